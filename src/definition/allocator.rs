@@ -1,0 +1,119 @@
+//! `spec.targetAllocator` of an `OpenTelemetryCollector`.
+
+use k8s_openapi::api::core::v1 as core;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::spec::{DisruptionBudget, Labels, Observability};
+
+#[derive(Debug, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Allocator {
+    pub enabled: bool,
+    pub allocation_strategy: Strategy,
+    pub filter_strategy: Option<Filter>,
+    pub allow_insecure_auth_secrets: bool,
+    pub collector_not_ready_grace_period: Option<String>,
+    pub collector_target_reload_interval: Option<String>,
+    #[serde(rename = "prometheusCR")]
+    pub prometheus_cr: PrometheusCr,
+    pub mtls: Mtls,
+
+    pub affinity: Option<core::Affinity>,
+    pub env: Vec<core::EnvVar>,
+    pub image: Option<String>,
+    pub node_selector: Labels,
+    pub observability: Observability,
+    pub pod_disruption_budget: Option<DisruptionBudget>,
+    pub pod_security_context: Option<core::PodSecurityContext>,
+    pub replicas: Option<u32>,
+    pub resources: Option<core::ResourceRequirements>,
+    pub security_context: Option<core::SecurityContext>,
+    pub service_account: Option<String>,
+    pub tolerations: Vec<core::Toleration>,
+    pub topology_spread_constraints: Vec<core::TopologySpreadConstraint>,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Strategy {
+    LeastWeighted,
+    #[default]
+    ConsistentHashing,
+    PerNode,
+}
+
+#[derive(Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Filter {
+    RelabelConfig,
+    #[serde(rename(deserialize = ""))]
+    Off,
+}
+
+#[derive(Debug, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PrometheusCr {
+    pub enabled: bool,
+    pub allow_namespaces: Vec<String>,
+    pub deny_namespaces: Vec<String>,
+    pub secret_namespaces: Vec<String>,
+    #[serde(rename = "denyFSAccessThroughSMs")]
+    pub deny_fs_access_through_sms: bool,
+    pub evaluation_interval: Option<String>,
+    pub scrape_interval: Option<String>,
+    pub scrape_classes: Vec<serde_json::Value>,
+    pub scrape_protocols: Vec<String>,
+    pub pod_monitor_selector: Option<LabelSelector>,
+    pub pod_monitor_namespace_selector: Option<LabelSelector>,
+    pub probe_selector: Option<LabelSelector>,
+    pub probe_namespace_selector: Option<LabelSelector>,
+    pub scrape_config_selector: Option<LabelSelector>,
+    pub scrape_config_namespace_selector: Option<LabelSelector>,
+    pub service_monitor_selector: Option<LabelSelector>,
+    pub service_monitor_namespace_selector: Option<LabelSelector>,
+}
+
+#[derive(Debug, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Mtls {
+    pub enabled: bool,
+    /// True unless set to false, in which case `tls` names the certificates.
+    pub use_cert_manager: Option<bool>,
+    pub tls: Certificates,
+}
+
+#[derive(Debug, Default, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Certificates {
+    pub certificate_authority_certificate: Option<Authority>,
+    pub client_certificate: Option<KeyPair>,
+    pub server_certificate: Option<KeyPair>,
+}
+
+#[derive(Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Authority {
+    pub config_map: Option<KeyReference>,
+    pub secret: Option<KeyReference>,
+}
+
+#[derive(Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct KeyPair {
+    pub certificate_secret: KeyReference,
+    pub key_secret: KeyReference,
+}
+
+#[derive(Debug, Deserialize, Serialize, JsonSchema)]
+pub struct KeyReference {
+    pub name: String,
+    pub key: Option<String>,
+}
+
+impl Mtls {
+    pub fn uses_cert_manager(&self) -> bool {
+        self.enabled && self.use_cert_manager != Some(false)
+    }
+}

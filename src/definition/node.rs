@@ -1,0 +1,131 @@
+//! A parsed document in which every value knows where it was written.
+
+use serde_json::{Number, Value};
+
+use crate::problem::Position;
+
+#[derive(Clone, Debug, Default)]
+pub struct Node {
+    /// For a map's entry this is the key's position, as that is what a reader looks for.
+    pub at: Position,
+    pub data: Data,
+}
+
+#[derive(Clone, Debug, Default)]
+pub enum Data {
+    #[default]
+    Null,
+    Bool(bool),
+    Number(Number),
+    Text(String),
+    List(Vec<Node>),
+    Map(Vec<(String, Node)>),
+}
+
+static ABSENT: Node = Node { at: Position { line: 0, column: 0 }, data: Data::Null };
+
+impl Node {
+    /// The entry `key`, even if its value is null.
+    pub fn entry(&self, key: &str) -> Option<&Node> {
+        self.entries().find(|(name, _)| *name == key).map(|(_, node)| node)
+    }
+
+    /// The entry `key`, or a null.
+    pub fn get(&self, key: &str) -> &Node {
+        self.entry(key).unwrap_or(&ABSENT)
+    }
+
+    pub fn dig(&self, path: &[&str]) -> &Node {
+        path.iter().fold(self, |node, key| node.get(key))
+    }
+
+    pub fn get_mut(&mut self, key: &str) -> Option<&mut Node> {
+        let Data::Map(entries) = &mut self.data else { return None };
+        entries.iter_mut().find(|(name, _)| name == key).map(|(_, node)| node)
+    }
+
+    pub fn take(&mut self, key: &str) -> Option<Node> {
+        let Data::Map(entries) = &mut self.data else { return None };
+        let index = entries.iter().position(|(name, _)| name == key)?;
+        Some(entries.remove(index).1)
+    }
+
+    /// The entry `key`, which is made if need be. A null turns into a map; any other scalar has no entries.
+    pub fn slot(&mut self, key: &str) -> Option<&mut Node> {
+        if self.is_null() {
+            self.data = Data::Map(Vec::new());
+        }
+        let missing = self.entry(key).is_none();
+        if let (Data::Map(entries), true) = (&mut self.data, missing) {
+            entries.push((key.to_owned(), Node { at: self.at, data: Data::Null }));
+        }
+        self.get_mut(key)
+    }
+
+    /// The position of the deepest part of `path` that exists. List items are named by their index.
+    pub fn locate<S: AsRef<str>>(&self, path: &[S]) -> Position {
+        let Some((step, rest)) = path.split_first() else { return self.at };
+        let item = || self.items().get(step.as_ref().parse::<usize>().ok()?);
+        self.entry(step.as_ref()).or_else(item).map_or(self.at, |child| child.locate(rest))
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = (&str, &Node)> {
+        let entries = if let Data::Map(entries) = &self.data { entries.as_slice() } else { &[] };
+        entries.iter().map(|(key, node)| (key.as_str(), node))
+    }
+
+    pub fn items(&self) -> &[Node] {
+        if let Data::List(items) = &self.data { items } else { &[] }
+    }
+
+    pub fn text(&self) -> Option<&str> {
+        if let Data::Text(text) = &self.data { Some(text) } else { None }
+    }
+
+    pub fn is_null(&self) -> bool {
+        matches!(self.data, Data::Null)
+    }
+
+    pub fn is_map(&self) -> bool {
+        matches!(self.data, Data::Map(_))
+    }
+
+    /// Calls `visit` on this node and all below it.
+    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Node)) {
+        visit(self);
+        self.items().iter().chain(self.entries().map(|(_, node)| node)).for_each(|child| child.walk(visit));
+    }
+
+    pub fn walk_mut(&mut self, visit: &mut impl FnMut(&mut Node)) {
+        visit(self);
+        match &mut self.data {
+            Data::List(items) => items.iter_mut().for_each(|item| item.walk_mut(visit)),
+            Data::Map(entries) => entries.iter_mut().for_each(|(_, node)| node.walk_mut(visit)),
+            _ => {}
+        }
+    }
+
+    pub fn to_json(&self) -> Value {
+        self.convert(true)
+    }
+
+    /// To Kubernetes, a field with nothing after it is a field not set.
+    pub fn to_json_without_nulls(&self) -> Value {
+        self.convert(false)
+    }
+
+    fn convert(&self, keep_nulls: bool) -> Value {
+        match &self.data {
+            Data::Null => Value::Null,
+            Data::Bool(flag) => Value::Bool(*flag),
+            Data::Number(number) => Value::Number(number.clone()),
+            Data::Text(text) => Value::String(text.clone()),
+            Data::List(items) => items.iter().map(|item| item.convert(keep_nulls)).collect(),
+            Data::Map(entries) => entries
+                .iter()
+                .filter(|(_, node)| keep_nulls || !node.is_null())
+                .map(|(key, node)| (key.clone(), node.convert(keep_nulls)))
+                .collect(),
+        }
+    }
+}

@@ -1,0 +1,160 @@
+//! The one form in which every error and warning reaches a user.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// A place in a file, counted from 1. Zero means that the place is not known.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Position {
+    pub line: u32,
+    pub column: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Error,
+    Warning,
+}
+
+/// What went wrong, where, and what to do about it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Problem {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file: Option<Box<str>>,
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub line: u32,
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub column: u32,
+    pub severity: Severity,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unit: Option<Box<str>>,
+    pub cause: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fix: Option<String>,
+}
+
+fn is_zero(number: &u32) -> bool {
+    *number == 0
+}
+
+impl Problem {
+    pub fn error(cause: impl Into<String>) -> Self {
+        Self { file: None, line: 0, column: 0, severity: Severity::Error, unit: None, cause: cause.into(), fix: None }
+    }
+
+    pub fn warning(cause: impl Into<String>) -> Self {
+        Self::error(cause).into_warning()
+    }
+
+    pub fn into_warning(self) -> Self {
+        Self { severity: Severity::Warning, ..self }
+    }
+
+    pub fn fix(self, fix: impl Into<String>) -> Self {
+        Self { fix: Some(fix.into()), ..self }
+    }
+
+    pub fn at(self, position: Position) -> Self {
+        Self { line: position.line, column: position.column, ..self }
+    }
+
+    pub fn in_file(self, file: &str) -> Self {
+        Self { file: Some(file.into()), ..self }
+    }
+
+    pub fn of_unit(self, unit: &str) -> Self {
+        Self { unit: Some(unit.into()), ..self }
+    }
+
+    /// Offers the candidate that `written` is most likely a typo of, or else `otherwise`.
+    pub fn suggest<'a>(self, written: &str, candidates: impl IntoIterator<Item = &'a str>, otherwise: &str) -> Self {
+        match closest(written, candidates) {
+            Some(meant) => self.fix(format!("did you mean `{meant}`?")),
+            None => self.fix(otherwise),
+        }
+    }
+
+    pub fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+
+    /// `file:line:column`, as far as it is known.
+    pub fn place(&self) -> Option<String> {
+        let file = self.file.as_deref()?;
+        Some(if self.line == 0 { file.to_owned() } else { format!("{file}:{}:{}", self.line, self.column) })
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for prefix in [self.place().as_deref(), self.unit.as_deref()].into_iter().flatten() {
+            write!(out, "{prefix}: ")?;
+        }
+        out.write_str(&self.cause)?;
+        self.fix.iter().try_for_each(|fix| write!(out, "; {fix}"))
+    }
+}
+
+impl std::error::Error for Problem {}
+
+/// The candidate within a typo's distance of `written`.
+pub fn closest<'a>(written: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let written = written.to_lowercase();
+    let reach = (written.len() / 4).clamp(1, 3);
+    candidates
+        .into_iter()
+        .filter(|candidate| candidate.len().abs_diff(written.len()) <= reach)
+        .map(|candidate| (strsim::osa_distance(&written, &candidate.to_lowercase()), candidate))
+        .filter(|(distance, _)| *distance <= reach)
+        .min()
+        .map(|(_, candidate)| candidate)
+}
+
+/// Spells out control characters, so that a user's text can't move a terminal's cursor or forge a log line.
+pub fn one_line(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        if character.is_control() { shown.extend(character.escape_default()) } else { shown.push(character) }
+    }
+    shown
+}
+
+/// As [`one_line`], for text whose line breaks are meant.
+pub fn printable(text: &str) -> String {
+    text.split('\n').map(one_line).collect::<Vec<_>>().join("\n")
+}
+
+/// At most `limit` bytes of `text`, ending in an ellipsis where it was cut.
+pub fn shorten(text: &str, limit: usize) -> String {
+    if text.len() <= limit {
+        return text.to_owned();
+    }
+    format!("{}…", &text[..text.floor_char_boundary(limit.saturating_sub('…'.len_utf8()))])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn suggests_only_near_misses() {
+        let fields = ["replicas", "resources", "mode"];
+        for (written, want) in [("replcias", Some("replicas")), ("Mode", Some("mode")), ("colour", None)] {
+            assert_eq!(closest(written, fields), want, "{written}");
+        }
+    }
+
+    #[test]
+    fn control_characters_are_spelled_out() {
+        assert_eq!(one_line("a\x1b[2J\nb"), "a\\u{1b}[2J\\nb");
+        assert_eq!(printable("a\r\nb"), "a\\r\nb");
+    }
+
+    #[test]
+    fn shortening_respects_characters() {
+        assert_eq!(shorten("ééééé", 8), "éé…");
+        assert_eq!(shorten("short", 8), "short");
+    }
+}
