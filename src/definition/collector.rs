@@ -19,6 +19,11 @@ pub struct Definition {
 }
 
 impl Definition {
+    /// A part of `spec` as it is written.
+    pub fn written(&self, path: &[&str]) -> &Node {
+        self.written_spec.dig(path)
+    }
+
     /// Where a part of `spec` is written.
     pub fn locate(&self, path: &[&str]) -> Position {
         self.written_spec.locate(path)

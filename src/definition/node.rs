@@ -25,6 +25,10 @@ pub enum Data {
 static ABSENT: Node = Node { at: Position { line: 0, column: 0 }, data: Data::Null };
 
 impl Node {
+    pub fn of_text(text: &str, at: Position) -> Self {
+        Self { at, data: Data::Text(text.to_owned()) }
+    }
+
     /// The entry `key`, even if its value is null.
     pub fn entry(&self, key: &str) -> Option<&Node> {
         self.entries().find(|(name, _)| *name == key).map(|(_, node)| node)

@@ -41,6 +41,7 @@ impl Kind {
     pub const SERVICE: Self = Self::fixed("", "Service");
     pub const SERVICE_ACCOUNT: Self = Self::fixed("", "ServiceAccount");
     pub const STATEFUL_SET: Self = Self::fixed("apps", "StatefulSet");
+    pub const VOLUME: Self = Self::fixed("", "PersistentVolume");
 
     pub fn of(api_version: &str, name: &str) -> Self {
         let (group, _) = split_api_version(api_version);
@@ -60,6 +61,11 @@ impl Kind {
 
     pub fn is_binding(&self) -> bool {
         [Self::ROLE_BINDING, Self::CLUSTER_ROLE_BINDING].contains(self)
+    }
+
+    /// Deleting one of these destroys data or other objects.
+    pub fn is_precious(&self) -> bool {
+        [Self::NAMESPACE, Self::CLAIM, Self::VOLUME, Self::CRD].contains(self)
     }
 
     /// How this kind is usually served, if it is a well-known one.

@@ -37,6 +37,11 @@ impl Instance {
         if self.0 == DEFAULT_INSTANCE { self.0.clone() } else { format!("{DEFAULT_INSTANCE}-{}", self.0) }
     }
 
+    /// The Secret that holds the key for [`REFERENCES`].
+    pub fn key_secret(&self) -> String {
+        format!("{}-key", self.manager())
+    }
+
     /// Stands in for [`HASH`] on a shared Namespace, where several instances may each keep one.
     pub fn shared_hash_key(&self) -> String {
         format!("{HASH}-{}", Digest::of(self.0.as_bytes()).short())

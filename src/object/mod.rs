@@ -202,3 +202,8 @@ pub fn to_yaml(value: &Value) -> String {
     let options = serde_saphyr::ser_options! { folded_wrap_chars: usize::MAX, min_fold_chars: usize::MAX };
     serde_saphyr::to_string_with_options(value, options).expect("every JSON value has a YAML form")
 }
+
+/// The documents as one YAML stream.
+pub fn to_yaml_stream(documents: impl IntoIterator<Item = Value>) -> String {
+    documents.into_iter().map(|document| format!("---\n{}", to_yaml(&document))).collect()
+}

@@ -1,0 +1,192 @@
+//! The most that a push may grant.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::str::FromStr;
+use std::sync::LazyLock;
+
+use clap::ValueEnum;
+
+use super::{READ, Right};
+
+/// What the admin can allow with `--allow`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
+pub enum Switch {
+    /// Reading Secrets
+    Secrets,
+    /// The Target Allocator reading Secrets in its own namespace
+    AllocatorSecrets,
+    /// nodes/proxy, which can also run commands in any pod
+    NodesProxy,
+    /// Rules that hold a `*`
+    Wildcards,
+    /// Objects in kube-* and in the daemon's namespace, and rights to write there
+    ProtectedNamespaces,
+    /// Bindings to a User or a Group
+    UserSubjects,
+    /// Aggregation labels and rules on ClusterRoles
+    Aggregation,
+    /// Pod Security labels on Namespaces
+    PodSecurityLabels,
+    /// Secrets that hold a ServiceAccount's token
+    TokenSecrets,
+}
+
+impl fmt::Display for Switch {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "--allow {}", self.to_possible_value().ok_or(fmt::Error)?.get_name())
+    }
+}
+
+/// `VERBS:RESOURCE`, such as `list+watch:certificates.cert-manager.io`.
+#[derive(Clone, Debug)]
+pub struct AllowedRule(Vec<Right>);
+
+impl FromStr for AllowedRule {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let (verbs, target) = text
+            .split_once(':')
+            .filter(|(verbs, target)| !target.is_empty() && !verbs.split('+').any(str::is_empty))
+            .ok_or("write VERB+VERB:RESOURCE.GROUP, such as list+watch:certificates.cert-manager.io")?;
+        Ok(Self(verbs.split('+').map(|verb| Right::new(verb, target)).collect()))
+    }
+}
+
+const READABLE: &[&str] = &[
+    "configmaps",
+    "endpoints",
+    "events",
+    "namespaces",
+    "nodes",
+    "persistentvolumeclaims",
+    "persistentvolumes",
+    "pods",
+    "replicationcontrollers",
+    "resourcequotas",
+    "services",
+    "daemonsets.apps",
+    "deployments.apps",
+    "replicasets.apps",
+    "statefulsets.apps",
+    "horizontalpodautoscalers.autoscaling",
+    "cronjobs.batch",
+    "jobs.batch",
+    "endpointslices.discovery.k8s.io",
+    "events.events.k8s.io",
+    "ingresses.networking.k8s.io",
+    "podmonitors.monitoring.coreos.com",
+    "probes.monitoring.coreos.com",
+    "scrapeconfigs.monitoring.coreos.com",
+    "servicemonitors.monitoring.coreos.com",
+    "clusterresourcequotas.quota.openshift.io",
+];
+const FETCHABLE: &[&str] =
+    &["nodes/metrics", "nodes/pods", "nodes/stats", "/metrics", "infrastructures.config.openshift.io/status"];
+
+/// What common configs derive.
+static COMMON: LazyLock<Vec<Right>> = LazyLock::new(|| {
+    let read = READABLE.iter().flat_map(|target| Right::each(READ, target));
+    let fetch = FETCHABLE.iter().map(|target| Right::new("get", target));
+    read.chain(fetch).chain(Right::each(&["create", "get", "update"], "leases.coordination.k8s.io")).collect()
+});
+
+#[derive(Clone, Debug, Default)]
+pub struct Ceiling {
+    pub switches: BTreeSet<Switch>,
+    pub rules: Vec<AllowedRule>,
+    /// Roles outside the repository that may be bound, as `ClusterRole/NAME` or `Role/NAMESPACE/NAME`.
+    pub roles: Vec<String>,
+    /// The namespaces that the instance is confined to. Empty for the whole cluster.
+    pub namespaces: Vec<String>,
+    /// Where the daemon runs and keeps its state.
+    pub own_namespaces: Vec<String>,
+}
+
+impl Ceiling {
+    pub fn allows(&self, switch: Switch) -> bool {
+        self.switches.contains(&switch)
+    }
+
+    pub fn protects(&self, namespace: &str) -> bool {
+        !self.allows(Switch::ProtectedNamespaces)
+            && (namespace.starts_with("kube-") || self.own_namespaces.iter().any(|own| own == namespace))
+    }
+
+    pub fn confines_to(&self, namespace: Option<&str>) -> bool {
+        self.namespaces.is_empty() || self.namespaces.iter().any(|listed| Some(&**listed) == namespace)
+    }
+
+    /// The flag that would admit `right`, if it is over the ceiling.
+    /// `allocator_home` is the Target Allocator's namespace, when it is the one asking.
+    pub fn refusal(&self, right: &Right, allocator_home: Option<&str>) -> Option<String> {
+        let unless = |switch| (!self.allows(switch)).then(|| switch.to_string());
+        let only_reads = READ.contains(&&*right.verb);
+        if right.is_wildcard() {
+            unless(Switch::Wildcards)
+        } else if self.rules.iter().flat_map(|rule| &rule.0).any(|allowed| allowed.covers(right)) {
+            None
+        } else if right.reaches_secrets() && only_reads {
+            let at_home = allocator_home.is_some() && right.namespace.as_deref() == allocator_home;
+            // The daemon's namespace holds its Git credentials.
+            let exposes_daemon = right.namespace.as_deref().is_some_and(|namespace| self.protects(namespace));
+            unless(Switch::Secrets).and(unless(if at_home && !exposes_daemon { Switch::AllocatorSecrets } else { Switch::Secrets }))
+        } else if right.reaches_kubelets() && right.verb == "get" {
+            unless(Switch::NodesProxy)
+        } else if !COMMON.iter().any(|common| common.covers(right)) {
+            Some(format!("--allow-rule {}:{}", right.verb, right.target()))
+        } else if !only_reads && right.namespace.as_deref().is_none_or(|namespace| self.protects(namespace)) {
+            unless(Switch::ProtectedNamespaces)
+        } else {
+            None
+        }
+    }
+
+    /// Every right that a push could grant, wildcards aside.
+    pub fn admitted(&self) -> Vec<Right> {
+        let mut rights = COMMON.clone();
+        rights.extend(self.rules.iter().flat_map(|rule| rule.0.clone()));
+        if self.allows(Switch::Secrets) || self.allows(Switch::AllocatorSecrets) {
+            rights.extend(Right::each(READ, "secrets"));
+        }
+        if self.allows(Switch::NodesProxy) {
+            rights.push(Right::new("get", "nodes/proxy"));
+        }
+        rights
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_refusal_names_the_one_flag_that_lifts_it() {
+        let lease = "leases.coordination.k8s.io";
+        for (verb, target, namespace, home, want) in [
+            ("list", "pods", None, None, None),
+            ("update", lease, Some("shop"), None, None),
+            ("list", "secrets", Some("shop"), None, Some("--allow secrets")),
+            ("list", "secrets", Some("shop"), Some("shop"), Some("--allow allocator-secrets")),
+            ("list", "secrets", Some("other"), Some("shop"), Some("--allow secrets")),
+            ("list", "secrets", Some("daemon"), Some("daemon"), Some("--allow secrets")),
+            ("get", "nodes/proxy", None, None, Some("--allow nodes-proxy")),
+            ("*", "pods", None, None, Some("--allow wildcards")),
+            ("update", lease, None, None, Some("--allow protected-namespaces")),
+            ("update", lease, Some("kube-system"), None, Some("--allow protected-namespaces")),
+            ("create", "pods/exec", Some("shop"), None, Some("--allow-rule create:pods/exec")),
+            ("delete", "secrets", Some("shop"), None, Some("--allow-rule delete:secrets")),
+        ] {
+            let right = Right::new(verb, target).within(namespace);
+            let mut ceiling = Ceiling { own_namespaces: vec!["daemon".into()], ..Ceiling::default() };
+            assert_eq!(ceiling.refusal(&right, home).as_deref(), want, "{right}");
+            match want.and_then(|flag| flag.split_once(' ')) {
+                Some(("--allow", name)) => ceiling.switches = [Switch::from_str(name, false).unwrap()].into(),
+                Some((_, rule)) => ceiling.rules.push(rule.parse().unwrap()),
+                None => {}
+            }
+            assert_eq!(ceiling.refusal(&right, home), None, "{right}");
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! Names, labels and selectors. They are the operator's, and users' clusters hold them, so none may change.
+
+use serde_json::{Value, json};
+
+use super::compact;
+use crate::collector::permissions::Holder;
+use crate::definition::Definition;
+use crate::definition::spec::{Labels, Spec, given};
+use crate::object::names::{self, LABEL_LIMIT};
+
+pub const COMPONENT_LABEL: &str = "app.kubernetes.io/component";
+pub const INSTANCE_LABEL: &str = "app.kubernetes.io/instance";
+pub const NAME_LABEL: &str = "app.kubernetes.io/name";
+/// Selects the pods of all collectors and allocators.
+pub const POD_SELECTOR: &str = "app.kubernetes.io/part-of=opentelemetry";
+
+pub fn instance_label(namespace: &str, name: &str) -> String {
+    names::label_value(&format!("{namespace}.{name}"))
+}
+
+/// The collector or its Target Allocator.
+#[derive(Clone, Copy)]
+pub struct Part<'a> {
+    pub definition: &'a Definition,
+    pub spec: &'a Spec,
+    pub holder: Holder,
+    pub image: &'a str,
+}
+
+impl<'a> Part<'a> {
+    pub fn collector(definition: &'a Definition, image: &'a str) -> Self {
+        Self { definition, spec: &definition.spec, holder: Holder::Collector, image }
+    }
+
+    pub fn suffix(&self) -> &'static str {
+        match self.holder {
+            Holder::Collector => "-collector",
+            Holder::Allocator => "-targetallocator",
+        }
+    }
+
+    /// The definition's name with `suffix`.
+    pub fn named(&self, suffix: &str) -> String {
+        names::object_name(&self.definition.name, suffix, LABEL_LIMIT)
+    }
+
+    pub fn name(&self) -> String {
+        self.named(self.suffix())
+    }
+
+    /// The account that the definition names for this part.
+    pub fn own_account(&self) -> Option<&'a str> {
+        given(match self.holder {
+            Holder::Collector => &self.spec.service_account,
+            Holder::Allocator => &self.spec.target_allocator.service_account,
+        })
+    }
+
+    pub fn account(&self) -> String {
+        self.own_account().map_or_else(|| self.name(), str::to_owned)
+    }
+
+    pub fn selector(&self) -> Labels {
+        let mut selector = Labels::from([
+            (COMPONENT_LABEL.to_owned(), format!("opentelemetry{}", self.suffix())),
+            (INSTANCE_LABEL.to_owned(), instance_label(&self.definition.namespace, &self.definition.name)),
+            ("app.kubernetes.io/part-of".to_owned(), "opentelemetry".to_owned()),
+        ]);
+        if self.holder == Holder::Allocator {
+            selector.insert(NAME_LABEL.to_owned(), self.name());
+        }
+        selector
+    }
+
+    pub fn labels(&self, name: &str) -> Labels {
+        let mut labels = self.definition.labels.clone();
+        labels.retain(|key, _| !is_tracking(key));
+        let version = crate::collector::tag(self.image).unwrap_or("latest");
+        let version = version[..version.floor_char_boundary(LABEL_LIMIT)].trim_matches(['-', '_', '.']);
+        if names::is_label_value(version) {
+            labels.entry("app.kubernetes.io/version".to_owned()).or_insert(version.to_owned());
+        }
+        labels.entry(NAME_LABEL.to_owned()).or_insert_with(|| names::label_value(name));
+        labels.insert("app.kubernetes.io/managed-by".to_owned(), "otelsync".to_owned());
+        labels.extend(self.selector());
+        labels
+    }
+
+    pub fn annotations(&self) -> Labels {
+        let mut annotations = self.definition.annotations.clone();
+        annotations.retain(|key, _| !is_tracking(key));
+        annotations
+    }
+
+    /// The annotations for pods, less ours: a switch for the daemon must not restart a collector.
+    pub fn pod_annotations(&self) -> Labels {
+        let mut annotations = self.annotations();
+        annotations.retain(|key, _| !key.starts_with("otelsync/"));
+        annotations.extend(self.spec.pod_annotations.clone());
+        annotations
+    }
+
+    /// An object in the definition's namespace, with `fields` beside its metadata.
+    pub fn object(&self, api_version: &str, kind: &str, name: &str, fields: Value) -> Value {
+        let mut object = compact(fields);
+        object["apiVersion"] = api_version.into();
+        object["kind"] = kind.into();
+        object["metadata"] = compact(json!({
+            "name": name,
+            "namespace": self.definition.namespace,
+            "labels": self.labels(name),
+            "annotations": self.annotations(),
+        }));
+        object
+    }
+}
+
+/// Marks by which another deployment tool would take our objects for its own, and prune them.
+fn is_tracking(key: &str) -> bool {
+    ["argocd.argoproj.io/", "kustomize.toolkit.fluxcd.io/", "helm.toolkit.fluxcd.io/", "meta.helm.sh/", "otelsync/owner"]
+        .iter()
+        .any(|prefix| key.starts_with(prefix))
+}
