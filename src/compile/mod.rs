@@ -1,0 +1,150 @@
+//! Files to units: reads, checks and renders each file, then settles what depends on several files.
+
+mod assemble;
+mod references;
+mod unit;
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+pub use self::references::Stamps;
+pub use self::unit::{Outline, Unit};
+use crate::definition::vars::Vars;
+use crate::definition::{self, Catalog, Context};
+use crate::object::{Instance, Kind, ObjectId, UnitId};
+use crate::problem::Problem;
+use crate::rbac::ceiling::Ceiling;
+use crate::render::Images;
+use crate::source::{File, Revision, Snapshot};
+
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    pub instance: Instance,
+    pub default_namespace: Option<String>,
+    pub vars: Vars,
+    pub images: Images,
+    /// Absent for `render`, which shows what a definition asks for.
+    pub ceiling: Option<Ceiling>,
+}
+
+/// A file that doesn't tell which units it holds.
+#[derive(Clone, Debug)]
+pub struct Opaque {
+    pub path: Arc<str>,
+    pub problems: Vec<Problem>,
+    pub bytes: Bytes,
+}
+
+impl Opaque {
+    pub fn is_broken(&self) -> bool {
+        self.problems.iter().any(Problem::is_error)
+    }
+}
+
+/// All that a commit asks for.
+#[derive(Clone, Debug, Default)]
+pub struct Desired {
+    pub revision: Revision,
+    pub units: BTreeMap<UnitId, Arc<Unit>>,
+    /// Every object of every unit, broken ones too.
+    pub owners: HashMap<ObjectId, UnitId>,
+    /// Workloads that an autoscaler in the repository is aimed at.
+    pub scaled: HashSet<ObjectId>,
+    pub opaque: Vec<Opaque>,
+    pub missing: Option<Problem>,
+    /// Custom kinds in use, each with its `apiVersion`.
+    pub custom_kinds: BTreeMap<Kind, String>,
+    /// What was known of custom kinds when the files were read.
+    pub catalog: Catalog,
+}
+
+impl Desired {
+    /// The problems that belong to no unit.
+    pub fn file_problems(&self) -> impl Iterator<Item = &Problem> {
+        self.missing.iter().chain(self.opaque.iter().flat_map(|file| &file.problems))
+    }
+
+    pub fn problems(&self) -> Vec<&Problem> {
+        let mut all: Vec<_> = self.file_problems().chain(self.units.values().flat_map(|unit| &unit.problems)).collect();
+        all.sort();
+        all
+    }
+}
+
+/// What one file gave.
+struct Compiled {
+    bytes: Bytes,
+    units: Vec<Arc<Unit>>,
+    problems: Vec<Problem>,
+    /// Custom kinds that it uses, with their `apiVersion` and the scope that the catalog gave them.
+    custom_kinds: Vec<(Kind, String, Option<bool>)>,
+}
+
+/// Remembers each file's result, so that a commit costs only the files that it changes.
+pub struct Compiler {
+    pub settings: Settings,
+    files: HashMap<Arc<str>, Compiled>,
+}
+
+impl Compiler {
+    pub fn new(settings: Settings) -> Self {
+        Self { settings, files: HashMap::new() }
+    }
+
+    /// `served` describes the custom kinds that the cluster is known to serve.
+    pub fn compile(&mut self, snapshot: &Snapshot, served: &Catalog) -> Desired {
+        // The repository's own CRDs say which of its resources are namespaced, so they are read first.
+        let mut catalog = served.clone();
+        let mut earlier = std::mem::take(&mut self.files);
+        let mut compiled: Vec<_> = snapshot.files.iter().map(|file| self.file(file, earlier.remove(&file.path), &catalog, false)).collect();
+        let defined = compiled.iter().flat_map(|file| &file.units).filter_map(|unit| unit.defines.as_deref());
+        catalog.extend(defined.map(|resource| (resource.kind.clone(), resource.clone())));
+        compiled = snapshot.files.iter().zip(compiled).map(|(file, first)| self.file(file, Some(first), &catalog, true)).collect();
+
+        let mut desired = Desired {
+            revision: snapshot.revision.clone(),
+            missing: snapshot.missing.clone(),
+            catalog: served.clone(),
+            ..Desired::default()
+        };
+        for (file, result) in snapshot.files.iter().zip(&compiled) {
+            desired.custom_kinds.extend(result.custom_kinds.iter().map(|(kind, version, _)| (kind.clone(), version.clone())));
+            if !result.problems.is_empty() {
+                desired.opaque.push(Opaque { path: file.path.clone(), problems: result.problems.clone(), bytes: result.bytes.clone() });
+            }
+        }
+        assemble::units(compiled.iter().flat_map(|file| &file.units), self.settings.ceiling.as_ref(), &mut desired);
+        let readable = snapshot.files.iter().zip(compiled).filter(|(file, _)| file.content.is_ok());
+        self.files = readable.map(|(file, result)| (file.path.clone(), result)).collect();
+        desired
+    }
+
+    fn file(&self, file: &File, earlier: Option<Compiled>, catalog: &Catalog, is_catalog_whole: bool) -> Compiled {
+        let scope = |kind: &Kind| catalog.get(kind).map(|resource| resource.namespaced);
+        let bytes = match &file.content {
+            Ok(bytes) => bytes,
+            Err(problem) => {
+                let problems = vec![problem.clone().in_file(&file.path)];
+                return Compiled { bytes: Bytes::new(), units: Vec::new(), problems, custom_kinds: Vec::new() };
+            }
+        };
+        let fits_catalog = |earlier: &Compiled| earlier.custom_kinds.iter().all(|(kind, _, assumed)| scope(kind) == *assumed);
+        if let Some(earlier) = earlier.filter(|earlier| earlier.bytes == bytes && (!is_catalog_whole || fits_catalog(earlier))) {
+            return earlier;
+        }
+        let settings = &self.settings;
+        let context = Context { default_namespace: settings.default_namespace.as_deref(), vars: &settings.vars, catalog };
+        let reading = definition::read(bytes, context);
+        Compiled {
+            bytes: bytes.clone(),
+            units: reading.entries.into_iter().map(|entry| Arc::new(unit::compile(entry, &file.path, settings))).collect(),
+            problems: reading.problems.into_iter().map(|problem| problem.in_file(&file.path)).collect(),
+            custom_kinds: reading.custom_kinds.into_iter().map(|(kind, version)| (kind.clone(), version, scope(&kind))).collect(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

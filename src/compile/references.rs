@@ -1,0 +1,82 @@
+//! Rolls a collector when a Secret or ConfigMap of the repository that its pods refer to changes.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+use hmac::{Hmac, KeyInit, Mac};
+use serde_json::{Value, json};
+use sha2::Sha256;
+
+use super::Unit;
+use crate::object::{Digest, Instance, Kind, Object, ObjectId, UnitId, entries, items, marks};
+
+/// The Secrets and ConfigMaps that a workload's pods mount or take variables from.
+pub fn of_workload(workload: &Value) -> BTreeSet<ObjectId> {
+    fn visit(value: &Value, namespace: Option<&str>, found: &mut BTreeSet<ObjectId>) {
+        for (field, inner) in entries(value) {
+            let kind = match field.as_str() {
+                "secret" | "secretRef" | "secretKeyRef" => Some(Kind::SECRET),
+                "configMap" | "configMapRef" | "configMapKeyRef" => Some(Kind::CONFIG_MAP),
+                _ => None,
+            };
+            let name = inner["name"].as_str().or(inner["secretName"].as_str());
+            found.extend(kind.zip(name).map(|(kind, name)| ObjectId::new(kind, namespace, name)));
+            visit(inner, namespace, found);
+        }
+        items(value).iter().for_each(|item| visit(item, namespace, found));
+    }
+    let mut found = BTreeSet::new();
+    visit(&workload["spec"]["template"]["spec"], workload["metadata"]["namespace"].as_str(), &mut found);
+    found
+}
+
+type Units = BTreeMap<UnitId, Arc<Unit>>;
+
+/// Stamps pod templates, and remembers the results: a unit is stamped anew only when it or a source changes.
+#[derive(Default)]
+pub struct Stamps(HashMap<UnitId, (Arc<Unit>, Vec<Digest>, Arc<Unit>)>);
+
+fn sources<'a>(unit: &'a Unit, units: &'a Units) -> impl Iterator<Item = &'a Object> {
+    let data = unit.refers_to.iter().filter(|_| unit.outline.is_some());
+    data.filter_map(|id| units.get(&UnitId::manifest(id))?.object(id))
+}
+
+impl Stamps {
+    pub fn apply_to(unit: &Unit, units: &Units) -> bool {
+        sources(unit, units).next().is_some()
+    }
+
+    /// The units that get a stamp, with it. Without `key`, the stamp tells nothing of a Secret's value.
+    pub fn stamp(&mut self, units: &Units, key: &[u8], instance: &Instance) -> Vec<Arc<Unit>> {
+        let mut earlier = std::mem::take(&mut self.0);
+        for unit in units.values().filter(|unit| Self::apply_to(unit, units)) {
+            let hashes: Vec<_> = sources(unit, units).map(|source| source.hash).collect();
+            let stamped = match earlier.remove(&unit.id) {
+                Some((base, known, stamped)) if Arc::ptr_eq(&base, unit) && known == hashes => stamped,
+                _ => Arc::new(stamped(unit, units, key, instance)),
+            };
+            self.0.insert(unit.id.clone(), (unit.clone(), hashes, stamped));
+        }
+        self.0.values().map(|(_, _, stamped)| stamped.clone()).collect()
+    }
+}
+
+fn stamped(unit: &Unit, units: &Units, key: &[u8], instance: &Instance) -> Unit {
+    let mut stamped = unit.clone();
+    for workload in stamped.objects.iter_mut().filter(|object| object.id.kind.is_workload()) {
+        let mut body = workload.body();
+        let used = of_workload(&body);
+        let data = |source: &Object| {
+            let body = source.body();
+            (source.id.to_string(), json!([body["data"], body["binaryData"]]))
+        };
+        let contents: Value = sources(unit, units).filter(|source| used.contains(&source.id)).map(data).collect();
+        if entries(&contents).next().is_some() {
+            let mac = Hmac::<Sha256>::new_from_slice(key).expect("HMAC takes a key of any length");
+            let stamp = mac.chain_update(contents.to_string()).finalize().into_bytes();
+            body["spec"]["template"]["metadata"]["annotations"][marks::REFERENCES] = hex::encode(&stamp[..16]).into();
+            *workload = Object::new(body, instance, &unit.id);
+        }
+    }
+    stamped
+}

@@ -1,0 +1,54 @@
+//! Reads credentials, and keeps them out of messages.
+
+use std::path::Path;
+
+use crate::problem::Problem;
+
+pub const HIDDEN: &str = "(hidden)";
+
+/// A token or secret, less the white space around it. An empty one would match too much, so it is refused.
+pub fn read(file: &Path) -> Result<String, Problem> {
+    let name = file.display();
+    let text = std::fs::read_to_string(file)
+        .map_err(|error| Problem::error(format!("can't read {name}: {error}")).fix("check the path and its permissions"))?;
+    match text.trim() {
+        "" => Err(Problem::error(format!("{name} is empty")).fix("put the secret in it")),
+        secret => Ok(secret.to_owned()),
+    }
+}
+
+/// `text` without any of `secrets`, and without the credentials of any URL in it.
+pub fn hide(text: &str, secrets: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let mut secrets: Vec<_> = secrets.into_iter().collect();
+    // A shorter one is likelier to be a word of the message than a credential.
+    secrets.retain(|secret| secret.as_ref().len() >= 4);
+    secrets.sort_by_key(|secret| std::cmp::Reverse(secret.as_ref().len()));
+    let text = secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret.as_ref(), HIDDEN));
+    let without_login = |rest: &str| {
+        let authority = &rest[..rest.find(|end: char| end == '/' || end.is_whitespace()).unwrap_or(rest.len())];
+        match authority.rfind('@').filter(|at| authority[..*at] != *"git") {
+            Some(at) => format!("://{HIDDEN}{}", &rest[at..]),
+            None => format!("://{rest}"),
+        }
+    };
+    let mut parts = text.split("://");
+    parts.next().unwrap_or_default().to_owned() + &parts.map(without_login).collect::<String>()
+}
+
+/// Whether a setting of this name is likely to hold a credential.
+pub fn names_a_credential(key: &str) -> bool {
+    let key = key.to_lowercase().replace(['_', '-', '.'], "");
+    let ends = ["password", "passwd", "token", "secret", "apikey", "accesskey", "licensekey", "secretkey", "privatekey", "keypem"];
+    ends.iter().chain(&["authorization", "credentials", "connectionstring", "dsn", "honeycombteam"]).any(|end| key.ends_with(end))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn hides_values_and_logins() {
+        let text = "hunter2 at https://me:pw@host/a@b and ssh://git@host/c, see me@example.com";
+        assert_eq!(hide(text, ["hunter2", "at"]), "(hidden) at https://(hidden)@host/a@b and ssh://git@host/c, see me@example.com");
+    }
+}

@@ -1,0 +1,188 @@
+//! Builds a kustomization with the real `kustomize`, from a copy of just the folders that it refers to.
+
+use std::collections::HashSet;
+use std::fs;
+use std::io::{Read, Seek};
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use bytes::Bytes;
+use wait_timeout::ChildExt;
+
+use super::collect::{Budget, refuse_pointer};
+use super::tree::{Found, Tree, resolve};
+use super::{File, MAX_TOTAL_BYTES, Selection, join};
+use crate::definition::Node;
+use crate::definition::yaml::{self, Dialect};
+use crate::problem::{Problem, shorten};
+
+const NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+/// Fields whose entries may be other kustomizations.
+const REFERENCES: [&str; 6] = ["resources", "bases", "components", "generators", "transformers", "validators"];
+/// Fields whose values kustomize would fetch if they were URLs.
+const PATHS: [&str; 8] = ["path", "files", "envs", "env", "crds", "configurations", "patchesStrategicMerge", "paths"];
+const TIMEOUT: Duration = Duration::from_secs(60);
+
+pub fn manifest_in<T: Tree>(tree: &T, folder: &T::Node) -> Result<Option<&'static str>, Problem> {
+    for name in NAMES {
+        if tree.child(folder, name)?.is_some() {
+            return Ok(Some(name));
+        }
+    }
+    Ok(None)
+}
+
+/// A file for each object built, so that each succeeds or fails on its own.
+pub fn build<T: Tree>(tree: &T, folder: &str, selection: &Selection) -> Result<Vec<File>, Problem> {
+    let scratch = tempfile::tempdir().map_err(unwritable)?;
+    let mut export = Export { tree, to: scratch.path(), seen: HashSet::new(), budget: Budget::default() };
+    export.kustomization(folder, 0)?;
+    let shown = join(&selection.shown_as, NAMES[0]);
+    let output = run(&selection.kustomize, scratch.path(), folder).map_err(|problem| problem.in_file(&shown))?;
+    let file = |document: &str| {
+        let field = |prefix| document.lines().skip_while(|line| prefix != "kind: " && *line != "metadata:").find_map(|line| line.strip_prefix(prefix));
+        let name: Vec<_> = ["kind: ", "  namespace: ", "  name: "].into_iter().filter_map(field).collect();
+        File { path: format!("{shown}#{}", name.join("/")).into(), content: Ok(format!("{document}\n").into()) }
+    };
+    Ok(output.strip_suffix('\n').unwrap_or(&output).split("\n---\n").filter(|document| !document.is_empty()).map(file).collect())
+}
+
+fn unwritable(error: std::io::Error) -> Problem {
+    Problem::error(format!("can't write the files for kustomize: {error}")).fix("point TMPDIR at a writable folder")
+}
+
+struct Export<'a, T> {
+    tree: &'a T,
+    to: &'a Path,
+    seen: HashSet<String>,
+    budget: Budget,
+}
+
+impl<T: Tree> Export<'_, T> {
+    fn kustomization(&mut self, folder: &str, depth: usize) -> Result<(), Problem> {
+        let Found::Folder(_, node) = resolve(self.tree, folder)? else { return Ok(()) };
+        let Some(name) = manifest_in(self.tree, &node)?.filter(|_| self.seen.insert(folder.to_owned())) else { return Ok(()) };
+        let path = join(folder, name);
+        for document in self.documents(&path, depth)? {
+            for (field, entry) in REFERENCES.iter().flat_map(|field| document.get(field).items().iter().map(move |entry| (*field, entry))) {
+                let locate = |problem: Problem| problem.in_file(&path).at(entry.at);
+                let Some(reference) = entry.text().filter(|text| !text.contains('\n')) else { continue };
+                let target = join(folder, reference);
+                match resolve(self.tree, &target)? {
+                    _ if reference.starts_with('/') => return Err(locate(remote())),
+                    Found::Folder(real, _) => {
+                        self.link(&target, &real)?;
+                        self.kustomization(&real, depth + 1)?;
+                    }
+                    // A built-in transformer's own config names files too.
+                    Found::File(..) if !matches!(field, "resources" | "bases") => {
+                        for config in self.documents(&target, depth)? {
+                            self.paths(&config, folder, &target, depth)?;
+                        }
+                    }
+                    Found::File(..) => drop(self.file(&target, depth)?),
+                    Found::Nothing => return Err(locate(remote())),
+                    Found::Refused(problem) => return Err(locate(problem)),
+                }
+            }
+            self.paths(&document, folder, &path, depth)?;
+        }
+        Ok(())
+    }
+
+    /// Copies the files that `node` names, at any depth.
+    fn paths(&mut self, node: &Node, folder: &str, file: &str, depth: usize) -> Result<(), Problem> {
+        let mut named = Vec::new();
+        node.walk(&mut |map| named.extend(PATHS.iter().map(|field| map.get(field)).flat_map(|value| value.items().iter().chain([value]))));
+        for entry in named {
+            let Some(text) = entry.text().filter(|text| !text.contains('\n')) else { continue };
+            // A generator's file may be written `KEY=PATH`.
+            let target = text.split_once('=').map_or(text, |(_, target)| target);
+            if text.contains("://") {
+                return Err(remote().in_file(file).at(entry.at));
+            }
+            self.file(&join(folder, target), depth)?;
+        }
+        Ok(())
+    }
+
+    fn documents(&mut self, path: &str, depth: usize) -> Result<Vec<Node>, Problem> {
+        yaml::parse(&self.file(path, depth)?, Dialect::Kubernetes).map_err(|problem| problem.in_file(path))
+    }
+
+    /// Copies a file. One that isn't there is left for kustomize to report.
+    fn file(&mut self, path: &str, depth: usize) -> Result<Bytes, Problem> {
+        let node = match resolve(self.tree, path)? {
+            Found::File(_, node) => node,
+            Found::Refused(problem) => return Err(problem.in_file(path)),
+            Found::Folder(..) | Found::Nothing => return Ok(Bytes::new()),
+        };
+        let bytes = self.tree.read(&node)?.and_then(refuse_pointer).map_err(|problem| problem.in_file(path))?;
+        self.budget.spend(1, bytes.len(), depth)?;
+        let copy = self.place(path)?;
+        fs::write(copy, &bytes).map_err(unwritable)?;
+        Ok(bytes)
+    }
+
+    /// Keeps a linked folder a link, so that `..` within it means what it does in the repository.
+    fn link(&self, written: &str, real: &str) -> Result<(), Problem> {
+        let (link, target) = (self.place(written)?, self.to.join(real));
+        fs::create_dir_all(&target).map_err(unwritable)?;
+        if !link.exists() {
+            std::os::unix::fs::symlink(target, link).map_err(unwritable)?;
+        }
+        Ok(())
+    }
+
+    /// Where `path` goes in the copy, with its folders made. Whatever its steps are, that is inside the copy.
+    fn place(&self, path: &str) -> Result<std::path::PathBuf, Problem> {
+        let mut steps = Vec::new();
+        for step in path.split('/').filter(|step| !matches!(*step, "" | ".")) {
+            if step == ".." { drop(steps.pop()) } else { steps.push(step) }
+        }
+        let parent = self.to.join(steps[..steps.len().saturating_sub(1)].join("/"));
+        fs::create_dir_all(parent).map_err(unwritable)?;
+        Ok(self.to.join(steps.join("/")))
+    }
+}
+
+fn remote() -> Problem {
+    Problem::error("this names nothing in the repository, and remote bases are not fetched").fix("correct the path, or copy the files in")
+}
+
+fn run(binary: &Path, root: &Path, folder: &str) -> Result<String, Problem> {
+    let binary = which::which(binary).map_err(|_| {
+        Problem::error(format!("the path holds a kustomization, but `{}` is not installed", binary.display()))
+            .fix("install kustomize, or name it with --kustomize-binary")
+    })?;
+    let failed = |error| Problem::error(format!("can't run {}: {error}", binary.display())).fix("check --kustomize-binary");
+    let (mut output, mut errors) = (tempfile::tempfile().map_err(unwritable)?, tempfile::tempfile().map_err(unwritable)?);
+    let mut child = Command::new(&binary)
+        .args(["build", "."])
+        .current_dir(root.join(folder))
+        // It gets none of our variables, no `git` to clone with, and a proxy that can't be reached.
+        .env_clear()
+        .envs([("PATH", ""), ("HTTP_PROXY", "http://127.0.0.1:0"), ("HTTPS_PROXY", "http://127.0.0.1:0")])
+        .stdin(Stdio::null())
+        .stdout(output.try_clone().map_err(unwritable)?)
+        .stderr(errors.try_clone().map_err(unwritable)?)
+        .spawn()
+        .map_err(failed)?;
+    let Some(status) = child.wait_timeout(TIMEOUT).map_err(failed)? else {
+        child.kill().and_then(|()| child.wait()).map_err(failed)?;
+        return Err(Problem::error(format!("kustomize ran for over {} s", TIMEOUT.as_secs())).fix("build less with one instance"));
+    };
+    let mut text = String::new();
+    let from = if status.success() { &mut output } else { &mut errors };
+    from.rewind().and_then(|()| from.take(MAX_TOTAL_BYTES as u64 + 1).read_to_string(&mut text)).map_err(failed)?;
+    Budget::default().spend(0, text.len(), 0)?;
+    if status.success() {
+        return Ok(text);
+    }
+    // After its first line, or from a map or a quoted document on, the message may dump an object, and so a Secret.
+    let line = text.lines().find(|line| line.starts_with("Error")).or(text.lines().next()).unwrap_or_default();
+    let end = ["map[", "{", "\\n", "literal source"].iter().filter_map(|dump| line.find(dump)).min().unwrap_or(line.len());
+    let message = line[..end].trim_start_matches("Error: ").replace(&format!("{}/", root.display()), "");
+    Err(Problem::error(format!("kustomize failed: {}", shorten(message.trim(), 600))).fix("run `kustomize build` there to see all of it"))
+}
