@@ -112,6 +112,11 @@ pub fn closest<'a>(written: &str, candidates: impl IntoIterator<Item = &'a str>)
         .map(|(_, candidate)| candidate)
 }
 
+/// The innermost error, which is the one that says what happened.
+pub fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string()
+}
+
 /// Spells out control characters, so that a user's text can't move a terminal's cursor or forge a log line.
 pub fn one_line(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());

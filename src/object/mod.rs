@@ -1,5 +1,6 @@
 //! The vocabulary that all stages share: an object's identity and its desired form.
 
+pub mod fields;
 pub mod kind;
 pub mod marks;
 pub mod names;

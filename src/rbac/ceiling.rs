@@ -102,6 +102,8 @@ pub struct Ceiling {
     pub namespaces: Vec<String>,
     /// Where the daemon runs and keeps its state.
     pub own_namespaces: Vec<String>,
+    /// Only warn. Away from the daemon, the admin's flags may not be known.
+    pub advisory: bool,
 }
 
 impl Ceiling {

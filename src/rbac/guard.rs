@@ -10,9 +10,10 @@ use crate::definition::{Definition, Manifest};
 use crate::object::{Kind, ObjectId, text};
 use crate::problem::{Position, Problem};
 
-/// A refusal that the admin could lift. `check` can't know the admin's flags, so it reports these as warnings.
-fn refusal(what: impl AsRef<str>, flag: impl std::fmt::Display) -> Problem {
-    Problem::error(format!("{} is over the ceiling", what.as_ref())).fix(format!("the admin can allow it with `{flag}`"))
+fn refusal(ceiling: &Ceiling, what: impl AsRef<str>, flag: impl std::fmt::Display) -> Problem {
+    let problem = Problem::error(format!("{} is over the ceiling", what.as_ref()));
+    let problem = problem.fix(format!("the admin can allow it with `{flag}`"));
+    if ceiling.advisory { problem.into_warning() } else { problem }
 }
 
 fn outside(what: &str) -> Problem {
@@ -24,7 +25,7 @@ fn placement(ceiling: &Ceiling, what: &str, namespace: Option<&str>) -> Option<P
         return Some(outside(what).fix("remove it, or have the admin widen --namespaces"));
     }
     let protected = namespace.filter(|namespace| ceiling.protects(namespace))?;
-    Some(refusal(format!("an object in the namespace {protected}"), Switch::ProtectedNamespaces))
+    Some(refusal(ceiling, format!("an object in the namespace {protected}"), Switch::ProtectedNamespaces))
 }
 
 /// Takes the refused rights out of `grants`. On an account that the definition names, that is only a warning.
@@ -41,17 +42,18 @@ pub fn collector(ceiling: &Ceiling, definition: &Definition, grants: &mut Vec<Gr
         };
         let need = || format!("`{}` needs {}, which", grant.component, phrases(&grant.rights).join(" and "));
         let problem = if grant.rights.iter().all(|right| ceiling.confines_to(right.namespace.as_deref())) {
-            flags(ceiling, &grant.rights, allocator_home).into_keys().next().map(|flag| refusal(need(), flag))
+            flags(ceiling, &grant.rights, allocator_home).into_keys().next().map(|flag| refusal(ceiling, need(), flag))
         } else {
             Some(outside(&need()).fix("keep the component to those namespaces, or name a `serviceAccount` that has the right"))
         };
         let Some(mut problem) = problem else { return true };
+        let stays = !problem.is_error();
         if let Some(account) = given(account) {
             problem.cause += &format!(", so it is not granted to the ServiceAccount {account}");
             problem = problem.into_warning();
         }
         problems.push(problem.at(grant.at));
-        false
+        stays
     });
     problems
 }
@@ -79,7 +81,7 @@ pub fn manifest(ceiling: &Ceiling, manifest: &Manifest) -> Vec<Problem> {
     let namespace = if id.kind == Kind::NAMESPACE { Some(&*id.name) } else { id.namespace.as_deref() };
     let mut problems = Vec::from_iter(placement(ceiling, &id.to_string(), namespace));
     let mut refuse = |at: Position, what: String, switch| {
-        problems.extend((!ceiling.allows(switch)).then(|| refusal(what, switch).at(at)));
+        problems.extend((!ceiling.allows(switch)).then(|| refusal(ceiling, what, switch).at(at)));
     };
     for (label, node) in document.dig(&["metadata", "labels"]).entries() {
         if id.kind == Kind::NAMESPACE && POD_SECURITY_PREFIXES.iter().any(|prefix| label.starts_with(prefix)) {
@@ -115,7 +117,7 @@ fn role(ceiling: &Ceiling, manifest: &Manifest) -> Vec<Problem> {
         let rights: Vec<_> = rule.iter().map(|(_, right)| right.clone()).collect();
         let at = manifest.document.locate(&["rules", &rule[0].0.to_string()]);
         for (flag, refused) in flags(ceiling, &rights, None) {
-            problems.push(refusal(phrases(refused).join(" and "), flag).at(at));
+            problems.push(refusal(ceiling, phrases(refused).join(" and "), flag).at(at));
         }
     }
     problems
@@ -134,5 +136,5 @@ pub fn bound_role(binding: &Manifest) -> ObjectId {
 pub fn foreign_role(ceiling: &Ceiling, role: &ObjectId) -> Option<Problem> {
     let listed = format!("{}/{}", role.kind, role.path());
     let what = || format!("a binding to {role}, which is not in the repository,");
-    (!ceiling.roles.contains(&listed)).then(|| refusal(what(), format!("--allow-role {listed}")))
+    (!ceiling.roles.contains(&listed)).then(|| refusal(ceiling, what(), format!("--allow-role {listed}")))
 }

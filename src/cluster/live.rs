@@ -1,0 +1,185 @@
+//! The picture of the cluster that the watches and our own writes keep current.
+
+use std::cmp::Ordering;
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use parking_lot::{Mutex, MutexGuard};
+use tokio::sync::Notify;
+
+use super::pods::Crash;
+use super::seen::{Fit, Seen, compare_versions};
+use crate::object::{Kind, ObjectId, UnitId};
+
+/// What is known of the cluster. Decisions are pure functions of this and of a commit.
+#[derive(Default)]
+pub struct Observed {
+    objects: HashMap<ObjectId, Arc<Seen>>,
+    by_unit: HashMap<UnitId, Vec<ObjectId>>,
+    /// Failing pods.
+    pub crashes: HashMap<ObjectId, Crash>,
+}
+
+impl Observed {
+    pub fn get(&self, id: &ObjectId) -> Option<&Arc<Seen>> {
+        self.objects.get(id)
+    }
+
+    pub fn objects(&self) -> impl Iterator<Item = (&ObjectId, &Arc<Seen>)> {
+        self.objects.iter()
+    }
+
+    pub fn units(&self) -> impl Iterator<Item = &UnitId> {
+        self.by_unit.keys()
+    }
+
+    pub fn ids_of(&self, unit: &UnitId) -> &[ObjectId] {
+        self.by_unit.get(unit).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn of_unit<'a>(&'a self, unit: &UnitId) -> impl Iterator<Item = (&'a ObjectId, &'a Arc<Seen>)> + use<'a> {
+        self.ids_of(unit).iter().filter_map(|id| self.objects.get_key_value(id))
+    }
+
+    pub fn insert(&mut self, id: ObjectId, mut seen: Seen) {
+        self.remove(&id);
+        if let Some(unit) = &mut seen.unit {
+            let entry = self.by_unit.entry(unit.clone());
+            // All objects of a unit then share one copy of its id.
+            *unit = entry.key().clone();
+            entry.or_default().push(id.clone());
+        }
+        self.objects.insert(id, Arc::new(seen));
+    }
+
+    pub fn remove(&mut self, id: &ObjectId) -> Option<Arc<Seen>> {
+        let seen = self.objects.remove(id)?;
+        if let Some((unit, ids)) = seen.unit.as_ref().and_then(|unit| Some((unit, self.by_unit.get_mut(unit)?))) {
+            ids.retain(|other| other != id);
+            if ids.is_empty() {
+                self.by_unit.remove(unit);
+            }
+        }
+        Some(seen)
+    }
+
+    /// Notes that the object, as `checked` shows it, holds all that its hash stands for.
+    pub fn confirm(&mut self, id: &ObjectId, checked: &Seen) {
+        let is_same = |seen: &&mut Arc<Seen>| (&seen.uid, seen.hash, &seen.held) == (&checked.uid, checked.hash, &checked.held);
+        if let Some(seen) = self.objects.get_mut(id).filter(is_same) {
+            Arc::make_mut(seen).fit = Fit::Whole;
+        }
+    }
+}
+
+/// What one watch covers: a kind, in one namespace or in all.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Scope {
+    pub kind: Kind,
+    pub namespace: Option<Box<str>>,
+}
+
+impl Scope {
+    pub fn holds(&self, id: &ObjectId) -> bool {
+        id.kind == self.kind && (self.namespace.is_none() || self.namespace == id.namespace)
+    }
+}
+
+#[derive(Default)]
+pub struct Live {
+    observed: Mutex<Observed>,
+    /// The version that each watch has reached. It is locked only while `observed` is.
+    progress: Mutex<HashMap<Scope, Box<str>>>,
+    /// Objects that changed, each with the unit that it was of.
+    changed: Mutex<HashMap<ObjectId, Option<UnitId>>>,
+    wake: Notify,
+}
+
+impl Live {
+    pub fn observed(&self) -> MutexGuard<'_, Observed> {
+        self.observed.lock()
+    }
+
+    pub fn get(&self, id: &ObjectId) -> Option<Arc<Seen>> {
+        self.observed().get(id).cloned()
+    }
+
+    pub fn touch(&self, id: ObjectId, unit: Option<UnitId>) {
+        self.changed.lock().insert(id, unit);
+        self.wake.notify_one();
+    }
+
+    /// Waits for changes, and takes them.
+    pub async fn changes(&self) -> HashMap<ObjectId, Option<UnitId>> {
+        self.wake.notified().await;
+        std::mem::take(&mut self.changed.lock())
+    }
+
+    /// Takes in an object from a list or a watch.
+    pub fn listed(&self, id: ObjectId, seen: Seen) {
+        self.update(&mut self.observed(), id, seen);
+    }
+
+    pub fn watched(&self, scope: &Scope, id: ObjectId, seen: Seen, is_gone: bool) {
+        let mut observed = self.observed();
+        self.progress.lock().insert(scope.clone(), seen.version.clone());
+        if !is_gone {
+            self.update(&mut observed, id, seen);
+        } else if observed.get(&id).is_some_and(|known| compare_versions(&known.version, &seen.version).is_le()) {
+            let unit = observed.remove(&id).and_then(|gone| gone.unit.clone());
+            self.touch(id, unit);
+        }
+    }
+
+    /// Ends a list at `version`: what it didn't hold is gone, unless we wrote it since.
+    pub fn relisted(&self, scope: &Scope, version: &str, present: &HashSet<ObjectId>) {
+        let mut observed = self.observed();
+        self.progress.lock().insert(scope.clone(), version.into());
+        let is_gone = |id: &ObjectId, seen: &Seen| scope.holds(id) && !present.contains(id) && compare_versions(&seen.version, version).is_le();
+        let gone: Vec<_> = observed.objects().filter(|(id, seen)| is_gone(id, seen)).map(|(id, _)| id.clone()).collect();
+        for id in gone {
+            let unit = observed.remove(&id).and_then(|gone| gone.unit.clone());
+            self.touch(id, unit);
+        }
+    }
+
+    /// Takes in the answer to a call of ours. If the watch is already past it, the watch knows better.
+    pub fn answered(&self, id: &ObjectId, seen: Seen) {
+        let mut observed = self.observed();
+        let reached = |namespace| {
+            let scope = Scope { kind: id.kind.clone(), namespace };
+            self.progress.lock().get(&scope).is_some_and(|version| compare_versions(version, &seen.version).is_ge())
+        };
+        let is_behind = reached(None) || reached(id.namespace.clone());
+        if seen.fit == Fit::Whole {
+            observed.confirm(id, &seen);
+        }
+        if !is_behind {
+            self.update(&mut observed, id.clone(), seen);
+        }
+    }
+
+    /// Forgets an object that a call found gone, or no longer ours.
+    pub fn forget(&self, id: &ObjectId, uid: &str) {
+        let mut observed = self.observed();
+        if observed.get(id).is_some_and(|seen| *seen.uid == *uid) {
+            observed.remove(id);
+        }
+    }
+
+    fn update(&self, observed: &mut Observed, mut id: ObjectId, mut seen: Seen) {
+        let mut is_news = seen.fit != Fit::Whole;
+        if let Some((known_id, known)) = observed.objects.get_key_value(&id) {
+            if compare_versions(&seen.version, &known.version) != Ordering::Greater {
+                return;
+            }
+            seen.succeed(known);
+            is_news &= Seen { version: known.version.clone(), ..seen.clone() } != **known;
+            id = known_id.clone();
+        }
+        if is_news {
+            self.touch(id.clone(), seen.unit.clone());
+        }
+        observed.insert(id, seen);
+    }
+}

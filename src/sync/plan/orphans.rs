@@ -1,0 +1,166 @@
+//! Which units have left Git, and whether they may be deleted.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use super::fate::{self, Fate, Leftover, PRUNING_OFF};
+use super::shields::Shields;
+use crate::cluster::live::Observed;
+use crate::cluster::state::{Hold, State};
+use crate::compile::Desired;
+use crate::object::{Kind, ObjectId, UnitId};
+use crate::rbac::daemon::rendered_kinds;
+
+const SHORTEST_COMMIT_PREFIX: usize = 7;
+pub const HELD: &str = "the prune is held until it is confirmed";
+
+/// When a prune is too large to go ahead unasked.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub prunes: bool,
+    /// Held past this many units, if they are also over `percent` of all.
+    pub few: usize,
+    pub percent: usize,
+    /// Held past this many units in any case.
+    pub most: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { prunes: true, few: 3, percent: 20, most: 25 }
+    }
+}
+
+pub struct Situation<'a> {
+    pub desired: &'a Desired,
+    pub observed: &'a Observed,
+    pub shields: &'a Shields,
+    pub state: &'a State,
+    /// Kinds whose list failed.
+    pub doubted: &'a BTreeSet<Kind>,
+    /// Units that could not be applied.
+    pub failing: &'a BTreeSet<UnitId>,
+    /// The commits that this sync's requests confirm.
+    pub confirmations: &'a [String],
+    pub limits: Limits,
+}
+
+#[derive(Debug, Default)]
+pub struct Pruning {
+    pub units: BTreeMap<UnitId, Vec<Leftover>>,
+    pub hold: Option<Hold>,
+    /// Units whose deletion is confirmed.
+    pub confirmed: BTreeSet<UnitId>,
+    /// The state is still younger than objects that might be pruned.
+    pub unconfirmed: bool,
+}
+
+pub fn absent(desired: &Desired, observed: &Observed) -> BTreeSet<UnitId> {
+    observed.units().filter(|unit| !desired.units.contains_key(unit)).cloned().collect()
+}
+
+pub fn names_commit(written: &str, commit: &str) -> bool {
+    written.len() >= SHORTEST_COMMIT_PREFIX && commit.starts_with(written)
+}
+
+pub fn plan(situation: &Situation) -> Pruning {
+    let Situation { desired, observed, state, limits, .. } = situation;
+    let mut pruning = Pruning::default();
+    for unit in absent(desired, observed) {
+        let unwanted = observed.of_unit(&unit).filter(|(id, _)| !desired.owners.contains_key(id));
+        let mut leftovers: Vec<_> = unwanted.map(|(id, seen)| Leftover::new(id, seen)).collect();
+        fate::settle(&mut leftovers);
+        if let Some(reason) = doubt(&unit, &leftovers, situation) {
+            leftovers.iter_mut().for_each(|left| left.spare(reason));
+        }
+        pruning.units.extend((!leftovers.is_empty()).then_some((unit, leftovers)));
+    }
+    spare_containers(&mut pruning.units, situation);
+
+    let is_doomed = |leftovers: &[Leftover]| leftovers.iter().any(|left| left.fate == Fate::Delete);
+    let mut doomed: BTreeSet<_> = pruning.units.iter().filter(|(_, leftovers)| is_doomed(leftovers)).map(|(unit, _)| unit.clone()).collect();
+    let is_present = |unit: &&UnitId| pruning.units.contains_key(*unit) || !situation.doubted.is_empty() && !desired.units.contains_key(*unit);
+    let mut confirmed: BTreeSet<_> = state.confirmed.iter().filter(is_present).cloned().collect();
+    doomed.retain(|unit| !confirmed.contains(unit));
+    let mut hold = hold(&doomed, situation, |unit| is_present(&unit));
+
+    let confirms = |commit: &str| situation.confirmations.iter().any(|written| names_commit(written, commit));
+    let is_confirmed = confirms(&desired.revision.id) || hold.as_ref().is_some_and(|hold| confirms(&hold.commit));
+    if let Some(lifted) = hold.take_if(|_| is_confirmed) {
+        confirmed.extend(lifted.units);
+    }
+    let is_clear = pruning.units.values().flatten().all(|left| fate::fate(&left.id, &left.seen) != Fate::Delete);
+    pruning.unconfirmed = state.unconfirmed && !is_confirmed && !(is_clear && situation.doubted.is_empty());
+    for (unit, leftovers) in &mut pruning.units {
+        let reason = if !limits.prunes { Some(PRUNING_OFF) } else { (hold.is_some() && !confirmed.contains(unit)).then_some(HELD) };
+        reason.into_iter().for_each(|reason| leftovers.iter_mut().for_each(|left| left.spare(reason)));
+    }
+    spare_containers(&mut pruning.units, situation);
+    // With pruning off no new hold is needed, but one that stands must outlast the flag.
+    pruning.hold = hold.filter(|_| limits.prunes || state.hold.is_some());
+    pruning.confirmed = confirmed;
+    pruning
+}
+
+/// Why it is not certain that the unit has left Git, or that all of it is known.
+fn doubt(unit: &UnitId, leftovers: &[Leftover], situation: &Situation) -> Option<&'static str> {
+    let Situation { desired, shields, doubted, failing, .. } = situation;
+    let is_broken = |other: &UnitId| failing.contains(other) || desired.units.get(other).is_some_and(|unit| unit.error().is_some());
+    let may_be_it = |other: &&UnitId| other.name() == unit.name() && is_broken(other);
+    let is_in_doubt = |kind: &Kind| doubted.contains(kind);
+    if shields.covering(unit).is_some() {
+        Some("a file that can't be read may hold it")
+    } else if desired.units.keys().any(|other| may_be_it(&other)) {
+        Some("a unit of the same name is failing, and may be it with a typo")
+    } else if leftovers.iter().any(|left| is_in_doubt(&left.id.kind))
+        || (unit.is_collector() && rendered_kinds().any(|resource| is_in_doubt(&resource.kind)))
+    {
+        Some("a kind that it may have objects of can't be listed")
+    } else {
+        None
+    }
+}
+
+/// Deleting a Namespace or a CRD deletes what is in it, so it waits until nothing of ours there is to stay.
+fn spare_containers(units: &mut BTreeMap<UnitId, Vec<Leftover>>, situation: &Situation) {
+    let is_container = |left: &Leftover| left.fate == Fate::Delete && [Kind::NAMESPACE, Kind::CRD].contains(&left.id.kind);
+    if !units.values().flatten().any(is_container) {
+        return;
+    }
+    let going: HashSet<_> = units.values().flatten().filter(|left| left.is_due() || left.seen.terminating.is_some()).map(|left| left.id.clone()).collect();
+    let live = situation.observed.objects().filter(|(id, seen)| seen.is_ours() && !going.contains(id)).map(|(id, _)| id);
+    let staying: Vec<&ObjectId> = live.chain(situation.desired.owners.keys()).collect();
+    for left in units.values_mut().flatten().filter(|left| is_container(left)) {
+        let contains = |id: &&ObjectId| match left.id.kind == Kind::NAMESPACE {
+            true => id.namespace.as_ref() == Some(&left.id.name),
+            false => situation.desired.catalog.get(&id.kind).is_some_and(|kind| format!("{}.{}", kind.plural, kind.kind.group) == *left.id.name),
+        };
+        if staying.iter().any(contains) || !situation.doubted.is_empty() {
+            left.spare("it may hold objects that stay");
+        }
+    }
+}
+
+/// A hold stands as long as any of its units does, and takes in later removals.
+fn hold(doomed: &BTreeSet<UnitId>, situation: &Situation, is_present: impl Fn(&UnitId) -> bool) -> Option<Hold> {
+    let Situation { desired, observed, state, limits, .. } = situation;
+    let commit = desired.revision.id.clone();
+    if let Some(earlier) = state.hold.as_ref().filter(|hold| hold.units.iter().any(&is_present)) {
+        let units = earlier.units.iter().filter(|unit| is_present(unit)).chain(doomed).cloned().collect();
+        // Confirming a commit must not delete more than was shown for it.
+        let commit = if doomed.is_subset(&earlier.units) { earlier.commit.clone() } else { commit };
+        return Some(Hold { commit, units, reason: earlier.reason.clone() });
+    }
+    let (count, all) = (doomed.len(), observed.units().count());
+    let reason = if count == 0 {
+        return None;
+    } else if desired.units.is_empty() {
+        "nothing is left in the repository's path".to_owned()
+    } else if state.unconfirmed {
+        "objects of this instance were there before its state was".to_owned()
+    } else if count > limits.most || (count > limits.few && count * 100 > all * limits.percent) {
+        format!("it would remove {count} of {all} units")
+    } else {
+        return None;
+    };
+    Some(Hold { commit, reason, units: doomed.clone() })
+}

@@ -1,0 +1,62 @@
+//! How to make a change that the API server refuses in place.
+
+use serde_json::{Value, json};
+
+use super::handover::Ledger;
+use crate::object::{Kind, entries, marks};
+
+/// Stands in for the hash of a workload whose pods are getting the labels of its next selector.
+const RELABELLING: &str = "relabelling";
+
+#[derive(Debug, PartialEq)]
+pub enum Way {
+    /// Delete it with its dependents, and create it.
+    Recreate,
+    /// Delete it alone. The new selector matches its pods, so the new workload takes them over.
+    KeepPods,
+    /// First roll its pods to labels that both selectors match, by this patch.
+    Relabel(Value),
+}
+
+/// Whether every entry of `selector` is among `labels`.
+pub fn selects(selector: &Value, labels: &Value) -> bool {
+    entries(selector).all(|(key, value)| labels[key] == *value)
+}
+
+pub fn way(kind: &Kind, desired: &Value, live: &Value) -> Way {
+    let (selector, old) = (&desired["spec"]["selector"]["matchLabels"], &live["spec"]);
+    let contradicts = |(key, value): (&String, &Value)| old["selector"]["matchLabels"].get(key).is_some_and(|other| other != value);
+    if !kind.is_workload() || !desired["spec"]["selector"]["matchExpressions"].is_null() || entries(selector).any(contradicts) {
+        Way::Recreate
+    } else if selects(selector, &old["template"]["metadata"]["labels"]) {
+        Way::KeepPods
+    } else {
+        Way::Relabel(json!({"metadata": {"annotations": {marks::HASH: RELABELLING}}, "spec": {"template": {"metadata": {"labels": selector}}}}))
+    }
+}
+
+pub fn is_relabelling(live: &Value) -> bool {
+    live["metadata"]["annotations"][marks::HASH] == RELABELLING
+}
+
+/// The server keeps a headless Service headless when an apply drops `clusterIP`, and says nothing.
+pub fn stays_headless(desired: &Value, live: &Value) -> bool {
+    live["spec"]["clusterIP"] == "None" && desired["spec"]["clusterIP"] != "None"
+}
+
+/// What the replacement inherits, as a merge patch: others' labels and annotations, and a count that Git doesn't set.
+pub fn carried(desired: &Value, live: &Value, ledger: &Ledger) -> Value {
+    let mut patch = json!({});
+    for section in ["labels", "annotations"] {
+        let is_theirs = |key: &str| desired["metadata"][section][key].is_null() && ledger.others_hold(section, key);
+        // This one holds a copy of the object, and so of a Secret's values.
+        let is_a_record = |key: &str| key.ends_with("/last-applied-configuration") || key.ends_with("/revision");
+        for (key, value) in entries(&live["metadata"][section]).filter(|(key, _)| is_theirs(key) && !is_a_record(key)) {
+            patch["metadata"][section][key] = value.clone();
+        }
+    }
+    if desired["spec"]["replicas"].is_null() && live["spec"]["replicas"].is_number() {
+        patch["spec"]["replicas"] = live["spec"]["replicas"].clone();
+    }
+    patch
+}
