@@ -132,10 +132,10 @@ impl Live {
     }
 
     /// Ends a list at `version`: what it didn't hold is gone, unless we wrote it since.
-    pub fn relisted(&self, scope: &Scope, version: &str, present: &HashSet<ObjectId>) {
+    pub fn relisted(&self, scope: &Scope, version: Option<&str>, present: &HashSet<ObjectId>) {
         let mut observed = self.observed();
-        self.progress.lock().insert(scope.clone(), version.into());
-        let is_gone = |id: &ObjectId, seen: &Seen| scope.holds(id) && !present.contains(id) && compare_versions(&seen.version, version).is_le();
+        self.progress.lock().extend(version.map(|version| (scope.clone(), version.into())));
+        let is_gone = |id: &ObjectId, seen: &Seen| scope.holds(id) && !present.contains(id) && version.is_none_or(|version| compare_versions(&seen.version, version).is_le());
         let gone: Vec<_> = observed.objects().filter(|(id, seen)| is_gone(id, seen)).map(|(id, _)| id.clone()).collect();
         for id in gone {
             let unit = observed.remove(&id).and_then(|gone| gone.unit.clone());

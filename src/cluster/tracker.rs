@@ -25,6 +25,8 @@ enum Standing {
     /// The watch is being retried.
     Behind(ApiError),
     Stopped(ApiError, Instant),
+    /// The cluster doesn't serve the kind.
+    Absent,
 }
 
 type Standings = Arc<Mutex<HashMap<Scope, Standing>>>;
@@ -59,14 +61,27 @@ impl Tracker {
         matches!(self.standings.lock().get(&self.scope_of(id)), Some(Standing::Current | Standing::Behind(_)))
     }
 
+    /// Whether every watch that was ever started is running.
+    pub fn is_unbroken(&self) -> bool {
+        !self.standings.lock().values().any(|standing| matches!(standing, Standing::Stopped(..)))
+    }
+
     /// Why the picture of this kind can't be trusted, if it can't.
     pub fn doubt(&self, kind: &Kind) -> Option<ApiError> {
         let standings = self.standings.lock();
         self.scopes(kind).iter().find_map(|scope| match standings.get(scope) {
-            Some(Standing::Current) => None,
+            Some(Standing::Current | Standing::Absent) => None,
             Some(Standing::Behind(error) | Standing::Stopped(error, _)) => Some(error.clone()),
             None => Some(ApiError::Unreachable("it was not listed yet".to_owned())),
         })
+    }
+
+    /// Takes it as known that the kind has no objects here.
+    pub fn write_off(&self, kind: &Kind) {
+        for scope in self.scopes(kind) {
+            self.live.relisted(&scope, None, &HashSet::new());
+            self.standings.lock().insert(scope, Standing::Absent);
+        }
     }
 
     /// Makes sure that the kind is watched wherever the instance works.
@@ -151,7 +166,7 @@ impl Sink for ObjectSink {
     }
 
     fn end_list(&mut self, version: &str) {
-        self.live.relisted(&self.scope, version, &std::mem::take(&mut self.present));
+        self.live.relisted(&self.scope, Some(version), &std::mem::take(&mut self.present));
     }
 
     fn watched(&mut self, object: &[u8], is_gone: bool) -> Result<(), ApiError> {

@@ -53,6 +53,10 @@ fn everywhere(namespaces: &[String], right: Right) -> Vec<Right> {
     }
 }
 
+pub fn to_watch(resource: &Resource, namespaces: &[String]) -> Vec<Right> {
+    FOLLOW.iter().flat_map(|verb| everywhere(namespaces, Right::on(verb, &resource.kind.group, &resource.plural))).collect()
+}
+
 /// To watch, apply and prune objects of one kind in one namespace.
 pub fn to_manage(resource: &Resource, namespace: Option<&str>, confined: bool, deletes: bool) -> Vec<Right> {
     let right = |verb: &&str| {

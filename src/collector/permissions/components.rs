@@ -201,16 +201,18 @@ pub fn resource_detection(needs: &mut Needs, settings: &Node) {
     for item in settings.get("detectors").items() {
         let Some(detector) = needs.text(item, "no right is derived for it") else { continue };
         let own = settings.get(&detector);
-        let wants = |needs: &mut Needs, attribute| needs.switch(own.dig(&["resource_attributes", attribute, "enabled"]), true, true);
+        let wants = |needs: &mut Needs, attribute, default| needs.switch(own.dig(&["resource_attributes", attribute, "enabled"]), default, true);
         needs.because(item, "detects where the collector runs");
         match detector.as_str() {
             "k8s_api" | "k8snode" | "kubeadm" if needs.uses_account(own, ACCOUNT) => {
-                if detector == "kubeadm" && wants(needs, "k8s.cluster.name") {
+                // This one detects all that it can before it looks at which attributes are wanted.
+                let is_kubeadm = detector == "kubeadm";
+                if is_kubeadm {
                     needs.grant_named(GET, "configmaps", Some("kubeadm-config"), &system);
-                } else if detector != "kubeadm" && (wants(needs, "k8s.node.name") || wants(needs, "k8s.node.uid")) {
+                } else if wants(needs, "k8s.node.name", true) || wants(needs, "k8s.node.uid", true) || wants(needs, "host.id", false) {
                     needs.grant(GET, &["nodes"], CLUSTER);
                 }
-                if wants(needs, "k8s.cluster.uid") {
+                if is_kubeadm || wants(needs, "k8s.cluster.uid", true) {
                     needs.grant_named(GET, "namespaces", Some("kube-system"), CLUSTER);
                 }
             }
@@ -233,8 +235,8 @@ pub fn resource_detection(needs: &mut Needs, settings: &Node) {
 pub fn load_balancing(needs: &mut Needs, settings: &Node) {
     let service = settings.dig(&["resolver", "k8s", "service"]);
     let Some(address) = needs.collector.env.scalar(service) else { return };
-    let scope = match address.split_once('.') {
-        Some((_, namespace)) => needs.scope(&Node::of_text(namespace, service.at)),
+    let scope = match address.split('.').nth(1) {
+        Some(namespace) => needs.scope(&Node::of_text(namespace, service.at)),
         None if super::is_open(&address) => needs.scope(service),
         None => needs.home(),
     };

@@ -64,6 +64,11 @@ impl Ledger {
         self
     }
 
+    /// Whether our next apply removes `path` as things stand.
+    pub fn holds_alone(&self, path: &Path) -> bool {
+        fields::contains(&self.ours["fieldsV1"], path) && !self.others.iter().any(|entry| fields::contains(&entry["fieldsV1"], path))
+    }
+
     /// Who else holds `path`. If nobody does, as after a removal, whoever wrote last.
     pub fn rival(&self, path: &Path) -> Option<&str> {
         let writers = || self.others.iter().filter(|entry| entry["subresource"] != "status");

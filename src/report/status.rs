@@ -1,0 +1,212 @@
+//! The JSON of `GET /status` and `POST /sync`. Programs read it, so fields are only ever added.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::cluster::state::Hold;
+use crate::collector::Pipeline;
+use crate::collector::permissions::Holder;
+use crate::compile::Unit;
+use crate::problem::Problem;
+use crate::rbac;
+use crate::sync::Settings;
+use crate::sync::plan::health::Health;
+use crate::trigger::queue::{Reason, Request};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Status {
+    pub instance: String,
+    pub repo: String,
+    pub path: String,
+    /// The commit that the cluster is being kept at.
+    pub commit: Option<String>,
+    pub message: String,
+    pub paused: bool,
+    pub syncing: bool,
+    /// Errors and warnings that belong to no unit.
+    pub problems: Vec<Problem>,
+    pub hold: Option<Hold>,
+    pub last_sync: Option<SyncReport>,
+    pub syncs: Vec<SyncReport>,
+    pub units: Vec<UnitStatus>,
+    /// Objects that Git no longer asks for, and that are still there.
+    pub kept: Vec<Kept>,
+}
+
+impl Status {
+    pub fn of(settings: &Settings) -> Self {
+        let origin = settings.origin.clone();
+        Self { instance: settings.instance.to_string(), repo: origin.repo, path: origin.path, ..Self::default() }
+    }
+
+    pub fn count(&self, health: Health) -> usize {
+        self.units.iter().filter(|unit| unit.state == health).count()
+    }
+
+    pub fn is_failing(&self) -> bool {
+        self.problems.iter().any(Problem::is_error) || self.hold.is_some() || self.count(Health::Failed) > 0
+    }
+
+    /// Every error, each once: a broken file's is also that of the units which it held.
+    pub fn errors(&self) -> Vec<Problem> {
+        let of_units = self.units.iter().flat_map(|unit| unit.error.iter().chain(&unit.warnings));
+        let all = self.problems.iter().chain(of_units).filter(|problem| problem.is_error());
+        let mut errors: Vec<_> = all.cloned().collect();
+        errors.sort();
+        errors.dedup();
+        errors
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct UnitStatus {
+    pub id: String,
+    pub file: String,
+    pub state: Health,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub detail: String,
+    pub error: Option<Problem>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<Problem>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_words: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mode: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub pipelines: Vec<Pipeline>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub objects: Vec<ObjectStatus>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub permissions: Vec<Permission>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ObjectStatus {
+    pub object: String,
+    pub state: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Permission {
+    pub rule: String,
+    /// `collector` or `allocator`.
+    pub holder: String,
+    pub component: String,
+    pub place: String,
+    pub why: String,
+    pub dangerous: bool,
+}
+
+pub fn permissions(unit: &Unit) -> Vec<Permission> {
+    let grants = unit.outline.iter().flat_map(|outline| &outline.grants);
+    grants
+        .map(|grant| Permission {
+            rule: rbac::phrases(&grant.rights).join(" and "),
+            holder: if grant.holder == Holder::Allocator { "allocator" } else { "collector" }.to_owned(),
+            component: grant.component.to_string(),
+            place: format!("{}:{}", unit.file, grant.at.line),
+            why: grant.why.to_owned(),
+            dangerous: grant.rights.iter().any(rbac::Right::is_dangerous),
+        })
+        .collect()
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Kept {
+    pub unit: String,
+    pub object: String,
+    pub reason: String,
+}
+
+/// Which units come with their objects and permissions.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Detail {
+    pub detail: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unit: Option<String>,
+}
+
+impl Detail {
+    pub fn covers(&self, unit: &str) -> bool {
+        self.detail || self.unit.as_deref() == Some(unit)
+    }
+}
+
+#[derive(Default)]
+pub struct Census {
+    pub units: BTreeMap<Health, usize>,
+    pub held: usize,
+    pub paused: bool,
+}
+
+/// Counts of objects written.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Tally {
+    pub created: usize,
+    pub configured: usize,
+    pub replaced: usize,
+    pub deleted: usize,
+}
+
+impl Tally {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+impl std::ops::AddAssign for Tally {
+    fn add_assign(&mut self, other: Self) {
+        self.created += other.created;
+        self.configured += other.configured;
+        self.replaced += other.replaced;
+        self.deleted += other.deleted;
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SyncReport {
+    pub ok: bool,
+    pub commit: Option<String>,
+    pub started: Timestamp,
+    pub seconds: f64,
+    pub reasons: Vec<Reason>,
+    pub changes: Tally,
+    /// How many units failed.
+    pub failed: usize,
+    /// The first cause, unless it is `ok`.
+    pub error: Option<Problem>,
+    /// The result says something of the commit, as it doesn't when the fetch failed or writes are paused.
+    #[serde(skip)]
+    pub concerns_commit: bool,
+}
+
+impl SyncReport {
+    pub fn begun(request: &Request) -> Self {
+        Self { started: Timestamp::now(), reasons: request.reasons.iter().copied().collect(), ..Self::default() }
+    }
+
+    /// Nobody asked for this sync.
+    pub fn is_routine(&self) -> bool {
+        self.reasons.iter().all(|reason| matches!(reason, Reason::Poll | Reason::Upkeep))
+    }
+
+    pub fn summary(&self) -> String {
+        let Tally { created, configured, replaced, deleted } = self.changes;
+        let counts = [(created, "created"), (configured, "configured"), (replaced, "replaced"), (deleted, "deleted"), (self.failed, "unit(s) failed")];
+        let parts: Vec<_> = counts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")).collect();
+        let commit = self.commit.as_deref().map(|commit| format!(" {}", short(commit))).unwrap_or_default();
+        let verb = if self.ok { "synced" } else { "did not fully sync" };
+        format!("{verb}{commit} in {:.2} s: {}", self.seconds, if parts.is_empty() { "no change".to_owned() } else { parts.join(", ") })
+    }
+}
+
+pub fn short(commit: &str) -> &str {
+    commit.get(..12).unwrap_or(commit)
+}

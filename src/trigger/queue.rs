@@ -1,0 +1,147 @@
+//! Holds at most one waiting sync, into which all requests merge.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use tokio::sync::{Notify, oneshot};
+
+use crate::report::status::SyncReport;
+
+const MAX_CONFIRMATIONS: usize = 16;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Reason {
+    Start,
+    Poll,
+    Schedule,
+    Webhook,
+    Files,
+    Manual,
+    /// Retries and prunes for the commit in hand, between the times of a schedule.
+    Upkeep,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    pub reasons: BTreeSet<Reason>,
+    /// Commits whose held prune may go on.
+    pub confirmations: Vec<String>,
+}
+
+impl From<Reason> for Request {
+    fn from(reason: Reason) -> Self {
+        Self { reasons: [reason].into(), confirmations: Vec::new() }
+    }
+}
+
+impl Request {
+    pub fn takes_new_commits(&self) -> bool {
+        self.reasons.iter().any(|reason| *reason != Reason::Upkeep)
+    }
+
+    /// A person asked, so units that are backing off are tried now.
+    pub fn is_explicit(&self) -> bool {
+        self.reasons.contains(&Reason::Manual)
+    }
+}
+
+#[derive(Default)]
+struct Waiting {
+    request: Request,
+    callers: Vec<oneshot::Sender<Arc<SyncReport>>>,
+}
+
+#[derive(Default)]
+pub struct Queue {
+    waiting: Mutex<Option<Waiting>>,
+    wake: Notify,
+}
+
+impl Queue {
+    pub fn push(&self, request: impl Into<Request>) {
+        self.merge(Waiting { request: request.into(), callers: Vec::new() });
+    }
+
+    /// The report of a sync that begins after this call.
+    pub fn push_and_wait(&self, request: Request) -> oneshot::Receiver<Arc<SyncReport>> {
+        let (caller, report) = oneshot::channel();
+        self.merge(Waiting { request, callers: vec![caller] });
+        report
+    }
+
+    fn merge(&self, more: Waiting) {
+        let mut waiting = self.waiting.lock();
+        let Waiting { request, callers } = waiting.get_or_insert_default();
+        request.reasons.extend(more.request.reasons);
+        request.confirmations.extend(more.request.confirmations);
+        request.confirmations.drain(..request.confirmations.len().saturating_sub(MAX_CONFIRMATIONS));
+        callers.retain(|caller| !caller.is_closed());
+        callers.extend(more.callers);
+        self.wake.notify_one();
+    }
+
+    pub async fn next(&self) -> Batch<'_> {
+        loop {
+            if let Some(waiting) = self.waiting.lock().take() {
+                return Batch { queue: self, waiting, is_answered: false };
+            }
+            self.wake.notified().await;
+        }
+    }
+}
+
+/// The requests that one sync serves. Dropped without an answer, as when the Lease is lost, it goes back in the queue.
+pub struct Batch<'a> {
+    queue: &'a Queue,
+    waiting: Waiting,
+    is_answered: bool,
+}
+
+impl Batch<'_> {
+    pub fn request(&self) -> &Request {
+        &self.waiting.request
+    }
+
+    pub fn answer(mut self, report: SyncReport) {
+        let report = Arc::new(report);
+        // A caller may have hung up.
+        self.waiting.callers.drain(..).for_each(|caller| drop(caller.send(report.clone())));
+        self.is_answered = true;
+    }
+}
+
+impl Drop for Batch<'_> {
+    fn drop(&mut self) {
+        if !self.is_answered {
+            self.queue.merge(std::mem::take(&mut self.waiting));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::FutureExt;
+
+    use super::*;
+
+    #[test]
+    fn requests_during_a_sync_merge_into_one_more_and_wait_for_that_one() {
+        let queue = Queue::default();
+        queue.push(Reason::Start);
+        let running = queue.next().now_or_never().unwrap();
+        (0..1000).for_each(|_| queue.push(Reason::Webhook));
+        let mut caller = queue.push_and_wait(Reason::Manual.into());
+        running.answer(SyncReport::default());
+        assert!(caller.try_recv().is_err());
+
+        drop(queue.next().now_or_never().unwrap());
+        let next = queue.next().now_or_never().unwrap();
+        assert_eq!(next.request().reasons, [Reason::Webhook, Reason::Manual].into());
+        next.answer(SyncReport { ok: true, ..SyncReport::default() });
+        assert!(caller.try_recv().unwrap().ok);
+        assert!(queue.next().now_or_never().is_none());
+    }
+}

@@ -1,0 +1,83 @@
+//! The poll and the schedule.
+
+use std::str::FromStr;
+use std::time::Duration;
+
+use croner::Cron;
+use croner::parser::{CronParser, Seconds, Year};
+use jiff::tz::TimeZone;
+use jiff::{Timestamp, Zoned};
+
+use super::queue::{Queue, Reason};
+
+/// Five cron fields, after an optional `TZ=ZONE` or `CRON_TZ=ZONE`. The zone is UTC unless one is given.
+#[derive(Clone, Debug)]
+pub struct Schedule {
+    cron: Cron,
+    zone: TimeZone,
+}
+
+impl FromStr for Schedule {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let text = text.trim();
+        let zoned = text.strip_prefix("CRON_TZ=").or(text.strip_prefix("TZ=")).and_then(|rest| rest.split_once(char::is_whitespace));
+        let zone = zoned.map_or(Ok(TimeZone::UTC), |(name, _)| TimeZone::get(name).map_err(|_| format!("unknown time zone `{name}`")))?;
+        let parser = CronParser::builder().seconds(Seconds::Disallowed).year(Year::Disallowed).sloppy_ranges(true).build();
+        let example = |error| format!("{error}; write five fields, such as \"TZ=Europe/Berlin 0 9 * * 1-5\"");
+        let schedule = Self { cron: parser.parse(zoned.map_or(text, |(_, fields)| fields.trim())).map_err(example)?, zone };
+        schedule.after(Timestamp::now()).map(|_| schedule).ok_or("that time never comes".to_owned())
+    }
+}
+
+impl Schedule {
+    fn after(&self, moment: Timestamp) -> Option<Timestamp> {
+        self.cron.find_next_occurrence(&moment.to_zoned(self.zone.clone()), false).ok().map(|next: Zoned| next.timestamp())
+    }
+
+    pub async fn run(&self, queue: &Queue) {
+        while let Some(next) = self.after(Timestamp::now()) {
+            // In short steps, so that a change of the clock is noticed.
+            while let Ok(left) = Duration::try_from(next.duration_since(Timestamp::now())) {
+                tokio::time::sleep(left.min(Duration::from_secs(30))).await;
+            }
+            queue.push(Reason::Schedule);
+        }
+    }
+}
+
+pub async fn every(interval: Duration, reason: Reason, queue: &Queue) {
+    loop {
+        tokio::time::sleep(interval).await;
+        queue.push(reason);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_as_crontab_does() {
+        // A Friday.
+        let now = "2027-03-26T12:00:00Z".parse().unwrap();
+        for (text, want) in [
+            ("*/15 * * * *", "2027-03-26T12:15:00Z"),
+            ("0/20 * * * *", "2027-03-26T12:20:00Z"),
+            ("0 9 * * 0", "2027-03-28T09:00:00Z"),
+            ("0 9 * * 7", "2027-03-28T09:00:00Z"),
+            ("0 9 * * MON-FRI", "2027-03-29T09:00:00Z"),
+            ("0 0 1 * 6", "2027-03-27T00:00:00Z"),
+            ("@daily", "2027-03-27T00:00:00Z"),
+            ("TZ=Asia/Tokyo 0 9 * * *", "2027-03-27T00:00:00Z"),
+            // 02:30 is lost to daylight saving that night.
+            ("CRON_TZ=Europe/Berlin 30 2 * * 0", "2027-03-28T01:00:00Z"),
+        ] {
+            assert_eq!(text.parse::<Schedule>().unwrap().after(now).unwrap().to_string(), want, "{text}");
+        }
+        for wrong in ["* * * *", "0 0 0 * * *", "61 * * * *", "0 0 30 2 *", "TZ=Mars/Base * * * * *"] {
+            assert!(wrong.parse::<Schedule>().is_err(), "{wrong}");
+        }
+    }
+}
