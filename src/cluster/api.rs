@@ -120,6 +120,11 @@ pub fn timed_out(limit: Duration) -> ApiError {
     ApiError::Unreachable(format!("no answer within {} s", limit.as_secs().max(1)))
 }
 
+/// A KUBECONFIG that can't be read must not fall back on the pod's own cluster, so its being set decides.
+pub fn is_in_pod() -> bool {
+    std::env::var_os("KUBECONFIG").is_none() && std::env::var_os("KUBERNETES_SERVICE_HOST").is_some()
+}
+
 #[derive(Clone)]
 pub struct Api {
     client: Arc<RwLock<Client>>,
@@ -131,10 +136,8 @@ pub struct Api {
 impl Api {
     pub async fn connect(context: Option<&str>, timeout: Duration) -> Result<Self, Problem> {
         let failed = |cause: String| Problem::error(format!("no cluster is configured: {cause}")).fix("set KUBECONFIG, or check --context");
-        // A KUBECONFIG that can't be read must not fall back on the pod's own cluster.
-        let in_pod = context.is_none() && std::env::var_os("KUBECONFIG").is_none() && std::env::var_os("KUBERNETES_SERVICE_HOST").is_some();
         let options = KubeConfigOptions { context: context.map(str::to_owned), ..KubeConfigOptions::default() };
-        let mut config = match in_pod {
+        let mut config = match context.is_none() && is_in_pod() {
             true => Config::incluster().map_err(|error| failed(error.to_string()))?,
             // A parser's message may quote the file, and so a token.
             false => Config::from_kubeconfig(&options).await.map_err(|error| match error {

@@ -14,5 +14,5 @@ pub mod secrets;
 pub mod seen;
 pub mod state;
 pub mod tracker;
-mod watch;
+pub mod watch;
 pub mod workload;

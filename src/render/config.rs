@@ -7,7 +7,7 @@ use super::{Inputs, allocator};
 use crate::collector::ports::Listener;
 use crate::object::{Digest, names, to_yaml};
 
-pub const CONFIG_FILE: &str = "collector.yaml";
+const CONFIG_FILE: &str = "collector.yaml";
 /// A second file, which the collector merges into the first, so that the user's config stays as it is written.
 const DEFAULTS_FILE: &str = "defaults.yaml";
 

@@ -116,7 +116,7 @@ impl<'a> Part<'a> {
 }
 
 /// Marks by which another deployment tool would take our objects for its own, and prune them.
-fn is_tracking(key: &str) -> bool {
+pub fn is_tracking(key: &str) -> bool {
     ["argocd.argoproj.io/", "kustomize.toolkit.fluxcd.io/", "helm.toolkit.fluxcd.io/", "meta.helm.sh/", "otelsync/owner"]
         .iter()
         .any(|prefix| key.starts_with(prefix))

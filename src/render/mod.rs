@@ -15,8 +15,7 @@ mod workload;
 
 use serde_json::Value;
 
-pub use self::config::CONFIG_FILE;
-pub use self::meta::{COMPONENT_LABEL, INSTANCE_LABEL, POD_SELECTOR, instance_label};
+pub use self::meta::{COMPONENT_LABEL, INSTANCE_LABEL, POD_SELECTOR, is_tracking};
 use self::meta::Part;
 use self::ports::Port;
 use crate::collector::Collector;

@@ -2,13 +2,11 @@
 
 use std::collections::HashSet;
 use std::fs;
-use std::io::{Read, Seek};
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::time::Duration;
 
 use bytes::Bytes;
-use wait_timeout::ChildExt;
 
 use super::collect::{Budget, refuse_pointer};
 use super::tree::{Found, Tree, resolve};
@@ -156,30 +154,15 @@ fn run(binary: &Path, root: &Path, folder: &str) -> Result<String, Problem> {
         Problem::error(format!("the path holds a kustomization, but `{}` is not installed", binary.display()))
             .fix("install kustomize, or name it with --kustomize-binary")
     })?;
+    let mut command = Command::new(&binary);
+    command.args(["build", "."]).current_dir(root.join(folder));
+    // It gets none of our variables, no `git` to clone with, and a proxy that can't be reached.
+    command.env_clear().envs([("PATH", ""), ("HTTP_PROXY", "http://127.0.0.1:0"), ("HTTPS_PROXY", "http://127.0.0.1:0")]);
     let failed = |error| Problem::error(format!("can't run {}: {error}", binary.display())).fix("check --kustomize-binary");
-    let (mut output, mut errors) = (tempfile::tempfile().map_err(unwritable)?, tempfile::tempfile().map_err(unwritable)?);
-    let mut child = Command::new(&binary)
-        .args(["build", "."])
-        .current_dir(root.join(folder))
-        // It gets none of our variables, no `git` to clone with, and a proxy that can't be reached.
-        .env_clear()
-        .envs([("PATH", ""), ("HTTP_PROXY", "http://127.0.0.1:0"), ("HTTPS_PROXY", "http://127.0.0.1:0")])
-        .stdin(Stdio::null())
-        .stdout(output.try_clone().map_err(unwritable)?)
-        .stderr(errors.try_clone().map_err(unwritable)?)
-        .spawn()
-        .map_err(failed)?;
-    let Some(status) = child.wait_timeout(TIMEOUT).map_err(failed)? else {
-        child.kill().and_then(|()| child.wait()).map_err(failed)?;
-        return Err(Problem::error(format!("kustomize ran for over {} s", TIMEOUT.as_secs())).fix("build less with one instance"));
+    let text = match crate::process::run(&mut command, TIMEOUT, MAX_TOTAL_BYTES + 1).map_err(failed)? {
+        Ok(output) => return Budget::default().spend(0, output.len(), 0).map(|()| output),
+        Err(message) => message,
     };
-    let mut text = String::new();
-    let from = if status.success() { &mut output } else { &mut errors };
-    from.rewind().and_then(|()| from.take(MAX_TOTAL_BYTES as u64 + 1).read_to_string(&mut text)).map_err(failed)?;
-    Budget::default().spend(0, text.len(), 0)?;
-    if status.success() {
-        return Ok(text);
-    }
     // After its first line, or from a map or a quoted document on, the message may dump an object, and so a Secret.
     let line = text.lines().find(|line| line.starts_with("Error")).or(text.lines().next()).unwrap_or_default();
     let end = ["map[", "{", "\\n", "literal source"].iter().filter_map(|dump| line.find(dump)).min().unwrap_or(line.len());

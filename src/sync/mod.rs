@@ -5,6 +5,7 @@ mod converge;
 mod describe;
 pub mod pass;
 pub mod plan;
+pub mod preview;
 mod prune;
 mod record;
 mod repair;
@@ -18,6 +19,7 @@ use globset::GlobSet;
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::{Notify, Semaphore};
 
+pub use self::describe::held;
 use self::plan::orphans::Limits;
 use self::plan::shields::Shields;
 use self::record::Record;
@@ -132,8 +134,11 @@ impl Engine {
         Ok(())
     }
 
-    pub async fn flush_events(&self) {
+    /// Sends the last Events, starts no more writes, and waits for those under way.
+    pub async fn wind_down(&self) {
         self.events.flush().await;
+        self.api.fence.set_paused(true);
+        self.api.fence.drain().await;
     }
 
     /// A kind is in the state before its first object is in the cluster, so that none can be forgotten.

@@ -17,9 +17,11 @@ use crate::cluster::fence::Clearance;
 use crate::cluster::secrets::Stored;
 use crate::cluster::state::AppliedKind;
 use crate::compile::{Compiler, Desired, Stamps, Unit};
+use crate::definition::Catalog;
 use crate::object::{Kind, Resource, UnitId, kind};
 use crate::problem::Problem;
 use crate::rbac::daemon;
+use crate::report::commit_status::Poster;
 use crate::report::status::{SyncReport, Tally};
 use crate::source::{Snapshot, Source};
 use crate::trigger::queue::Request;
@@ -34,6 +36,12 @@ pub struct Reader {
 }
 
 impl Reader {
+    pub async fn compile(&self, snapshot: &Arc<Snapshot>, catalog: Catalog) -> Desired {
+        let (compiler, snapshot) = (self.compiler.clone(), snapshot.clone());
+        let compiling = tokio::task::spawn_blocking(move || compiler.lock().compile(&snapshot, &catalog));
+        compiling.await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+    }
+
     pub async fn read(&self, pinned: Option<String>) -> Result<Arc<Snapshot>, Problem> {
         let source = self.source.clone();
         let hung = || Problem::error("reading the source has timed out").fix("check the host, or raise --git-timeout");
@@ -58,8 +66,7 @@ impl Passes {
         Self { engine, reader, snapshot: None, published: None, stamps: Stamps::default(), key: None }
     }
 
-    /// `on_commit` is told of a commit that the cluster is about to be brought to.
-    pub async fn run(&mut self, request: &Request, on_commit: impl Fn(&str)) -> SyncReport {
+    pub async fn run(&mut self, request: &Request, poster: Option<&Poster>) -> SyncReport {
         let (engine, began) = (self.engine.clone(), Instant::now());
         let mut report = SyncReport::begun(request);
         engine.journal.lock().syncing = true;
@@ -67,7 +74,7 @@ impl Passes {
         let mut errors = Vec::from_iter(fetched.clone().err());
         if let Some(snapshot) = self.snapshot.clone() {
             if engine.state.get().commit.as_ref() != Some(&snapshot.revision.id) && !engine.api.fence.is_paused() {
-                on_commit(&snapshot.revision.id);
+                poster.iter().for_each(|poster| poster.begun(&snapshot.revision.id));
             }
             match self.sync(&snapshot, request, fetched.is_ok(), &mut report.changes).await {
                 Ok(failures) => errors.extend(failures),
@@ -80,7 +87,9 @@ impl Passes {
             let crashes = engine.tracker.track_crashes().await;
             warnings.extend(crashes.err().map(|error| error.problem("watch pods").into_warning()));
         }
-        engine.close_pass(report, began, errors, warnings)
+        let report = engine.close_pass(report, began, errors, warnings);
+        poster.iter().for_each(|poster| poster.ended(&report));
+        report
     }
 
     async fn fetch(&mut self, request: &Request) -> Result<(), Problem> {
@@ -129,13 +138,7 @@ impl Passes {
     /// Compiles the snapshot and makes it the goal.
     async fn publish(&mut self, snapshot: &Arc<Snapshot>, is_bound: bool) -> Result<(), Problem> {
         let engine = self.engine.clone();
-        let mut desired = self.compile(snapshot).await;
-        let unknown = desired.custom_kinds.iter().filter(|(kind, _)| !desired.catalog.contains_key(kind));
-        // A failure here is met again, and reported, by the unit that has the kind.
-        join_all(unknown.map(|(kind, api_version)| engine.discovery.resolve(kind, kind::split_api_version(api_version).1))).await;
-        if desired.catalog != engine.discovery.catalog() {
-            desired = self.compile(snapshot).await;
-        }
+        let mut desired = engine.compile(&self.reader, snapshot).await;
         let is_stamped = self.stamp(&mut desired).await;
         if !is_bound {
             engine.bind(&desired).await?;
@@ -157,12 +160,6 @@ impl Passes {
         // Freeing a large commit takes a while, and nothing needs to wait for it.
         tokio::task::spawn_blocking(move || drop(earlier));
         Ok(())
-    }
-
-    async fn compile(&self, snapshot: &Arc<Snapshot>) -> Desired {
-        let (compiler, snapshot, catalog) = (self.reader.compiler.clone(), snapshot.clone(), self.engine.discovery.catalog());
-        let compiling = tokio::task::spawn_blocking(move || compiler.lock().compile(&snapshot, &catalog));
-        compiling.await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
     }
 
     /// Whether every unit that needs a stamp has it. Those that can't get it fail.
@@ -189,6 +186,18 @@ impl Passes {
 }
 
 impl Engine {
+    /// Compiles, and does so again if the cluster tells the scope of a kind that was guessed.
+    pub(super) async fn compile(&self, reader: &Reader, snapshot: &Arc<Snapshot>) -> Desired {
+        let desired = reader.compile(snapshot, self.discovery.catalog()).await;
+        let unknown = desired.custom_kinds.iter().filter(|(kind, _)| !desired.catalog.contains_key(kind));
+        // A failure here is met again, and reported, by the unit that has the kind.
+        join_all(unknown.map(|(kind, api_version)| self.discovery.resolve(kind, kind::split_api_version(api_version).1))).await;
+        match self.discovery.catalog() {
+            catalog if catalog == desired.catalog => desired,
+            catalog => reader.compile(snapshot, catalog).await,
+        }
+    }
+
     /// Watches every kind in the state, and returns what stands in the way.
     pub(crate) async fn track_applied_kinds(&self) -> Vec<Problem> {
         let track = async |applied: &AppliedKind| {

@@ -12,7 +12,6 @@ use super::write::{Next, Whole};
 use crate::cluster::objects::{Dependents, Target};
 use crate::cluster::state::Replacement;
 use crate::object::{Kind, ObjectId, UnitId, kind, remove, text};
-use crate::problem::Problem;
 
 /// After this the unit waits in the background for the old object to go.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -24,11 +23,7 @@ impl Run<'_> {
     pub async fn replace(&mut self, target: Target<'_>, body: Value, old: &Whole) -> Result<Next, Stop> {
         let (engine, id) = (self.engine, target.id);
         let way = replacement::way(&id.kind, &body, &old.json);
-        let deletes_claims = way == Way::Recreate && old.seen.workload.as_ref().is_some_and(|workload| workload.deletes_claims);
-        if id.kind.is_precious() || deletes_claims || old.seen.prune == Some(false) || old.seen.controlled {
-            let cause = format!("{id} can't be changed in place, and may not be deleted");
-            return Err(Problem::error(cause).fix("undo the change, or delete the object yourself").into());
-        }
+        replacement::permit(id, &old.seen, &way)?;
         target.check_replacement(&engine.api, &body, &old.json).await.map_err(|error| self.refused(target, &body, error))?;
         let is_relabelled = !replacement::is_relabelling(&old.json) || old.seen.workload.as_ref().is_some_and(|workload| workload.is_complete());
         let relabelling = || Stop::Waiting(format!("the pods of {id} are getting the labels of its new selector"));

@@ -229,7 +229,7 @@ impl super::Engine {
 }
 
 /// A Secret's values, encoded and plain.
-fn secret_values(body: &Value) -> Vec<String> {
+pub fn secret_values(body: &Value) -> Vec<String> {
     let encoded = entries(&body["data"]).filter(|_| body["kind"] == "Secret").map(|(_, value)| text(value));
     let plain = |encoded: &str| String::from_utf8_lossy(&BASE64_STANDARD.decode(encoded).unwrap_or_default()).trim().to_owned();
     encoded.flat_map(|encoded| [encoded.to_owned(), plain(encoded)]).collect()

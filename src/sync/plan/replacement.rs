@@ -3,7 +3,9 @@
 use serde_json::{Value, json};
 
 use super::handover::Ledger;
-use crate::object::{Kind, entries, marks};
+use crate::cluster::seen::Seen;
+use crate::object::{Kind, ObjectId, entries, marks};
+use crate::problem::Problem;
 
 /// Stands in for the hash of a workload whose pods are getting the labels of its next selector.
 const RELABELLING: &str = "relabelling";
@@ -33,6 +35,31 @@ pub fn way(kind: &Kind, desired: &Value, live: &Value) -> Way {
     } else {
         Way::Relabel(json!({"metadata": {"annotations": {marks::HASH: RELABELLING}}, "spec": {"template": {"metadata": {"labels": selector}}}}))
     }
+}
+
+/// What is never pruned is never replaced either.
+pub fn permit(id: &ObjectId, old: &Seen, way: &Way) -> Result<(), Problem> {
+    let deletes_claims = *way == Way::Recreate && old.workload.as_ref().is_some_and(|workload| workload.deletes_claims);
+    if id.kind.is_precious() || deletes_claims || old.prune == Some(false) || (old.controlled && old.is_ours()) {
+        let cause = format!("{id} can't be changed in place, and may not be deleted");
+        return Err(Problem::error(cause).fix("undo the change, or delete the object yourself"));
+    }
+    Ok(())
+}
+
+/// Whether the change touches a field that is known to be immutable. With a cluster at hand, its answer is used.
+pub fn is_foreseen(kind: &Kind, desired: &Value, before: &Value) -> bool {
+    let fixed: &[&str] = match &*kind.name {
+        "StatefulSet" => &["/spec/selector", "/spec/serviceName", "/spec/podManagementPolicy", "/spec/volumeClaimTemplates"],
+        "Deployment" | "DaemonSet" => &["/spec/selector"],
+        "Job" => &["/spec/selector", "/spec/template"],
+        "Service" => &["/spec/clusterIP"],
+        "RoleBinding" | "ClusterRoleBinding" => &["/roleRef"],
+        "Secret" | "ConfigMap" if before["immutable"] == true => &["/type", "/data", "/binaryData", "/immutable"],
+        "Secret" => &["/type"],
+        _ => &[],
+    };
+    fixed.iter().any(|field| desired.pointer(field) != before.pointer(field))
 }
 
 pub fn is_relabelling(live: &Value) -> bool {

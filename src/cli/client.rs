@@ -1,0 +1,84 @@
+//! The commands that call a running daemon.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::{Format, Outcome, complain, print, print_json, table};
+use crate::http::client::Client;
+use crate::problem::Problem;
+use crate::report::status::Detail;
+use crate::secret;
+
+#[derive(Args)]
+pub struct Daemon {
+    /// Where the daemon listens
+    #[arg(long, env = "OTELSYNC_URL", default_value = "http://127.0.0.1:8080", hide_env_values = true)]
+    url: String,
+    /// Holds the daemon's token
+    #[arg(long, env = "OTELSYNC_TOKEN_FILE", value_name = "FILE")]
+    token_file: Option<PathBuf>,
+}
+
+impl Daemon {
+    fn client(&self) -> Result<Client, Problem> {
+        Client::new(&self.url, self.token_file.as_deref().map(secret::read).transpose()?)
+    }
+
+    pub async fn set_paused(self, paused: bool) -> Outcome {
+        self.client()?.set_paused(paused).await?;
+        print(if paused { "paused\n" } else { "resumed\n" }).map(|()| true)
+    }
+}
+
+#[derive(Args)]
+pub struct ShowStatus {
+    /// Shows only this unit, with its pipelines, objects and permissions
+    unit: Option<String>,
+    /// Shows that for every unit
+    #[arg(long, env = "OTELSYNC_DETAIL")]
+    detail: bool,
+    /// A table or JSON
+    #[arg(long, env = "OTELSYNC_FORMAT", default_value = "text")]
+    format: Format,
+    #[command(flatten)]
+    daemon: Daemon,
+}
+
+impl ShowStatus {
+    pub async fn execute(self) -> Outcome {
+        let mut status = self.daemon.client()?.status(&Detail { detail: self.detail, unit: self.unit.clone() }).await?;
+        if let Some(id) = &self.unit {
+            let unknown = Problem::error(format!("there is no unit `{id}`")).suggest(id, status.units.iter().map(|unit| &*unit.id), "write NAMESPACE/NAME");
+            status.units.retain(|unit| unit.id == *id);
+            status.units.first().ok_or(unknown)?;
+        }
+        if self.format == Format::Json { print_json(&status)? } else { print(table::status(&status))? }
+        Ok(!status.is_failing())
+    }
+}
+
+#[derive(Args)]
+pub struct Trigger {
+    /// Waits for the sync, and fails if it does
+    #[arg(long, env = "OTELSYNC_WAIT")]
+    wait: bool,
+    /// Lets the held prune of this commit go on, and waits
+    #[arg(long, env = "OTELSYNC_CONFIRM_PRUNE", value_name = "COMMIT")]
+    confirm_prune: Option<String>,
+    #[command(flatten)]
+    daemon: Daemon,
+}
+
+impl Trigger {
+    pub async fn execute(self) -> Outcome {
+        let client = self.daemon.client()?;
+        if !self.wait && self.confirm_prune.is_none() {
+            client.sync().await?;
+            return print("queued\n").map(|()| true);
+        }
+        let report = client.sync_and_wait(self.confirm_prune.as_slice()).await?;
+        print(report.summary() + "\n")?;
+        Ok(complain(&report.error))
+    }
+}

@@ -1,0 +1,117 @@
+//! The HTTP API and the page.
+
+pub mod auth;
+pub mod client;
+mod page;
+pub mod server;
+mod webhook;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use axum::extract::{DefaultBodyLimit, Form, Query, State};
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::{Html, IntoResponse, Redirect, Response};
+use axum::routing::{get, post};
+use axum::{Json, Router, middleware};
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::daemon::{Hub, Role};
+use crate::problem::Problem;
+use crate::report::status::Detail;
+use crate::trigger::queue::{Reason, Request};
+
+/// Marks a request from a standby, so that two standbys never pass one back and forth.
+const FORWARDED: &str = "x-otelsync-forwarded";
+const PAGE_POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; form-action 'self'; frame-ancestors 'none'";
+
+pub fn router(hub: Arc<Hub>, webhook_secret: Option<PathBuf>, reference: Option<String>) -> Router {
+    let guarded = Router::new()
+        .route("/", get(show_page).post(sync_from_page))
+        .route("/status", get(status))
+        .route("/sync", post(sync))
+        .route("/pause", post(|hub, headers| set_paused(hub, headers, true)))
+        .route("/resume", post(|hub, headers| set_paused(hub, headers, false)))
+        .layer(DefaultBodyLimit::max(4096))
+        .route_layer(middleware::from_fn_with_state(hub.clone(), auth::require_token));
+    let receiver = Arc::new(webhook::Receiver::new(hub.clone(), webhook_secret, reference));
+    Router::new()
+        .route("/healthz", get("ok\n"))
+        .route("/readyz", get(ready))
+        .route("/metrics", get(metrics))
+        .merge(guarded)
+        .route_layer(middleware::from_fn_with_state(hub.clone(), auth::refuse_other_sites))
+        .route("/webhook", post(webhook::receive).with_state(receiver))
+        .with_state(hub)
+}
+
+fn failure(status: StatusCode, problem: Problem) -> Response {
+    (status, Json(json!({"error": problem}))).into_response()
+}
+
+async fn ready(State(hub): State<Arc<Hub>>) -> (StatusCode, &'static str) {
+    match hub.role() {
+        Role::Leader(_) => (StatusCode::OK, "leader\n"),
+        Role::Standby(_) => (StatusCode::OK, "standby\n"),
+        Role::Starting | Role::Blocked(_) => (StatusCode::SERVICE_UNAVAILABLE, "not ready; see /status\n"),
+    }
+}
+
+async fn metrics(State(hub): State<Arc<Hub>>) -> impl IntoResponse {
+    let census = if let Role::Leader(engine) = hub.role() { Some(engine.census()) } else { None };
+    ([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], hub.metrics.encode(census))
+}
+
+async fn status(State(hub): State<Arc<Hub>>, headers: HeaderMap, Query(detail): Query<Detail>) -> Response {
+    Json(hub.status(&detail, headers.contains_key(FORWARDED)).await).into_response()
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
+struct SyncOptions {
+    wait: bool,
+    /// Commits, with commas between them.
+    confirm_prune: String,
+}
+
+impl SyncOptions {
+    fn request(&self) -> Request {
+        let confirmations = self.confirm_prune.split(',').filter(|commit| !commit.is_empty()).map(str::to_owned).collect();
+        Request { confirmations, ..Reason::Manual.into() }
+    }
+}
+
+async fn sync(State(hub): State<Arc<Hub>>, headers: HeaderMap, Query(options): Query<SyncOptions>) -> Response {
+    let unavailable = |cause| failure(StatusCode::SERVICE_UNAVAILABLE, Problem::error(cause).fix("try again"));
+    if headers.contains_key(FORWARDED) && !matches!(hub.role(), Role::Leader(_)) {
+        return unavailable("this replica is not leading");
+    }
+    if !options.wait {
+        hub.queue.push(options.request());
+        return (StatusCode::ACCEPTED, Json(json!({"queued": true}))).into_response();
+    }
+    match hub.queue.push_and_wait(options.request()).await {
+        Ok(report) => Json(report).into_response(),
+        Err(_) => unavailable("the daemon is shutting down"),
+    }
+}
+
+async fn set_paused(State(hub): State<Arc<Hub>>, headers: HeaderMap, paused: bool) -> Response {
+    match hub.set_paused(paused, headers.contains_key(FORWARDED)).await {
+        Ok(()) => Json(json!({"paused": paused})).into_response(),
+        Err(problem) => failure(StatusCode::SERVICE_UNAVAILABLE, problem),
+    }
+}
+
+async fn show_page(State(hub): State<Arc<Hub>>, Query(view): Query<page::View>) -> Response {
+    let status = hub.status(&Detail { detail: false, unit: view.unit.clone() }, false).await;
+    let headers = [(header::CONTENT_SECURITY_POLICY, PAGE_POLICY), (header::CACHE_CONTROL, "no-store")];
+    (headers, Html(page::render(&status, &view).into_string())).into_response()
+}
+
+async fn sync_from_page(State(hub): State<Arc<Hub>>, Form(options): Form<SyncOptions>) -> Redirect {
+    // The page shows the result, whatever it is.
+    hub.queue.push_and_wait(options.request()).await.ok();
+    Redirect::to("./")
+}
