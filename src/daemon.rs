@@ -49,7 +49,10 @@ impl Hub {
     }
 
     fn leader(&self, holder: &Holder) -> Result<Client, Problem> {
-        let busy = || Problem::error(format!("the Lease is held by {}, which serves no HTTP", holder.identity)).fix("wait for it to finish");
+        let busy = || {
+            Problem::error(format!("the Lease is held by {}, which serves no HTTP", holder.identity))
+                .fix("wait for it to finish")
+        };
         Ok(Client::to_leader(self.peers.clone(), holder.address.as_deref().ok_or_else(busy)?, self.token.current()?))
     }
 
@@ -69,7 +72,8 @@ impl Hub {
                 {
                     return status;
                 }
-                Problem::error(format!("the Lease is held by {}, which doesn't answer", holder.identity)).fix("a replica takes over when it runs out")
+                Problem::error(format!("the Lease is held by {}, which doesn't answer", holder.identity))
+                    .fix("a replica takes over when it runs out")
             }
         };
         Status { problems: vec![problem], ..Status::of(&self.settings) }
@@ -80,7 +84,9 @@ impl Hub {
             Role::Leader(engine) => engine.set_paused(paused).await.map(|()| self.queue.push(Reason::Upkeep)),
             Role::Standby(holder) if !is_forwarded => self.leader(&holder)?.set_paused(paused).await,
             Role::Blocked(problem) => Err(problem),
-            Role::Starting | Role::Standby(_) => Err(Problem::error("no replica is leading yet").fix("try again in a moment")),
+            Role::Starting | Role::Standby(_) => {
+                Err(Problem::error("no replica is leading yet").fix("try again in a moment"))
+            }
         }
     }
 
@@ -111,7 +117,9 @@ impl Hub {
             (Role::Blocked(before), Role::Blocked(now)) if before == now => {}
             (Role::Standby(before), Role::Standby(now)) if before == now => {}
             (_, Role::Blocked(problem)) => tracing::error!("{}", one_line(&problem.to_string())),
-            (_, Role::Standby(holder)) => tracing::info!("standing by, as {} holds the Lease", one_line(&holder.identity)),
+            (_, Role::Standby(holder)) => {
+                tracing::info!("standing by, as {} holds the Lease", one_line(&holder.identity))
+            }
             (_, Role::Leader(_)) => tracing::info!("leading"),
             (_, Role::Starting) => {}
         }

@@ -21,7 +21,11 @@ pub struct Survey {
 pub async fn survey(api: &Api, namespaces: &[String]) -> Result<Survey, Problem> {
     let discovery = Discovery::new(api.clone());
     let list = async |resource: &Resource, selector: &str| {
-        let scopes: Vec<_> = if namespaces.is_empty() { vec![None] } else { namespaces.iter().map(|name| Some(name.as_str())).collect() };
+        let scopes: Vec<_> = if namespaces.is_empty() {
+            vec![None]
+        } else {
+            namespaces.iter().map(|name| Some(name.as_str())).collect()
+        };
         let mut found = Vec::new();
         for namespace in scopes {
             let keep = |item: &[u8]| {
@@ -30,14 +34,22 @@ pub async fn survey(api: &Api, namespaces: &[String]) -> Result<Survey, Problem>
                 found.push(object);
                 Ok(())
             };
-            let listed = watch::list(api, &Call::on("list", resource, namespace, None).query("labelSelector", selector), keep).await;
-            listed.map_err(|error| Problem::error(format!("can't list {}: {error}", resource.plural)).fix("use an account that may, or narrow --namespaces"))?;
+            let listed =
+                watch::list(api, &Call::on("list", resource, namespace, None).query("labelSelector", selector), keep)
+                    .await;
+            listed.map_err(|error| {
+                Problem::error(format!("can't list {}: {error}", resource.plural))
+                    .fix("use an account that may, or narrow --namespaces")
+            })?;
         }
         Ok::<_, Problem>(found)
     };
     let served = async |api_version: &str, kind: &str| {
         let version = crate::object::kind::split_api_version(api_version).1;
-        discovery.resolve_any(&Kind::of(api_version, kind), version).await.map_err(|error| error.problem(format!("look up {kind}")))
+        discovery
+            .resolve_any(&Kind::of(api_version, kind), version)
+            .await
+            .map_err(|error| error.problem(format!("look up {kind}")))
     };
     let absent = || Problem::error(format!("the cluster doesn't serve {COLLECTOR_KIND}")).fix("check --context");
     let collectors = list(&served(V1BETA1, COLLECTOR_KIND).await?.ok_or_else(absent)?, "").await?;
@@ -53,16 +65,27 @@ pub async fn survey(api: &Api, namespaces: &[String]) -> Result<Survey, Problem>
 }
 
 fn is_empty(value: &Value) -> bool {
-    value.is_null() || value == "" || value.as_array().is_some_and(Vec::is_empty) || (value.is_object() && entries(value).all(|(_, inner)| is_empty(inner)))
+    value.is_null()
+        || value == ""
+        || value.as_array().is_some_and(Vec::is_empty)
+        || (value.is_object() && entries(value).all(|(_, inner)| is_empty(inner)))
 }
 
 impl Survey {
     /// The workload that runs a part of `collector`, and its image.
     fn running(&self, collector: &Value, suffix: &str, container: &str) -> Option<(&Value, &Value)> {
-        let (metadata, name) = (&collector["metadata"], format!("{}{suffix}", text(&collector["metadata"]["name"]).replace('.', "-")));
-        let is_it = |workload: &&Value| workload["metadata"]["namespace"] == metadata["namespace"] && workload["metadata"]["name"] == name;
+        let (metadata, name) =
+            (&collector["metadata"], format!("{}{suffix}", text(&collector["metadata"]["name"]).replace('.', "-")));
+        let is_it = |workload: &&Value| {
+            workload["metadata"]["namespace"] == metadata["namespace"] && workload["metadata"]["name"] == name
+        };
         let workload = self.workloads.iter().find(is_it)?;
-        Some((workload, &items(&workload["spec"]["template"]["spec"]["containers"]).iter().find(|found| found["name"] == container)?["image"]))
+        Some((
+            workload,
+            &items(&workload["spec"]["template"]["spec"]["containers"])
+                .iter()
+                .find(|found| found["name"] == container)?["image"],
+        ))
     }
 
     /// The definition to commit, unless the collector needs the operator.
@@ -71,7 +94,10 @@ impl Survey {
         let unit = format!("{}/{}", text(&metadata["namespace"]), text(&metadata["name"]));
         let mut warn = |cause: String, fix: &str| warnings.push(Problem::warning(cause).fix(fix).of_unit(&unit));
         if spec["mode"] == "sidecar" || !spec.is_object() {
-            warn("a sidecar needs the OpenTelemetry Operator, so it is left out".to_owned(), "keep the operator for it");
+            warn(
+                "a sidecar needs the OpenTelemetry Operator, so it is left out".to_owned(),
+                "keep the operator for it",
+            );
             return None;
         }
         let running = self.running(collector, "-collector", "otc-container");
@@ -88,10 +114,17 @@ impl Survey {
         for scaler in self.scalers.iter().filter(|scaler| scaler["metadata"]["namespace"] == metadata["namespace"]) {
             let target = &scaler["spec"]["scaleTargetRef"];
             let aims_at_resource = target["kind"] == COLLECTOR_KIND && target["name"] == metadata["name"];
-            is_scaled |= aims_at_resource || running.is_some_and(|(workload, _)| target["name"] == workload["metadata"]["name"] && target["kind"] != COLLECTOR_KIND);
+            is_scaled |= aims_at_resource
+                || running.is_some_and(|(workload, _)| {
+                    target["name"] == workload["metadata"]["name"] && target["kind"] != COLLECTOR_KIND
+                });
             // The operator's own is taken over and turned, and KEDA's follows its ScaledObject.
             if aims_at_resource && items(&scaler["metadata"]["ownerReferences"]).is_empty() {
-                let cause = format!("{} {} is aimed at the custom resource, which is going away", text(&scaler["kind"]), text(&scaler["metadata"]["name"]));
+                let cause = format!(
+                    "{} {} is aimed at the custom resource, which is going away",
+                    text(&scaler["kind"]),
+                    text(&scaler["metadata"]["name"])
+                );
                 warn(cause, "aim its scaleTargetRef at the collector's workload");
             }
         }
@@ -103,8 +136,14 @@ impl Survey {
             fields.retain(|field, value| field == "config" || !is_empty(value));
         }
         let mut kept = json!({"name": metadata["name"], "namespace": metadata["namespace"]});
-        for (section, (key, value)) in ["labels", "annotations"].iter().flat_map(|section| entries(&metadata[section]).map(move |entry| (section, entry))) {
-            if !crate::render::is_tracking(key) && !key.ends_with("/last-applied-configuration") && key != "app.kubernetes.io/managed-by" {
+        for (section, (key, value)) in ["labels", "annotations"]
+            .iter()
+            .flat_map(|section| entries(&metadata[section]).map(move |entry| (section, entry)))
+        {
+            if !crate::render::is_tracking(key)
+                && !key.ends_with("/last-applied-configuration")
+                && key != "app.kubernetes.io/managed-by"
+            {
                 kept[section][key] = value.clone();
             }
         }

@@ -9,8 +9,9 @@ pub const HIDDEN: &str = "(hidden)";
 /// A token or secret, less the white space around it. An empty one would match too much, so it is refused.
 pub fn read(file: &Path) -> Result<String, Problem> {
     let name = file.display();
-    let text = std::fs::read_to_string(file)
-        .map_err(|error| Problem::error(format!("can't read {name}: {error}")).fix("check the path and its permissions"))?;
+    let text = std::fs::read_to_string(file).map_err(|error| {
+        Problem::error(format!("can't read {name}: {error}")).fix("check the path and its permissions")
+    })?;
     match text.trim() {
         "" => Err(Problem::error(format!("{name} is empty")).fix("put the secret in it")),
         secret => Ok(secret.to_owned()),
@@ -38,8 +39,21 @@ pub fn hide(text: &str, secrets: impl IntoIterator<Item = impl AsRef<str>>) -> S
 /// Whether a setting of this name is likely to hold a credential.
 pub fn names_a_credential(key: &str) -> bool {
     let key = key.to_lowercase().replace(['_', '-', '.'], "");
-    let ends = ["password", "passwd", "token", "secret", "apikey", "accesskey", "licensekey", "secretkey", "privatekey", "keypem"];
-    ends.iter().chain(&["authorization", "credentials", "connectionstring", "dsn", "honeycombteam"]).any(|end| key.ends_with(end))
+    let ends = [
+        "password",
+        "passwd",
+        "token",
+        "secret",
+        "apikey",
+        "accesskey",
+        "licensekey",
+        "secretkey",
+        "privatekey",
+        "keypem",
+    ];
+    ends.iter()
+        .chain(&["authorization", "credentials", "connectionstring", "dsn", "honeycombteam"])
+        .any(|end| key.ends_with(end))
 }
 
 #[cfg(test)]
@@ -49,6 +63,9 @@ mod tests {
     #[test]
     fn hides_values_and_logins() {
         let text = "hunter2 at https://me:pw@host/a@b and ssh://git@host/c, see me@example.com";
-        assert_eq!(hide(text, ["hunter2", "at"]), "(hidden) at https://(hidden)@host/a@b and ssh://git@host/c, see me@example.com");
+        assert_eq!(
+            hide(text, ["hunter2", "at"]),
+            "(hidden) at https://(hidden)@host/a@b and ssh://git@host/c, see me@example.com"
+        );
     }
 }

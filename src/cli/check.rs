@@ -39,19 +39,26 @@ pub struct Check {
 
 impl Check {
     pub fn execute(self) -> Outcome {
-        let (snapshot, desired) = match self.reading.compile(&self.path, Some(Ceiling { advisory: true, ..self.policy.ceiling(None) })) {
-            Ok(read) => read,
-            Err(problem) => (Snapshot::default(), crate::compile::Desired { missing: Some(problem), ..Default::default() }),
-        };
+        let (snapshot, desired) =
+            match self.reading.compile(&self.path, Some(Ceiling { advisory: true, ..self.policy.ceiling(None) })) {
+                Ok(read) => read,
+                Err(problem) => {
+                    (Snapshot::default(), crate::compile::Desired { missing: Some(problem), ..Default::default() })
+                }
+            };
         let mut problems: Vec<_> = desired.problems().into_iter().cloned().collect();
-        for (binary, unit) in self.collector_binary.iter().flat_map(|binary| desired.units.values().map(move |unit| (binary, unit))) {
+        for (binary, unit) in
+            self.collector_binary.iter().flat_map(|binary| desired.units.values().map(move |unit| (binary, unit)))
+        {
             problems.extend(validate::unit(binary, unit)?);
         }
         problems.sort();
         let errors = problems.iter().filter(|problem| problem.is_error()).count();
         let (warnings, units) = (problems.len() - errors, desired.units.len());
         match self.format {
-            Format::Json => print_json(&json!({"units": units, "errors": errors, "warnings": warnings, "problems": problems}))?,
+            Format::Json => {
+                print_json(&json!({"units": units, "errors": errors, "warnings": warnings, "problems": problems}))?
+            }
             Format::Github => print(problems.iter().map(annotation).collect::<String>())?,
             Format::Text => {
                 let reports: String = problems.iter().map(|problem| underlined(problem, &snapshot) + "\n\n").collect();
@@ -70,10 +77,14 @@ fn source_line(problem: &Problem, snapshot: &Snapshot) -> Option<String> {
     let index = (problem.line as usize).checked_sub(1)?;
     let line = *lines.get(index)?;
     let is_break = |line: &&&str| !line.starts_with("---");
-    let mut document = lines[..index].iter().rev().take_while(is_break).chain(lines[index..].iter().take_while(is_break));
-    let is_secret = document.any(|line| line.contains("stringData") || line.contains("kind") && line.contains("Secret"));
-    let mut words = lines[index.saturating_sub(1)..=index].iter().flat_map(|line| line.split([' ', ':', ',', '{', '"', '\'']));
-    (!is_secret && !words.any(secret::names_a_credential) && secret::hide(line, [""; 0]) == line).then(|| line.to_owned())
+    let mut document =
+        lines[..index].iter().rev().take_while(is_break).chain(lines[index..].iter().take_while(is_break));
+    let is_secret =
+        document.any(|line| line.contains("stringData") || line.contains("kind") && line.contains("Secret"));
+    let mut words =
+        lines[index.saturating_sub(1)..=index].iter().flat_map(|line| line.split([' ', ':', ',', '{', '"', '\'']));
+    (!is_secret && !words.any(secret::names_a_credential) && secret::hide(line, [""; 0]) == line)
+        .then(|| line.to_owned())
 }
 
 fn underlined(problem: &Problem, snapshot: &Snapshot) -> String {
@@ -83,12 +94,22 @@ fn underlined(problem: &Problem, snapshot: &Snapshot) -> String {
     let path = problem.file.as_deref().map(one_line);
     match (source_line(problem, snapshot), path) {
         (Some(line), path) => {
-            let start = line.char_indices().nth((problem.column as usize).saturating_sub(1)).map_or(line.len(), |(start, _)| start);
+            let start = line
+                .char_indices()
+                .nth((problem.column as usize).saturating_sub(1))
+                .map_or(line.len(), |(start, _)| start);
             let length = line[start..].find([' ', ',', ']', '}']).unwrap_or(line.len() - start);
             let end = start + line[start..start + length].trim_end_matches(':').len();
-            group = group.element(Snippet::source(line).line_start(problem.line as usize).path(path).annotation(AnnotationKind::Primary.span(start..end)));
+            group = group.element(
+                Snippet::source(line)
+                    .line_start(problem.line as usize)
+                    .path(path)
+                    .annotation(AnnotationKind::Primary.span(start..end)),
+            );
         }
-        (None, Some(path)) if problem.line > 0 => group = group.element(Origin::path(path).line(problem.line as usize).char_column(problem.column as usize)),
+        (None, Some(path)) if problem.line > 0 => {
+            group = group.element(Origin::path(path).line(problem.line as usize).char_column(problem.column as usize))
+        }
         (None, Some(path)) => group = group.element(Origin::path(path)),
         (None, None) => {}
     }

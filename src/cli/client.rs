@@ -49,11 +49,19 @@ impl ShowStatus {
     pub async fn execute(self) -> Outcome {
         let mut status = self.daemon.client()?.status(&Detail { detail: self.detail, unit: self.unit.clone() }).await?;
         if let Some(id) = &self.unit {
-            let unknown = Problem::error(format!("there is no unit `{id}`")).suggest(id, status.units.iter().map(|unit| &*unit.id), "write NAMESPACE/NAME");
+            let unknown = Problem::error(format!("there is no unit `{id}`")).suggest(
+                id,
+                status.units.iter().map(|unit| &*unit.id),
+                "write NAMESPACE/NAME",
+            );
             status.units.retain(|unit| unit.id == *id);
             status.units.first().ok_or(unknown)?;
         }
-        if self.format == Format::Json { print_json(&status)? } else { print(table::status(&status))? }
+        if self.format == Format::Json {
+            print_json(&status)?
+        } else {
+            print(table::status(&status))?
+        }
         Ok(!status.is_failing())
     }
 }

@@ -53,7 +53,8 @@ impl Diff {
         let Target { repository, reading, policy, applying, .. } = &self.target;
         let reader = repository.reader(reading, policy.ceiling(None))?;
         if matches!(*reader.source.lock(), Source::Folder(_)) {
-            return Err(Problem::error("--base needs a Git repository").fix("give its root as --repo, and the folder as --path"));
+            return Err(Problem::error("--base needs a Git repository")
+                .fix("give its root as --repo, and the folder as --path"));
         }
         let before = reader.compile(&reader.read(Some(base.to_owned())).await?, Default::default()).await;
         let after = reader.compile(&reader.read(None).await?, Default::default()).await;

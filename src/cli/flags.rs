@@ -34,7 +34,10 @@ pub fn duration(text: &str) -> Result<Duration, String> {
 }
 
 fn variable(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once('=').filter(|(name, _)| !name.is_empty()).map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or("write NAME=VALUE")
+    text.split_once('=')
+        .filter(|(name, _)| !name.is_empty())
+        .map(|(name, value)| (name.to_owned(), value.to_owned()))
+        .ok_or("write NAME=VALUE")
 }
 
 #[derive(Args)]
@@ -103,7 +106,13 @@ impl Policy {
     pub fn ceiling(&self, home: Option<&str>) -> Ceiling {
         let in_pod = crate::cluster::api::is_in_pod();
         // On a workstation `default` is only where the state happens to be, and holds no credentials of ours.
-        let own = self.state_namespace.as_deref().or(home).into_iter().chain(home.filter(|_| in_pod)).filter(|name| in_pod || *name != "default");
+        let own = self
+            .state_namespace
+            .as_deref()
+            .or(home)
+            .into_iter()
+            .chain(home.filter(|_| in_pod))
+            .filter(|name| in_pod || *name != "default");
         let mut namespaces = self.namespaces.clone();
         namespaces.sort();
         namespaces.dedup();
@@ -167,7 +176,10 @@ impl Repository {
     }
 
     pub fn reader(&self, reading: &Reading, ceiling: Ceiling) -> Result<Reader, Problem> {
-        for file in [&self.git_token_file, &self.ssh_key_file, &self.ssh_known_hosts_file, &self.git_ca_file].into_iter().flatten() {
+        for file in [&self.git_token_file, &self.ssh_key_file, &self.ssh_known_hosts_file, &self.git_ca_file]
+            .into_iter()
+            .flatten()
+        {
             secret::read(file)?;
         }
         let settings = git::Settings {
@@ -181,9 +193,14 @@ impl Repository {
             ssh_key_file: self.ssh_key_file.clone(),
             known_hosts_file: self.ssh_known_hosts_file.clone(),
         };
-        let source = Source::open(&self.address(), Selection::new(&self.path, reading.kustomize_binary.clone()), settings)?;
+        let source =
+            Source::open(&self.address(), Selection::new(&self.path, reading.kustomize_binary.clone()), settings)?;
         let compiler = Arc::new(Mutex::new(reading.compiler(Some(ceiling))));
-        Ok(Reader { source: Arc::new(Mutex::new(source)), compiler, patience: self.git_timeout * 2 + Duration::from_secs(60) })
+        Ok(Reader {
+            source: Arc::new(Mutex::new(source)),
+            compiler,
+            patience: self.git_timeout * 2 + Duration::from_secs(60),
+        })
     }
 }
 
@@ -229,7 +246,12 @@ pub struct Applying {
 
 impl Applying {
     pub fn limits(&self) -> Limits {
-        Limits { prunes: self.prune, few: self.hold_units, percent: self.hold_percent.into(), most: self.hold_max_units }
+        Limits {
+            prunes: self.prune,
+            few: self.hold_units,
+            percent: self.hold_percent.into(),
+            most: self.hold_max_units,
+        }
     }
 }
 
@@ -302,7 +324,8 @@ impl Writing {
         let settings = commit_status::Settings {
             host,
             api: self.commit_status_api.clone(),
-            token_file: token_file.unwrap_or_else(|| wrong_usage("--commit-status needs --commit-status-token-file or --git-token-file")),
+            token_file: token_file
+                .unwrap_or_else(|| wrong_usage("--commit-status needs --commit-status-token-file or --git-token-file")),
             context: self.commit_status_name.clone().unwrap_or(format!("otelsync/{}", target.reading.instance)),
             link: self.commit_status_link.clone(),
         };

@@ -51,19 +51,32 @@ pub struct Explain {
 
 impl Explain {
     pub fn execute(self) -> Outcome {
-        let (_, desired) = self.reading.compile(&self.path, Some(Ceiling { advisory: true, ..self.policy.ceiling(None) }))?;
+        let (_, desired) =
+            self.reading.compile(&self.path, Some(Ceiling { advisory: true, ..self.policy.ceiling(None) }))?;
         let is_asked = |unit: &str| self.unit.as_ref().is_none_or(|asked| asked == unit);
-        let is_fine = complain(desired.problems().into_iter().filter(|problem| problem.unit.as_deref().is_none_or(is_asked)));
+        let is_fine =
+            complain(desired.problems().into_iter().filter(|problem| problem.unit.as_deref().is_none_or(is_asked)));
         let collectors = || desired.units.values().filter(|unit| unit.id.is_collector());
         if let Some(asked) = self.unit.as_ref().filter(|_| !collectors().any(|unit| is_asked(&unit.id))) {
-            return Err(Problem::error(format!("there is no collector `{asked}`")).suggest(asked, collectors().map(|unit| &*unit.id), "write NAMESPACE/NAME"));
+            return Err(Problem::error(format!("there is no collector `{asked}`")).suggest(
+                asked,
+                collectors().map(|unit| &*unit.id),
+                "write NAMESPACE/NAME",
+            ));
         }
-        let explained: BTreeMap<_, _> = collectors().filter(|unit| is_asked(&unit.id) && unit.outline.is_some()).map(|unit| (&*unit.id, status::permissions(unit))).collect();
+        let explained: BTreeMap<_, _> = collectors()
+            .filter(|unit| is_asked(&unit.id) && unit.outline.is_some())
+            .map(|unit| (&*unit.id, status::permissions(unit)))
+            .collect();
         if self.format == Format::Json {
             return print_json(&explained).map(|()| is_fine);
         }
         for (unit, permissions) in explained {
-            let rows = if permissions.is_empty() { "  no permission is derived\n".to_owned() } else { table::permissions(&permissions) };
+            let rows = if permissions.is_empty() {
+                "  no permission is derived\n".to_owned()
+            } else {
+                table::permissions(&permissions)
+            };
             print(format!("{}\n{rows}", one_line(unit)))?;
         }
         Ok(is_fine)
@@ -94,25 +107,43 @@ pub struct Permissions {
 impl Permissions {
     pub async fn execute(self) -> Outcome {
         // The kubeconfig is read for its namespace alone. No call is made.
-        let home = self.connection.connect().await.map_or("default".to_owned(), |api| api.default_namespace().to_owned());
+        let home =
+            self.connection.connect().await.map_or("default".to_owned(), |api| api.default_namespace().to_owned());
         let (ceiling, instance) = (self.policy.ceiling(Some(&home)), &self.reading.instance);
         let state_namespace = self.policy.state_namespace.as_deref().unwrap_or(&home);
-        let setup = daemon::Setup { instance, state_namespace, ceiling: &ceiling, adopts: !self.adopt.is_empty(), token_secret: self.token_secret.as_deref() };
+        let setup = daemon::Setup {
+            instance,
+            state_namespace,
+            ceiling: &ceiling,
+            adopts: !self.adopt.is_empty(),
+            token_secret: self.token_secret.as_deref(),
+        };
         let mut problems = Vec::new();
         let rights = match &self.path {
             None => setup.needs_in_general(),
             Some(path) => {
                 let (_, desired) = self.reading.compile(path, Some(ceiling.clone()))?;
                 problems.extend(desired.problems().into_iter().filter(|problem| problem.is_error()).cloned());
-                let objects = || desired.units.values().filter(|unit| unit.is_applicable()).flat_map(|unit| &unit.objects);
+                let objects =
+                    || desired.units.values().filter(|unit| unit.is_applicable()).flat_map(|unit| &unit.objects);
                 let roles = objects().filter(|object| object.id.kind.is_role());
-                let granted: Vec<_> = roles.flat_map(|role| rbac::granted_by(&role.body())).flatten().map(|(_, right)| right).collect();
+                let granted: Vec<_> =
+                    roles.flat_map(|role| rbac::granted_by(&role.body())).flatten().map(|(_, right)| right).collect();
                 for right in granted.iter().filter(|right| daemon::is_withheld(right)) {
-                    problems.push(Problem::warning(format!("`{right}` is left out, as it would let the daemon grant itself anything")).fix("add it by hand if you must"));
+                    problems.push(
+                        Problem::warning(format!(
+                            "`{right}` is left out, as it would let the daemon grant itself anything"
+                        ))
+                        .fix("add it by hand if you must"),
+                    );
                 }
                 let kinds = kinds(&desired, &mut problems);
                 let stamps = desired.units.values().any(|unit| Stamps::apply_to(unit, &desired.units));
-                setup.needs(&kinds.values().map(|(resource, deletes)| (resource, *deletes)).collect::<Vec<_>>(), &granted, stamps)
+                setup.needs(
+                    &kinds.values().map(|(resource, deletes)| (resource, *deletes)).collect::<Vec<_>>(),
+                    &granted,
+                    stamps,
+                )
             }
         };
         print(to_yaml_stream(daemon::manifests(&rights, &instance.manager(), state_namespace, &self.service_account)))?;
@@ -126,11 +157,21 @@ fn kinds(desired: &Desired, problems: &mut Vec<Problem>) -> BTreeMap<Kind, (Reso
     for object in desired.units.values().filter(|unit| unit.is_applicable()).flat_map(|unit| &unit.objects) {
         let kind = &object.id.kind;
         let (_, deletes) = kinds.entry(kind.clone()).or_insert_with(|| {
-            let defined = || desired.units.values().filter_map(|unit| unit.defines.as_deref()).find(|defined| defined.kind == *kind);
+            let defined = || {
+                desired.units.values().filter_map(|unit| unit.defines.as_deref()).find(|defined| defined.kind == *kind)
+            };
             let resource = kind.known().or_else(defined).cloned().unwrap_or_else(|| {
                 let plural = guess_plural(&kind.name);
-                problems.push(Problem::warning(format!("the plural of {kind} is taken to be `{plural}`")).fix("check it with `kubectl api-resources`"));
-                Resource { kind: kind.clone(), version: object.version.to_string().into(), plural: plural.into(), namespaced: object.id.namespace.is_some() }
+                problems.push(
+                    Problem::warning(format!("the plural of {kind} is taken to be `{plural}`"))
+                        .fix("check it with `kubectl api-resources`"),
+                );
+                Resource {
+                    kind: kind.clone(),
+                    version: object.version.to_string().into(),
+                    plural: plural.into(),
+                    namespaced: object.id.namespace.is_some(),
+                }
             });
             (resource, !kind.is_precious())
         });

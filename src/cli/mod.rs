@@ -84,6 +84,7 @@ pub fn main() -> ExitCode {
     let cli = Cli::parse();
     start_log(cli.log_format, cli.log_level);
     // The HTTP clients share one TLS library, and it takes its cryptography from here.
+    #[expect(deprecated, reason = "kube uses ring too, and a second provider would double the size of this part")]
     rustls::crypto::ring::default_provider().install_default().ok();
     match execute(cli.command) {
         Ok(true) => ExitCode::SUCCESS,
@@ -146,7 +147,8 @@ fn start_log(format: Format, level: LevelFilter) {
 fn shutdown_signal() -> Result<CancellationToken, Problem> {
     let token = CancellationToken::new();
     for kind in [SignalKind::terminate(), SignalKind::interrupt()] {
-        let (mut stream, token) = (signal(kind).map_err(|error| Problem::error(format!("can't handle signals: {error}")))?, token.clone());
+        let (mut stream, token) =
+            (signal(kind).map_err(|error| Problem::error(format!("can't handle signals: {error}")))?, token.clone());
         tokio::spawn(async move {
             stream.recv().await;
             token.cancel();
@@ -158,7 +160,9 @@ fn shutdown_signal() -> Result<CancellationToken, Problem> {
 /// Writes a result to stdout, with colours only on a terminal. A reader that has gone away is no error.
 fn print(text: impl AsRef<str>) -> Result<(), Problem> {
     match anstream::stdout().write_all(text.as_ref().as_bytes()) {
-        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(Problem::error(format!("can't write the output: {error}"))),
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
+            Err(Problem::error(format!("can't write the output: {error}")))
+        }
         _ => Ok(()),
     }
 }
@@ -198,9 +202,18 @@ mod tests {
         let mut cli = Cli::command();
         cli.build();
         for command in cli.get_subcommands() {
-            for (flag, long) in command.get_arguments().filter_map(|flag| Some((flag, flag.get_long()?))).filter(|(_, long)| *long != "help") {
+            for (flag, long) in command
+                .get_arguments()
+                .filter_map(|flag| Some((flag, flag.get_long()?)))
+                .filter(|(_, long)| *long != "help")
+            {
                 let want = format!("OTELSYNC_{}", long.to_uppercase().replace('-', "_"));
-                assert_eq!(flag.get_env().and_then(|name| name.to_str()), Some(&*want), "{} --{long}", command.get_name());
+                assert_eq!(
+                    flag.get_env().and_then(|name| name.to_str()),
+                    Some(&*want),
+                    "{} --{long}",
+                    command.get_name()
+                );
             }
         }
     }

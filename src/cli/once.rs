@@ -50,7 +50,8 @@ impl Sync {
         let engine = || Engine::new(api.clone(), settings.clone(), Arc::default());
         // A process with the wrong source must not even take the Lease.
         engine().await?;
-        let mut lease = Lease::new(api.clone(), &settings.state_namespace, &settings.instance, self.writing.lease_duration, None);
+        let mut lease =
+            Lease::new(api.clone(), &settings.state_namespace, &settings.instance, self.writing.lease_duration, None);
         shutdown.run_until_cancelled(take(&mut lease)).await.ok_or_else(interrupted)??;
         let work = async {
             let engine = Arc::new(engine().await?);
@@ -90,13 +91,18 @@ impl Sync {
         let mut status = engine.status(&Detail::default());
         let unhealthy = status.count(Health::Progressing) + status.count(Health::Degraded);
         if self.wait && report.ok && unhealthy > 0 {
-            (report.ok, report.error) = (false, Some(Problem::error(format!("{unhealthy} unit(s) did not become healthy"))));
+            (report.ok, report.error) =
+                (false, Some(Problem::error(format!("{unhealthy} unit(s) did not become healthy"))));
         }
         status.problems.extend(report.error.clone().filter(|_| !status.is_failing()));
         let is_ok = report.ok;
         status.last_sync = Some(report);
         tokio::time::timeout(FAREWELL, engine.wind_down()).await.ok();
-        if self.format == Format::Json { print_json(&status)? } else { print(table::status(&status))? }
+        if self.format == Format::Json {
+            print_json(&status)?
+        } else {
+            print(table::status(&status))?
+        }
         Ok(is_ok)
     }
 }
@@ -122,13 +128,15 @@ async fn take(lease: &mut Lease) -> Result<(), Problem> {
 
 /// Returns once no unit is progressing.
 async fn await_health(engine: &Engine) {
-    let style = ProgressStyle::with_template("{bar:30} {pos} of {len} units settled, {elapsed}").expect("the template is valid");
+    let style = ProgressStyle::with_template("{bar:30} {pos} of {len} units settled, {elapsed}")
+        .expect("the template is valid");
     let bar = ProgressBar::no_length().with_style(style).with_finish(indicatif::ProgressFinish::AndClear);
     bar.enable_steady_tick(Duration::from_millis(500));
     loop {
         let progressed = engine.progressed.notified();
         let units = engine.census().units;
-        let (all, waiting) = (units.values().sum::<usize>(), units.get(&Health::Progressing).copied().unwrap_or_default());
+        let (all, waiting) =
+            (units.values().sum::<usize>(), units.get(&Health::Progressing).copied().unwrap_or_default());
         if waiting == 0 {
             return;
         }

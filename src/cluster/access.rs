@@ -46,7 +46,9 @@ impl Access {
     }
 
     pub fn forget_refusals(&self) {
-        self.answers.lock().retain(|_, slot| slot.try_lock().is_ok_and(|answer| answer.is_some_and(|(allowed, _)| allowed)));
+        self.answers
+            .lock()
+            .retain(|_, slot| slot.try_lock().is_ok_and(|answer| answer.is_some_and(|(allowed, _)| allowed)));
     }
 
     /// One answer for the whole cluster serves every namespace and name.
@@ -70,7 +72,8 @@ impl Access {
             }}),
         };
         let kind = Kind::of("authorization.k8s.io/v1", "SelfSubjectAccessReview");
-        let reviews = Resource { kind, version: "v1".into(), plural: "selfsubjectaccessreviews".into(), namespaced: false };
+        let reviews =
+            Resource { kind, version: "v1".into(), plural: "selfsubjectaccessreviews".into(), namespaced: false };
         let call = Call::on("create", &reviews, None, None).json(&json!({"spec": spec})).cleared_by(Clearance::None);
         let allowed = self.api.call(&call).await?.parse::<Value>()?["status"]["allowed"] == true;
         *answer = Some((allowed, Instant::now() + if allowed { TRUST_YES } else { TRUST_NO }));

@@ -37,7 +37,15 @@ pub struct Call {
 
 impl Call {
     pub fn get(path: String) -> Self {
-        Self { method: Method::GET, path, query: Vec::new(), accept: JSON, body: None, clearance: Clearance::None, right: None }
+        Self {
+            method: Method::GET,
+            path,
+            query: Vec::new(),
+            accept: JSON,
+            body: None,
+            clearance: Clearance::None,
+            right: None,
+        }
     }
 
     /// `verb` is as RBAC names it.
@@ -81,9 +89,12 @@ impl Call {
 
     fn request(&self, server_timeout: Option<Duration>) -> Result<Request<Body>, ApiError> {
         let mut query = url::form_urlencoded::Serializer::new(String::new());
-        query.extend_pairs(&self.query).extend_pairs(server_timeout.map(|limit| ("timeout", format!("{}ms", limit.as_millis().max(1)))));
+        query
+            .extend_pairs(&self.query)
+            .extend_pairs(server_timeout.map(|limit| ("timeout", format!("{}ms", limit.as_millis().max(1)))));
         let uri = format!("{}?{}", self.path, query.finish());
-        let mut request = Request::builder().method(&self.method).uri(uri.trim_end_matches('?')).header(header::ACCEPT, self.accept);
+        let mut request =
+            Request::builder().method(&self.method).uri(uri.trim_end_matches('?')).header(header::ACCEPT, self.accept);
         let (content_type, body) = self.body.clone().unwrap_or((JSON, Bytes::new()));
         request = request.header(header::CONTENT_TYPE, content_type);
         request.body(Body::from(body)).map_err(|error| unreachable(&error))
@@ -108,7 +119,8 @@ impl Reply {
 
 /// The error doesn't quote the text, which may be a Secret.
 pub fn parse<'a, T: Deserialize<'a>>(json: &'a [u8]) -> Result<T, ApiError> {
-    serde_json::from_slice(json).map_err(|error| ApiError::Unreachable(format!("its answer is unreadable ({:?})", error.classify())))
+    serde_json::from_slice(json)
+        .map_err(|error| ApiError::Unreachable(format!("its answer is unreadable ({:?})", error.classify())))
 }
 
 /// The innermost cause is the one that says what happened.
@@ -135,7 +147,9 @@ pub struct Api {
 
 impl Api {
     pub async fn connect(context: Option<&str>, timeout: Duration) -> Result<Self, Problem> {
-        let failed = |cause: String| Problem::error(format!("no cluster is configured: {cause}")).fix("set KUBECONFIG, or check --context");
+        let failed = |cause: String| {
+            Problem::error(format!("no cluster is configured: {cause}")).fix("set KUBECONFIG, or check --context")
+        };
         let options = KubeConfigOptions { context: context.map(str::to_owned), ..KubeConfigOptions::default() };
         let mut config = match context.is_none() && is_in_pod() {
             true => Config::incluster().map_err(|error| failed(error.to_string()))?,
@@ -169,19 +183,23 @@ impl Api {
             let limit = admission.as_ref().map_or(self.timeout, |(_, left)| self.timeout.min(*left));
             let exchange = async {
                 let (head, body) = self.send(call, Some(limit)).await?.into_parts();
-                let warnings = head.headers.get_all(header::WARNING).iter().map(|value| warning(value.as_bytes())).collect();
+                let warnings =
+                    head.headers.get_all(header::WARNING).iter().map(|value| warning(value.as_bytes())).collect();
                 let body = body.collect_bytes().await.map_err(|error| (unreachable(&error), None))?;
                 Ok(Reply { body, created: head.status == StatusCode::CREATED, warnings })
             };
-            let (error, retry_after) = match tokio::time::timeout(limit, exchange).await.map_err(|_| timed_out(limit))? {
-                Ok(reply) => return Ok(reply),
-                Err(failure) => failure,
-            };
+            let (error, retry_after) =
+                match tokio::time::timeout(limit, exchange).await.map_err(|_| timed_out(limit))? {
+                    Ok(reply) => return Ok(reply),
+                    Err(failure) => failure,
+                };
             drop(admission);
             attempts += 1;
             let pause = match (error.code(), retry_after) {
                 (429 | 503, Some(asked)) if attempts <= THROTTLED_RETRIES => asked,
-                (0 | 401 | 429 | 500 | 502 | 503, _) if attempts <= QUICK_RETRIES => Duration::from_millis(40 << attempts),
+                (0 | 401 | 429 | 500 | 502 | 503, _) if attempts <= QUICK_RETRIES => {
+                    Duration::from_millis(40 << attempts)
+                }
                 _ => return Err(error),
             };
             tokio::time::sleep(pause + Duration::from_millis(fastrand::u64(..50))).await;
@@ -189,7 +207,11 @@ impl Api {
     }
 
     /// The response as soon as its head is there. A failure comes with the pause that the server asked for.
-    pub async fn send(&self, call: &Call, server_timeout: Option<Duration>) -> Result<Response<Body>, (ApiError, Option<Duration>)> {
+    pub async fn send(
+        &self,
+        call: &Call,
+        server_timeout: Option<Duration>,
+    ) -> Result<Response<Body>, (ApiError, Option<Duration>)> {
         let client = self.client.read().clone();
         let request = call.request(server_timeout).map_err(|error| (error, None))?;
         let response = client.send(request).await.map_err(|error| (unreachable(&error), None))?;
@@ -197,7 +219,9 @@ impl Api {
             return Ok(response);
         }
         // The client reads a token file once a minute, and a new client reads it now.
-        if let Some(Ok(fresh)) = (response.status() == StatusCode::UNAUTHORIZED).then(|| Client::try_from((*self.config).clone())) {
+        if let Some(Ok(fresh)) =
+            (response.status() == StatusCode::UNAUTHORIZED).then(|| Client::try_from((*self.config).clone()))
+        {
             *self.client.write() = fresh;
         }
         let (head, body) = response.into_parts();
@@ -211,5 +235,8 @@ impl Api {
 /// The text of `299 - "text"`.
 fn warning(header: &[u8]) -> String {
     let header = String::from_utf8_lossy(header);
-    header.find('"').and_then(|quote| serde_json::from_str(&header[quote..]).ok()).unwrap_or_else(|| header.into_owned())
+    header
+        .find('"')
+        .and_then(|quote| serde_json::from_str(&header[quote..]).ok())
+        .unwrap_or_else(|| header.into_owned())
 }

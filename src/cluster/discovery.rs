@@ -38,7 +38,9 @@ impl Discovery {
             return Ok(Some(resource.clone()));
         }
         let api_version = api_version(&kind.group, version);
-        let find = |answer: &Answer| Ok(answer.resources.as_ref().map_err(Clone::clone)?.iter().find(|found| found.kind == *kind).cloned());
+        let find = |answer: &Answer| {
+            Ok(answer.resources.as_ref().map_err(Clone::clone)?.iter().find(|found| found.kind == *kind).cloned())
+        };
         let remembered = || {
             let answers = self.answers.lock();
             let answer = answers.get(&api_version)?;

@@ -56,9 +56,12 @@ impl Events {
                     Job::Flush(done) => drop(done.send(())),
                     Job::Send(event) => {
                         let namespace = text(&event["metadata"]["namespace"]);
-                        let call = Call::on("create", built_in("events.k8s.io/v1", "Event"), Some(namespace), None).json(&event);
+                        let call = Call::on("create", built_in("events.k8s.io/v1", "Event"), Some(namespace), None)
+                            .json(&event);
                         match api.call(&call).await {
-                            Err(error @ ApiError::Denied(_)) => *last_denial.lock() = Some(error.problem("send Events").into_warning()),
+                            Err(error @ ApiError::Denied(_)) => {
+                                *last_denial.lock() = Some(error.problem("send Events").into_warning())
+                            }
                             Err(error) => tracing::debug!("an Event was not sent: {error}"),
                             Ok(_) => *last_denial.lock() = None,
                         }

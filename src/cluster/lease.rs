@@ -25,7 +25,10 @@ pub struct Holder {
 pub enum Attempt {
     Acquired,
     /// `renewed` tells that the holder was seen to be alive.
-    Held { holder: Holder, renewed: bool },
+    Held {
+        holder: Holder,
+        renewed: bool,
+    },
 }
 
 pub struct Lease {
@@ -59,7 +62,9 @@ impl Lease {
     /// The holder, unless it is us or there is none, and when its Lease runs out.
     fn rival(&self) -> Option<(Holder, Instant)> {
         let (lease, since) = self.last.as_ref()?;
-        let identity = lease["spec"]["holderIdentity"].as_str().filter(|holder| !holder.is_empty() && *holder != self.own.identity)?;
+        let identity = lease["spec"]["holderIdentity"]
+            .as_str()
+            .filter(|holder| !holder.is_empty() && *holder != self.own.identity)?;
         let address = lease["metadata"]["annotations"][ADDRESS].as_str().map(str::to_owned);
         let seconds = lease["spec"]["leaseDurationSeconds"].as_u64().unwrap_or_default();
         Some((Holder { identity: identity.to_owned(), address }, *since + Duration::from_secs(seconds)))

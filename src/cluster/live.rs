@@ -65,7 +65,8 @@ impl Observed {
 
     /// Notes that the object, as `checked` shows it, holds all that its hash stands for.
     pub fn confirm(&mut self, id: &ObjectId, checked: &Seen) {
-        let is_same = |seen: &&mut Arc<Seen>| (&seen.uid, seen.hash, &seen.held) == (&checked.uid, checked.hash, &checked.held);
+        let is_same =
+            |seen: &&mut Arc<Seen>| (&seen.uid, seen.hash, &seen.held) == (&checked.uid, checked.hash, &checked.held);
         if let Some(seen) = self.objects.get_mut(id).filter(is_same) {
             Arc::make_mut(seen).fit = Fit::Whole;
         }
@@ -135,8 +136,13 @@ impl Live {
     pub fn relisted(&self, scope: &Scope, version: Option<&str>, present: &HashSet<ObjectId>) {
         let mut observed = self.observed();
         self.progress.lock().extend(version.map(|version| (scope.clone(), version.into())));
-        let is_gone = |id: &ObjectId, seen: &Seen| scope.holds(id) && !present.contains(id) && version.is_none_or(|version| compare_versions(&seen.version, version).is_le());
-        let gone: Vec<_> = observed.objects().filter(|(id, seen)| is_gone(id, seen)).map(|(id, _)| id.clone()).collect();
+        let is_gone = |id: &ObjectId, seen: &Seen| {
+            scope.holds(id)
+                && !present.contains(id)
+                && version.is_none_or(|version| compare_versions(&seen.version, version).is_le())
+        };
+        let gone: Vec<_> =
+            observed.objects().filter(|(id, seen)| is_gone(id, seen)).map(|(id, _)| id.clone()).collect();
         for id in gone {
             let unit = observed.remove(&id).and_then(|gone| gone.unit.clone());
             self.touch(id, unit);

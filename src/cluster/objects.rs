@@ -41,7 +41,11 @@ impl Target<'_> {
     /// `version` is `None` for an object that is thought absent.
     pub fn apply(&self, mut body: Value, version: Option<&str>, manager: &str, force: bool) -> Call {
         body["metadata"]["resourceVersion"] = version.unwrap_or(ABSENT).into();
-        let call = self.call("patch").query("fieldManager", manager).query("force", force.to_string()).query("fieldValidation", "Strict");
+        let call = self
+            .call("patch")
+            .query("fieldManager", manager)
+            .query("force", force.to_string())
+            .query("fieldValidation", "Strict");
         trimmed(call.body("application/apply-patch+yaml", &body), &self.id.kind, false)
     }
 
@@ -74,7 +78,8 @@ impl Target<'_> {
                 crate::object::remove(port, "nodePort");
             }
         }
-        let create = Call::on("create", self.resource, self.id.namespace.as_deref(), None).query("fieldValidation", "Strict");
+        let create =
+            Call::on("create", self.resource, self.id.namespace.as_deref(), None).query("fieldValidation", "Strict");
         match api.call(&create.json(&body).dry_run()).await {
             Err(error) if error.code() != 409 => Err(error),
             _ => Ok(()),

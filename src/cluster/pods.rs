@@ -43,7 +43,8 @@ struct Metadata {
 }
 
 fn crash(pod: &Pod) -> Option<Crash> {
-    let mut containers = ["initContainerStatuses", "containerStatuses"].iter().flat_map(|list| items(&pod.status[list]));
+    let mut containers =
+        ["initContainerStatuses", "containerStatuses"].iter().flat_map(|list| items(&pod.status[list]));
     let (container, state) = containers.find_map(|container| {
         let (waiting, ended) = (&container["state"]["waiting"], &container["state"]["terminated"]);
         let is_stuck = waiting["reason"].as_str().is_some_and(|reason| !STARTING.contains(&reason));
@@ -56,7 +57,10 @@ fn crash(pod: &Pod) -> Option<Crash> {
     Some(Crash {
         pods: pods_key(&pod.metadata.labels).filter(|_| pod.metadata.deletion_timestamp.is_none())?,
         reason: format!("{}{}", text(&state["reason"]), exit.unwrap_or_default()),
-        last_words: secret::hide(&words[words.ceil_char_boundary(words.len().saturating_sub(LAST_WORDS_BYTES))..], [""; 0]),
+        last_words: secret::hide(
+            &words[words.ceil_char_boundary(words.len().saturating_sub(LAST_WORDS_BYTES))..],
+            [""; 0],
+        ),
     })
 }
 

@@ -29,7 +29,8 @@ impl Stored<'_> {
         let Some(secret) = parsed.map_err(|error| error.problem(format!("read {id}")))? else { return Ok(None) };
         let bytes = BASE64_STANDARD.decode(text(&secret["data"][self.key])).unwrap_or_default();
         match String::from_utf8_lossy(&bytes).trim() {
-            "" => Err(Problem::error(format!("{id} has nothing under `{}`", self.key)).fix("fill it, or delete it to have one made")),
+            "" => Err(Problem::error(format!("{id} has nothing under `{}`", self.key))
+                .fix("fill it, or delete it to have one made")),
             value => Ok(Some(value.to_owned())),
         }
     }
@@ -41,7 +42,8 @@ impl Stored<'_> {
                 return Ok(value);
             }
             let mut random = [0; 32];
-            getrandom::fill(&mut random).map_err(|error| Problem::error(format!("the system gives no random bytes: {error}")))?;
+            getrandom::fill(&mut random)
+                .map_err(|error| Problem::error(format!("the system gives no random bytes: {error}")))?;
             let (id, value) = (self.id(), hex::encode(random));
             let encoded = BASE64_STANDARD.encode(&value);
             let metadata = json!({"namespace": self.namespace, "name": self.name});

@@ -62,7 +62,12 @@ impl Held {
             let set: Value = serde_json::from_str(json).unwrap_or_default();
             let holds = |section: &str, key: &str| !set["f:metadata"][section][format!("f:{key}")].is_null();
             let (owner_label, unit_annotation) = (holds("f:labels", marks::OWNER), holds("f:annotations", marks::UNIT));
-            let held = Arc::new(Self { json: json.into(), owner_label, unit_annotation, replicas: !set["f:spec"]["f:replicas"].is_null() });
+            let held = Arc::new(Self {
+                json: json.into(),
+                owner_label,
+                unit_annotation,
+                replicas: !set["f:spec"]["f:replicas"].is_null(),
+            });
             known.insert(json.into(), Arc::downgrade(&held));
             held
         })
@@ -130,14 +135,19 @@ impl Seen {
         let id = ObjectId::new(kind.clone(), metadata.namespace.as_deref(), &metadata.name);
         let manager = instance.manager();
         let entries = metadata.managed_fields.iter().filter(|entry| entry.subresource.is_empty());
-        let (ours, theirs): (Vec<_>, Vec<_>) = entries.partition(|entry| entry.manager == manager && entry.operation == "Apply");
+        let (ours, theirs): (Vec<_>, Vec<_>) =
+            entries.partition(|entry| entry.manager == manager && entry.operation == "Apply");
         let held = ours.first().and_then(|entry| entry.fields_v1).map(|set| Held::intern(set.get()));
         let label = metadata.labels.get(marks::OWNER);
         let ownership = ownership(kind, label.map(String::as_str), held.as_deref(), instance);
         let annotation = |key: &str| metadata.annotations.get(key).map(String::as_str);
         let (unit, hash) = match ownership {
-            Ownership::Shared => (held.is_some().then(|| UnitId::manifest(&id)), annotation(&instance.shared_hash_key())),
-            Ownership::Proven | Ownership::Unproven => (annotation(marks::UNIT).map(UnitId::from), annotation(marks::HASH)),
+            Ownership::Shared => {
+                (held.is_some().then(|| UnitId::manifest(&id)), annotation(&instance.shared_hash_key()))
+            }
+            Ownership::Proven | Ownership::Unproven => {
+                (annotation(marks::UNIT).map(UnitId::from), annotation(marks::HASH))
+            }
             _ => (None, None),
         };
         let seen = Self {
@@ -149,7 +159,12 @@ impl Seen {
             suspended: annotation(marks::SUSPEND).is_some_and(|value| value != "false"),
             // A value that is neither is taken on the side of keeping.
             prune: annotation(marks::PRUNE).map(|value| value == "true"),
-            additions: theirs.iter().filter(|_| unit_is_ours(&ownership)).flat_map(|entry| additions(entry)).take(8).collect(),
+            additions: theirs
+                .iter()
+                .filter(|_| unit_is_ours(&ownership))
+                .flat_map(|entry| additions(entry))
+                .take(8)
+                .collect(),
             workload: kind.is_workload().then(|| Workload::parse(metadata.generation, spec, status).into()),
             uid: metadata.uid,
             version: metadata.resource_version,

@@ -106,14 +106,18 @@ impl StateStore {
             "data": {"format": FORMAT, FILE: json!(state).to_string()},
         });
         let write = async |version: Option<&str>| {
-            self.api.call(&target(&self.id).apply(body.clone(), version, BOOKKEEPER, true).cleared_by(Clearance::Leader)).await
+            self.api
+                .call(&target(&self.id).apply(body.clone(), version, BOOKKEEPER, true).cleared_by(Clearance::Leader))
+                .await
         };
         let mut outcome = write(version.as_deref()).await;
         // We hold the Lease, so the other writer was an earlier try of ours, or someone adding a label.
         if outcome.as_ref().is_err_and(|error| error.is_outdated()) {
             outcome = write(read(&self.api, &self.id).await?.1.as_deref()).await;
         }
-        let stored: Value = outcome.and_then(|reply| reply.parse()).map_err(|error| error.problem(format!("write the state, {}", self.id)))?;
+        let stored: Value = outcome
+            .and_then(|reply| reply.parse())
+            .map_err(|error| error.problem(format!("write the state, {}", self.id)))?;
         *version = Some(text(&stored["metadata"]["resourceVersion"]).to_owned());
         *self.state.lock() = state.into();
         Ok(())
@@ -126,17 +130,24 @@ fn target(id: &ObjectId) -> Target<'_> {
 
 async fn read(api: &Api, id: &ObjectId) -> Result<(State, Option<String>), Problem> {
     let found = target(id).get(api).await.and_then(|reply| reply.map(|reply| reply.parse::<Value>()).transpose());
-    let Some(stored) = found.map_err(|error| error.problem(format!("read the state, {id}")))? else { return Ok((State::default(), None)) };
+    let Some(stored) = found.map_err(|error| error.problem(format!("read the state, {id}")))? else {
+        return Ok((State::default(), None));
+    };
     Ok((decode(&stored["data"], id)?, Some(text(&stored["metadata"]["resourceVersion"]).to_owned())))
 }
 
 fn decode(data: &Value, id: &ObjectId) -> Result<State, Problem> {
     match data["format"].as_str() {
         Some(FORMAT) => serde_json::from_str(text(&data[FILE])).map_err(|error| {
-            Problem::error(format!("the state in {id} is damaged: {error}")).fix("delete it; pruning then waits for confirmation")
+            Problem::error(format!("the state in {id} is damaged: {error}"))
+                .fix("delete it; pruning then waits for confirmation")
         }),
-        Some(other) => Err(Problem::error(format!("the state in {id} has format {other}, which this version can't read")).fix("upgrade otelsync")),
-        None => Err(Problem::error(format!("{id} exists and is no state of ours")).fix("choose another --instance or --state-namespace")),
+        Some(other) => {
+            Err(Problem::error(format!("the state in {id} has format {other}, which this version can't read"))
+                .fix("upgrade otelsync"))
+        }
+        None => Err(Problem::error(format!("{id} exists and is no state of ours"))
+            .fix("choose another --instance or --state-namespace")),
     }
 }
 

@@ -44,12 +44,27 @@ pub struct Tracker {
 
 impl Tracker {
     pub fn new(api: Api, live: Arc<Live>, instance: Instance, namespaces: Vec<String>) -> Self {
-        Self { api, live, instance, namespaces, standings: Arc::default(), starting: Mutex::default(), watches: Mutex::default() }
+        Self {
+            api,
+            live,
+            instance,
+            namespaces,
+            standings: Arc::default(),
+            starting: Mutex::default(),
+            watches: Mutex::default(),
+        }
     }
 
     fn scopes(&self, kind: &Kind) -> Vec<Scope> {
-        let scope = |namespace: Option<&String>| Scope { kind: kind.clone(), namespace: namespace.map(|name| name.as_str().into()) };
-        if self.namespaces.is_empty() { vec![scope(None)] } else { self.namespaces.iter().map(Some).map(scope).collect() }
+        let scope = |namespace: Option<&String>| Scope {
+            kind: kind.clone(),
+            namespace: namespace.map(|name| name.as_str().into()),
+        };
+        if self.namespaces.is_empty() {
+            vec![scope(None)]
+        } else {
+            self.namespaces.iter().map(Some).map(scope).collect()
+        }
     }
 
     fn scope_of(&self, id: &ObjectId) -> Scope {
@@ -88,7 +103,10 @@ impl Tracker {
     pub async fn track(&self, resource: &Resource) -> Result<(), ApiError> {
         let mut scopes = self.scopes(&resource.kind);
         scopes.retain(|scope| resource.namespaced || scope.namespace.is_none());
-        futures::future::join_all(scopes.into_iter().map(|scope| self.track_scope(resource, scope))).await.into_iter().collect()
+        futures::future::join_all(scopes.into_iter().map(|scope| self.track_scope(resource, scope)))
+            .await
+            .into_iter()
+            .collect()
     }
 
     /// Makes sure that the object's kind is watched where the object is.
@@ -100,18 +118,31 @@ impl Tracker {
         let call = |verb, is_list| {
             let call = trimmed(Call::on(verb, resource, scope.namespace.as_deref(), None), &resource.kind, is_list);
             // A shared Namespace has no label of ours.
-            if resource.kind == Kind::NAMESPACE { call } else { call.query("labelSelector", format!("{}={}", marks::OWNER, self.instance)) }
+            if resource.kind == Kind::NAMESPACE {
+                call
+            } else {
+                call.query("labelSelector", format!("{}={}", marks::OWNER, self.instance))
+            }
         };
         let (live, instance, standings) = (self.live.clone(), self.instance.clone(), self.standings.clone());
         let sink = ObjectSink { scope: scope.clone(), live, instance, standings, present: HashSet::new() };
-        self.start(&scope, Watch { api: self.api.clone(), list: call("list", true), watch: call("watch", false), sink }).await
+        self.start(&scope, Watch { api: self.api.clone(), list: call("list", true), watch: call("watch", false), sink })
+            .await
     }
 
     /// Watches collectors' pods for the reasons why they fail.
     pub async fn track_crashes(&self) -> Result<(), ApiError> {
         for scope in self.scopes(&Kind::POD) {
-            let call = |verb| Call::on(verb, built_in("v1", "Pod"), scope.namespace.as_deref(), None).query("labelSelector", POD_SELECTOR);
-            let watch = Watch { api: self.api.clone(), list: call("list"), watch: call("watch"), sink: PodSink::new(self.live.clone(), scope.clone()) };
+            let call = |verb| {
+                Call::on(verb, built_in("v1", "Pod"), scope.namespace.as_deref(), None)
+                    .query("labelSelector", POD_SELECTOR)
+            };
+            let watch = Watch {
+                api: self.api.clone(),
+                list: call("list"),
+                watch: call("watch"),
+                sink: PodSink::new(self.live.clone(), scope.clone()),
+            };
             // Under a name of its own, as the repository may hold Pods too.
             self.start(&Scope { kind: Kind::of("v1", "CollectorPod"), ..scope }, watch).await?;
         }

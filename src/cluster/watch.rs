@@ -51,7 +51,11 @@ struct Event<'a> {
 }
 
 /// Calls `each` on every item, and returns the list's version.
-pub async fn list(api: &Api, call: &Call, mut each: impl FnMut(&[u8]) -> Result<(), ApiError>) -> Result<String, ApiError> {
+pub async fn list(
+    api: &Api,
+    call: &Call,
+    mut each: impl FnMut(&[u8]) -> Result<(), ApiError>,
+) -> Result<String, ApiError> {
     let mut next = call.clone().query("limit", PAGE);
     loop {
         let reply = api.call(&next).await?;
@@ -66,7 +70,8 @@ pub async fn list(api: &Api, call: &Call, mut each: impl FnMut(&[u8]) -> Result<
 
 /// Opens a watch from `version`, or from the present if that is empty.
 pub async fn open(api: &Api, call: &Call, version: &str) -> Result<Body, ApiError> {
-    let call = call.clone().query("watch", "true").query("allowWatchBookmarks", "true").query("resourceVersion", version);
+    let call =
+        call.clone().query("watch", "true").query("allowWatchBookmarks", "true").query("resourceVersion", version);
     match tokio::time::timeout(api.timeout, api.send(&call, None)).await.map_err(|_| timed_out(api.timeout))? {
         Ok(response) => Ok(response.into_body()),
         Err((error, asked)) => {

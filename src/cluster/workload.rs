@@ -77,7 +77,8 @@ impl Workload {
         let status: Status = status.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default();
         let observed = status.observed_generation >= generation;
         let is_stuck = |condition: &&Condition| {
-            condition.reason == "ProgressDeadlineExceeded" || (condition.r#type == "ReplicaFailure" && condition.status == "True")
+            condition.reason == "ProgressDeadlineExceeded"
+                || (condition.r#type == "ReplicaFailure" && condition.status == "True")
         };
         let stuck = status.conditions.iter().filter(|_| observed).find(is_stuck);
         let had_finished = status.conditions.iter().any(|condition| condition.reason == "NewReplicaSetAvailable");
@@ -92,7 +93,10 @@ impl Workload {
             was_complete: observed && had_finished && status.available_replicas == 0,
             stuck: stuck.map(|condition| format!("{}: {}", condition.reason, condition.message).into()),
             deletes_claims: !spec.volume_claim_templates.is_empty()
-                && spec.persistent_volume_claim_retention_policy.get("whenDeleted").is_some_and(|policy| policy == "Delete"),
+                && spec
+                    .persistent_volume_claim_retention_policy
+                    .get("whenDeleted")
+                    .is_some_and(|policy| policy == "Delete"),
             pods: pods_key(&spec.selector.match_labels),
         };
         workload.was_complete |= workload.is_complete();
@@ -109,6 +113,7 @@ impl Workload {
     }
 
     pub fn succeed(&mut self, earlier: &Self) {
-        self.was_complete |= earlier.was_complete && (self.generation, self.wanted) == (earlier.generation, earlier.wanted);
+        self.was_complete |=
+            earlier.was_complete && (self.generation, self.wanted) == (earlier.generation, earlier.wanted);
     }
 }

@@ -6,8 +6,16 @@ use crate::definition::Definition;
 use crate::definition::node::{Data, Node};
 
 /// Variables that Kubernetes, the image or the rendered pod always set.
-const ALWAYS_SET: [&str; 8] =
-    ["POD_NAME", "GOMEMLIMIT", "GOMAXPROCS", "HOME", "HOSTNAME", "PATH", "KUBERNETES_SERVICE_HOST", "KUBERNETES_SERVICE_PORT"];
+const ALWAYS_SET: [&str; 8] = [
+    "POD_NAME",
+    "GOMEMLIMIT",
+    "GOMAXPROCS",
+    "HOME",
+    "HOSTNAME",
+    "PATH",
+    "KUBERNETES_SERVICE_HOST",
+    "KUBERNETES_SERVICE_PORT",
+];
 pub const NODE_NAME: &str = "K8S_NODE_NAME";
 
 #[derive(Debug, Default)]

@@ -26,7 +26,9 @@ pub fn check(collector: &Collector, listeners: &[Listener]) -> Vec<Problem> {
     duplicate_data(collector, &mut problems);
     unset_variables(collector, &mut problems);
     if given(&definition.spec.image).is_none() {
-        let problem = Problem::warning("`spec.image` is missing, so the default image runs, which holds only the core components");
+        let problem = Problem::warning(
+            "`spec.image` is missing, so the default image runs, which holds only the core components",
+        );
         problems.push(problem.fix("name an image and its tag").at(definition.locate(&[])));
     }
     problems
@@ -52,7 +54,8 @@ fn structure(config: &Node, problems: &mut Vec<Problem>) {
         keys(pipeline, &Class::IN_PIPELINES.map(Class::section), "a pipeline");
     }
     if pipelines.entries().next().is_none() && !is_deferred(service) && !is_deferred(pipelines) {
-        let problem = Problem::warning("the config has no pipeline, which the collector accepts only under a feature gate");
+        let problem =
+            Problem::warning("the config has no pipeline, which the collector accepts only under a feature gate");
         problems.push(problem.fix("add one under `service.pipelines`").at(config.locate(&["service", "pipelines"])));
     }
     const SIGNALS: [&str; 4] = ["traces", "metrics", "logs", "profiles"];
@@ -82,7 +85,8 @@ fn undefined_components(config: &Node, problems: &mut Vec<Problem>) {
         let defined: BTreeSet<_> = sections().flat_map(Node::entries).map(|(id, _)| id).collect();
         for mention in mentions(config, class) {
             if let Some(id) = mention.text().filter(|id| !defined.contains(id) && !is_open(id)) {
-                let problem = Problem::error(format!("`{id}` is used but is not defined under `{section}`")).at(mention.at);
+                let problem =
+                    Problem::error(format!("`{id}` is used but is not defined under `{section}`")).at(mention.at);
                 problems.push(problem.suggest(id, defined.iter().copied(), "define it, or remove it here"));
             }
         }
@@ -116,14 +120,20 @@ fn shared_ports(collector: &Collector, listeners: &[Listener], problems: &mut Ve
         let cause = format!("{} and {} both listen on port {}", first.owner(), second.owner(), first.number);
         let problem = Problem::error(cause).fix("give one of them another port").at(second.at);
         // One server may serve both of Jaeger's query protocols, and a distribution may move its own metrics.
-        let is_sure = second.purpose == Purpose::Data && (first.unset.is_none() || first.component.is_some() || collector.version.is_some());
-        problems.push(if is_sure || first.owner() != second.owner() && second.purpose == Purpose::Extension { problem } else { problem.into_warning() });
+        let is_sure = second.purpose == Purpose::Data
+            && (first.unset.is_none() || first.component.is_some() || collector.version.is_some());
+        problems.push(if is_sure || first.owner() != second.owner() && second.purpose == Purpose::Extension {
+            problem
+        } else {
+            problem.into_warning()
+        });
     }
 }
 
 fn unreachable_listeners(listeners: &[Listener], problems: &mut Vec<Problem>) {
     for listener in listeners.iter().filter(|listener| is_loopback(&listener.host) && listener.component.is_some()) {
-        let cause = format!("{} listens on localhost, where neither its Service nor a probe can reach it", listener.owner());
+        let cause =
+            format!("{} listens on localhost, where neither its Service nor a probe can reach it", listener.owner());
         problems.push(Problem::warning(cause).fix(format!("use 0.0.0.0:{}", listener.number)).at(listener.at));
     }
 }
@@ -135,7 +145,9 @@ fn duplicate_data(collector: &Collector, problems: &mut Vec<Problem>) {
         return;
     }
     for receiver in collector.components.iter().filter(|component| component.class == Class::Receiver) {
-        let fix = if receiver.is(&["k8s_cluster", "k8s_objects", "k8s_events"]) && receiver.settings.get("k8s_leader_elector").is_null() {
+        let fix = if receiver.is(&["k8s_cluster", "k8s_objects", "k8s_events"])
+            && receiver.settings.get("k8s_leader_elector").is_null()
+        {
             "give it a `k8s_leader_elector`, or run one replica"
         } else if receiver.is(&["prometheus"]) && spec.allocator().is_none() && scrapes_everywhere(receiver) {
             "enable the Target Allocator, keep each pod to its node, or run one replica"
@@ -161,7 +173,8 @@ fn scrapes_everywhere(receiver: &Component) -> bool {
 fn unset_variables(collector: &Collector, problems: &mut Vec<Problem>) {
     let definition = collector.definition;
     let mut reported = BTreeSet::new();
-    let used = collector.components.iter().map(|component| component.settings).chain([definition.config.get("service")]);
+    let used =
+        collector.components.iter().map(|component| component.settings).chain([definition.config.get("service")]);
     for settings in used {
         settings.walk(&mut |node| {
             for reference in references(node.text().unwrap_or_default()) {

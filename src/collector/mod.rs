@@ -32,7 +32,7 @@ impl Class {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Component<'a> {
     pub class: Class,
     /// `type` or `type/name`.
@@ -43,7 +43,9 @@ pub struct Component<'a> {
 impl Component<'_> {
     /// Whether its type is among `names`. Underscores don't count, as most types gained them under an alias.
     pub fn is(&self, names: &[&str]) -> bool {
-        let letters = |name: &'_ str| name.bytes().take_while(|byte| *byte != b'/').filter(|byte| *byte != b'_').collect::<Vec<_>>();
+        let letters = |name: &'_ str| {
+            name.bytes().take_while(|byte| *byte != b'/').filter(|byte| *byte != b'_').collect::<Vec<_>>()
+        };
         let own = letters(self.id);
         names.iter().any(|name| letters(name) == own)
     }
@@ -104,8 +106,9 @@ impl<'a> Collector<'a> {
 
     pub fn pipelines(&self) -> Vec<Pipeline> {
         let pipeline = |(name, lists): (&str, &Node)| {
-            let [receivers, processors, exporters] = Class::IN_PIPELINES
-                .map(|class| lists.get(class.section()).items().iter().filter_map(Node::text).map(str::to_owned).collect());
+            let [receivers, processors, exporters] = Class::IN_PIPELINES.map(|class| {
+                lists.get(class.section()).items().iter().filter_map(Node::text).map(str::to_owned).collect()
+            });
             Pipeline { name: name.to_owned(), receivers, processors, exporters }
         };
         self.definition.config.dig(&["service", "pipelines"]).entries().map(pipeline).collect()

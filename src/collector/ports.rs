@@ -140,7 +140,8 @@ fn split_address(address: &str) -> (&str, Option<&str>) {
 fn port_number(address: &str, port: Option<&str>) -> Result<u16, Problem> {
     port.and_then(|port| port.parse().ok()).filter(|number| *number != 0).ok_or_else(|| {
         let why = if is_open(address) { "is known only at run time" } else { "is missing or is not from 1 to 65535" };
-        Problem::warning(format!("the port of this address {why}, so it is not opened")).fix("list it under `spec.ports`")
+        Problem::warning(format!("the port of this address {why}, so it is not opened"))
+            .fix("list it under `spec.ports`")
     })
 }
 
@@ -215,7 +216,9 @@ fn own_metrics<'a>(collector: &Collector) -> Result<Option<Listener<'a>>, Proble
     let readers = metrics.get("readers").items();
     let pull = readers.iter().map(|reader| reader.dig(&["pull", "exporter", "prometheus"])).find(|node| node.is_map());
     let (address, at) = match (pull, env.scalar(metrics.get("address"))) {
-        _ if env.scalar(metrics.get("level")).is_some_and(|level| level.eq_ignore_ascii_case("none")) => return Ok(None),
+        _ if env.scalar(metrics.get("level")).is_some_and(|level| level.eq_ignore_ascii_case("none")) => {
+            return Ok(None);
+        }
         (Some(pull), _) => {
             let part = |key| env.scalar(pull.get(key)).unwrap_or_default();
             (Some(format!("{}:{}", part("host"), part("port"))), pull.at)

@@ -22,7 +22,10 @@ pub fn units<'a>(compiled: impl Iterator<Item = &'a Arc<Unit>>, ceiling: Option<
         for object in &unit.objects {
             if let Some(other) = desired.owners.insert(object.id.clone(), unit.id.clone()) {
                 let (what, other) = (object.id.to_string(), &desired.units[&other]);
-                refusals.extend([(unit.id.clone(), twice(&what, unit, other)), (other.id.clone(), twice(&what, other, unit))]);
+                refusals.extend([
+                    (unit.id.clone(), twice(&what, unit, other)),
+                    (other.id.clone(), twice(&what, other, unit)),
+                ]);
             }
         }
     }
@@ -39,5 +42,6 @@ pub fn units<'a>(compiled: impl Iterator<Item = &'a Arc<Unit>>, ceiling: Option<
 
 fn twice(what: &str, here: &Unit, there: &Unit) -> Problem {
     let place = |unit: &Unit| format!("{}:{}", unit.file, unit.at.line);
-    Problem::error(format!("{what} is defined twice, in {} and in {}", place(here), place(there))).fix("keep one of them")
+    Problem::error(format!("{what} is defined twice, in {} and in {}", place(here), place(there)))
+        .fix("keep one of them")
 }

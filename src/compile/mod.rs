@@ -10,7 +10,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 pub use self::references::Stamps;
-pub use self::unit::{Outline, Unit};
+pub use self::unit::Unit;
 use crate::definition::vars::Vars;
 use crate::definition::{self, Catalog, Context};
 use crate::object::{Instance, Kind, ObjectId, UnitId};
@@ -98,10 +98,16 @@ impl Compiler {
         // The repository's own CRDs say which of its resources are namespaced, so they are read first.
         let mut catalog = served.clone();
         let mut earlier = std::mem::take(&mut self.files);
-        let mut compiled: Vec<_> = snapshot.files.iter().map(|file| self.file(file, earlier.remove(&file.path), &catalog, false)).collect();
+        let mut compiled: Vec<_> =
+            snapshot.files.iter().map(|file| self.file(file, earlier.remove(&file.path), &catalog, false)).collect();
         let defined = compiled.iter().flat_map(|file| &file.units).filter_map(|unit| unit.defines.as_deref());
         catalog.extend(defined.map(|resource| (resource.kind.clone(), resource.clone())));
-        compiled = snapshot.files.iter().zip(compiled).map(|(file, first)| self.file(file, Some(first), &catalog, true)).collect();
+        compiled = snapshot
+            .files
+            .iter()
+            .zip(compiled)
+            .map(|(file, first)| self.file(file, Some(first), &catalog, true))
+            .collect();
 
         let mut desired = Desired {
             revision: snapshot.revision.clone(),
@@ -110,9 +116,15 @@ impl Compiler {
             ..Desired::default()
         };
         for (file, result) in snapshot.files.iter().zip(&compiled) {
-            desired.custom_kinds.extend(result.custom_kinds.iter().map(|(kind, version, _)| (kind.clone(), version.clone())));
+            desired
+                .custom_kinds
+                .extend(result.custom_kinds.iter().map(|(kind, version, _)| (kind.clone(), version.clone())));
             if !result.problems.is_empty() {
-                desired.opaque.push(Opaque { path: file.path.clone(), problems: result.problems.clone(), bytes: result.bytes.clone() });
+                desired.opaque.push(Opaque {
+                    path: file.path.clone(),
+                    problems: result.problems.clone(),
+                    bytes: result.bytes.clone(),
+                });
             }
         }
         assemble::units(compiled.iter().flat_map(|file| &file.units), self.settings.ceiling.as_ref(), &mut desired);
@@ -130,18 +142,30 @@ impl Compiler {
                 return Compiled { bytes: Bytes::new(), units: Vec::new(), problems, custom_kinds: Vec::new() };
             }
         };
-        let fits_catalog = |earlier: &Compiled| earlier.custom_kinds.iter().all(|(kind, _, assumed)| scope(kind) == *assumed);
-        if let Some(earlier) = earlier.filter(|earlier| earlier.bytes == bytes && (!is_catalog_whole || fits_catalog(earlier))) {
+        let fits_catalog =
+            |earlier: &Compiled| earlier.custom_kinds.iter().all(|(kind, _, assumed)| scope(kind) == *assumed);
+        if let Some(earlier) =
+            earlier.filter(|earlier| earlier.bytes == bytes && (!is_catalog_whole || fits_catalog(earlier)))
+        {
             return earlier;
         }
         let settings = &self.settings;
-        let context = Context { default_namespace: settings.default_namespace.as_deref(), vars: &settings.vars, catalog };
+        let context =
+            Context { default_namespace: settings.default_namespace.as_deref(), vars: &settings.vars, catalog };
         let reading = definition::read(bytes, context);
         Compiled {
             bytes: bytes.clone(),
-            units: reading.entries.into_iter().map(|entry| Arc::new(unit::compile(entry, &file.path, settings))).collect(),
+            units: reading
+                .entries
+                .into_iter()
+                .map(|entry| Arc::new(unit::compile(entry, &file.path, settings)))
+                .collect(),
             problems: reading.problems.into_iter().map(|problem| problem.in_file(&file.path)).collect(),
-            custom_kinds: reading.custom_kinds.into_iter().map(|(kind, version)| (kind.clone(), version, scope(&kind))).collect(),
+            custom_kinds: reading
+                .custom_kinds
+                .into_iter()
+                .map(|(kind, version)| (kind.clone(), version, scope(&kind)))
+                .collect(),
         }
     }
 }

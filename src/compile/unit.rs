@@ -74,7 +74,18 @@ impl Unit {
 pub fn compile(entry: Entry, file: &Arc<str>, settings: &Settings) -> Unit {
     let Entry { unit: id, at, content, problems } = entry;
     let (objects, refers_to) = (Vec::new(), Vec::new());
-    let mut unit = Unit { id, file: file.clone(), at, objects, problems, unmanaged: false, outline: None, refers_to, scales: None, defines: None };
+    let mut unit = Unit {
+        id,
+        file: file.clone(),
+        at,
+        objects,
+        problems,
+        unmanaged: false,
+        outline: None,
+        refers_to,
+        scales: None,
+        defines: None,
+    };
     let bodies = match content {
         Some(Content::Collector(definition)) => collector(&definition, settings, &mut unit),
         Some(Content::Manifest(manifest)) => plain(manifest, settings, &mut unit),
@@ -84,7 +95,8 @@ pub fn compile(entry: Entry, file: &Arc<str>, settings: &Settings) -> Unit {
         unit.scales = unit.scales.take().or_else(|| scale_target(body));
         let size: usize = crate::object::entries(&body["data"]).map(|(_, value)| text(value).len()).sum();
         if body["kind"] == "ConfigMap" && size > MAX_DATA_BYTES {
-            unit.problems.push(Problem::error("the config is larger than the 1 MiB that a ConfigMap can hold").fix("split it"));
+            unit.problems
+                .push(Problem::error("the config is larger than the 1 MiB that a ConfigMap can hold").fix("split it"));
         }
     }
     unit.objects = bodies.into_iter().map(|body| Object::new(body, &settings.instance, &unit.id)).collect();
@@ -111,14 +123,22 @@ fn collector(definition: &Definition, settings: &Settings, unit: &mut Unit) -> V
         return Vec::new();
     }
     let ports = render::ports::assign(&definition.spec, &listeners);
-    let inputs = render::Inputs { collector: &collector, listeners: &listeners, ports: &ports, grants: &grants, images: &settings.images };
+    let inputs = render::Inputs {
+        collector: &collector,
+        listeners: &listeners,
+        ports: &ports,
+        grants: &grants,
+        images: &settings.images,
+    };
     let bodies = render::objects(&inputs);
     unit.refers_to = bodies.iter().flat_map(references::of_workload).collect();
-    unit.refers_to.retain(|id| !bodies.iter().any(|body| body["metadata"]["name"] == *id.name && body["kind"] == *id.kind.name));
+    unit.refers_to
+        .retain(|id| !bodies.iter().any(|body| body["metadata"]["name"] == *id.name && body["kind"] == *id.kind.name));
     unit.refers_to.shrink_to_fit();
     grants.shrink_to_fit();
     let config_versions = definition.spec.config_versions.unwrap_or(DEFAULT_CONFIG_VERSIONS) as usize;
-    unit.outline = Some(Outline { mode: definition.spec.mode, pipelines: collector.pipelines(), grants, config_versions });
+    unit.outline =
+        Some(Outline { mode: definition.spec.mode, pipelines: collector.pipelines(), grants, config_versions });
     bodies
 }
 

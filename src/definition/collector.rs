@@ -30,7 +30,13 @@ impl Definition {
     }
 }
 
-pub fn read(namespace: &str, name: &str, mut document: Node, source: &[u8], problems: &mut Vec<Problem>) -> Option<Definition> {
+pub fn read(
+    namespace: &str,
+    name: &str,
+    mut document: Node,
+    source: &[u8],
+    problems: &mut Vec<Problem>,
+) -> Option<Definition> {
     let (labels, annotations) = header::labels_and_annotations(&document, problems);
     let top_level = ["apiVersion", "kind", "metadata", "spec"];
     for (field, node) in document.entries().filter(|(field, _)| !top_level.contains(field)) {
@@ -38,7 +44,8 @@ pub fn read(namespace: &str, name: &str, mut document: Node, source: &[u8], prob
         problems.push(unknown.suggest(field, top_level, "move it under `spec` or `metadata`"));
     }
     let Some(mut written_spec) = document.take("spec").filter(Node::is_map) else {
-        problems.push(Problem::error("`spec` is missing or is not a map").fix("add it, with a `config`").at(document.at));
+        problems
+            .push(Problem::error("`spec` is missing or is not a map").fix("add it, with a `config`").at(document.at));
         return None;
     };
     if document.get("apiVersion").text() == Some(header::V1ALPHA1) {
@@ -90,7 +97,8 @@ fn check_values(definition: &Definition, problems: &mut Vec<Problem>) {
             refuse(&path, Problem::error(format!("`spec.ports` lists {} twice", port.port)).fix("remove one"));
         }
     }
-    if let Some(scaler) = spec.autoscaler().filter(|scaler| scaler.min_replicas.or(spec.replicas) > scaler.max_replicas) {
+    if let Some(scaler) = spec.autoscaler().filter(|scaler| scaler.min_replicas.or(spec.replicas) > scaler.max_replicas)
+    {
         let cause = format!("the autoscaler's minimum is above its maximum of {}", scaler.max_replicas.unwrap_or(0));
         refuse(&["autoscaler"], Problem::error(cause).fix("raise `maxReplicas`"));
     }

@@ -46,7 +46,12 @@ fn check_fields(kind: &Kind, document: &Node, problems: &mut Vec<Problem>) {
         )*};
     }
     check_as!(core::v1::ConfigMap, core::v1::Namespace, core::v1::PersistentVolumeClaim, core::v1::Secret);
-    check_as!(core::v1::Service, core::v1::ServiceAccount, networking::v1::NetworkPolicy, policy::v1::PodDisruptionBudget);
+    check_as!(
+        core::v1::Service,
+        core::v1::ServiceAccount,
+        networking::v1::NetworkPolicy,
+        policy::v1::PodDisruptionBudget
+    );
     check_as!(rbac::v1::ClusterRole, rbac::v1::ClusterRoleBinding, rbac::v1::Role, rbac::v1::RoleBinding);
     check_as!(apps::v1::DaemonSet, apps::v1::Deployment, apps::v1::StatefulSet);
 }

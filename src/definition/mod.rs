@@ -98,7 +98,8 @@ fn read_document(
     header::drop_server_fields(&mut document);
     let mut problems = vars::fill(&mut document, context.vars);
     // An unfilled variable in the header explains whatever else is wrong with it.
-    let blame = |problem: Problem| problems.iter().find(|unfilled| unfilled.line == problem.line).cloned().unwrap_or(problem);
+    let blame =
+        |problem: Problem| problems.iter().find(|unfilled| unfilled.line == problem.line).cloned().unwrap_or(problem);
 
     let class = header::classify(&document).map_err(blame)?;
     let is_plain = matches!(class, Class::Manifest(_));

@@ -7,7 +7,8 @@ use super::spec::Spec;
 use crate::object::remove;
 
 pub fn collector() -> Value {
-    let mut spec = schemars::generate::SchemaSettings::draft07().into_generator().into_root_schema_for::<Spec>().to_value();
+    let mut spec =
+        schemars::generate::SchemaSettings::draft07().into_generator().into_root_schema_for::<Spec>().to_value();
     let mut definitions = remove(&mut spec, "definitions").unwrap_or_default();
     for (name, definition) in definitions.as_object_mut().into_iter().flatten() {
         // Kubernetes' own descriptions would make the file ten times the size.

@@ -89,7 +89,8 @@ fn explain(message: &str) -> (String, String) {
 /// Kubernetes' types fill a missing required string with an empty one.
 fn invented(typed: &Value, written: &Value, path: &mut Vec<String>, found: &mut Vec<Vec<String>>) {
     let indexed = items(typed).iter().enumerate().map(|(index, item)| (index.to_string(), item, &written[index]));
-    for (step, typed, written) in entries(typed).map(|(key, value)| (key.clone(), value, &written[key])).chain(indexed) {
+    for (step, typed, written) in entries(typed).map(|(key, value)| (key.clone(), value, &written[key])).chain(indexed)
+    {
         path.push(step);
         if written.is_null() && typed == "" {
             found.push(path.clone());

@@ -36,8 +36,11 @@ fn substitute(text: &str, vars: &Vars) -> Result<String, Problem> {
             let (name, after) = inside.split_once('}').ok_or_else(unclosed)?;
             filled.push_str(vars.get(name).ok_or_else(|| {
                 let fix = format!("pass --var {name}=VALUE");
-                Problem::error(format!("the variable `{name}` is not defined"))
-                    .suggest(name, vars.keys().map(String::as_str), &fix)
+                Problem::error(format!("the variable `{name}` is not defined")).suggest(
+                    name,
+                    vars.keys().map(String::as_str),
+                    &fix,
+                )
             })?);
             rest = after;
         } else {

@@ -14,7 +14,8 @@ const ITEM_BYTES: usize = 220;
 /// The lists that have anything in them, the most important first. Each line comes with whether it is alarming.
 fn sections(summary: &Summary) -> Vec<(&'static str, Vec<(String, bool)>)> {
     let lines = |items: &[super::summary::Item]| {
-        let mut lines: Vec<_> = items.iter().map(|item| (format!("{}: {}", item.unit, item.what), item.dangerous)).collect();
+        let mut lines: Vec<_> =
+            items.iter().map(|item| (format!("{}: {}", item.unit, item.what), item.dangerous)).collect();
         lines.sort_by_key(|(_, dangerous)| !dangerous);
         lines
     };
@@ -35,7 +36,11 @@ fn sections(summary: &Summary) -> Vec<(&'static str, Vec<(String, bool)>)> {
 }
 
 fn headline(summary: &Summary) -> String {
-    let count = if summary.changes.is_empty() { "no change".to_owned() } else { format!("{} object(s) change", summary.changes.len()) };
+    let count = if summary.changes.is_empty() {
+        "no change".to_owned()
+    } else {
+        format!("{} object(s) change", summary.changes.len())
+    };
     format!("From {} to {}: {count}", summary.from, summary.to)
 }
 
@@ -48,7 +53,11 @@ pub fn terminal(summary: &Summary) -> String {
     for (heading, lines) in sections(summary) {
         text += &format!("\n{}\n", heading.bold());
         for (line, dangerous) in lines {
-            text += &format!("  {}{}\n", one_line(&line), if dangerous { " DANGEROUS".red().to_string() } else { String::new() });
+            text += &format!(
+                "  {}{}\n",
+                one_line(&line),
+                if dangerous { " DANGEROUS".red().to_string() } else { String::new() }
+            );
         }
     }
     for change in &summary.changes {

@@ -77,7 +77,8 @@ fn imagine(object: &Object, unit: &UnitId, version: &str) -> Seen {
     let workload = Workload {
         observed: true,
         counted: true,
-        deletes_claims: body["spec"]["persistentVolumeClaimRetentionPolicy"]["whenDeleted"] == "Delete" && !items(&body["spec"]["volumeClaimTemplates"]).is_empty(),
+        deletes_claims: body["spec"]["persistentVolumeClaimRetentionPolicy"]["whenDeleted"] == "Delete"
+            && !items(&body["spec"]["volumeClaimTemplates"]).is_empty(),
         ..Workload::default()
     };
     Seen {
@@ -102,7 +103,9 @@ pub fn between(mut base: Desired, mut desired: Desired, instance: &Instance, lim
     for unit in base.units.values().filter(|unit| unit.is_applicable()) {
         unit.objects.iter().for_each(|object| observed.insert(object.id.clone(), imagine(object, &unit.id, "1")));
     }
-    let earlier = |id: &ObjectId| Some(base.units.get(base.owners.get(id)?).filter(|unit| unit.is_applicable())?.object(id)?.body());
+    let earlier = |id: &ObjectId| {
+        Some(base.units.get(base.owners.get(id)?).filter(|unit| unit.is_applicable())?.object(id)?.body())
+    };
     let (mut changes, mut problems) = (Vec::new(), Vec::new());
     for unit in desired.units.values().filter(|unit| unit.is_applicable()) {
         for object in &unit.objects {
@@ -113,7 +116,11 @@ pub fn between(mut base: Desired, mut desired: Desired, instance: &Instance, lim
             let (before, after) = (earlier(id), object.body());
             let action = match before.as_ref().zip(seen) {
                 Some((before, seen)) if replacement::is_foreseen(&id.kind, &after, before) => {
-                    problems.extend(replacement::permit(id, seen, &replacement::way(&id.kind, &after, before)).err().map(|problem| unit.own(problem)));
+                    problems.extend(
+                        replacement::permit(id, seen, &replacement::way(&id.kind, &after, before))
+                            .err()
+                            .map(|problem| unit.own(problem)),
+                    );
                     Action::Replace
                 }
                 Some(_) => Action::Update,
@@ -123,8 +130,13 @@ pub fn between(mut base: Desired, mut desired: Desired, instance: &Instance, lim
         }
     }
     let (state, nothing) = (State::default(), BTreeSet::new());
-    let shields = Shields::of(&desired, Past { desired: Some(&base), shields: &state.shields }, &orphans::absent(&desired, &observed));
-    let aftermath = Aftermath { shields: &shields, state: &state, doubted: &BTreeSet::new(), failing: &nothing, limits };
+    let shields = Shields::of(
+        &desired,
+        Past { desired: Some(&base), shields: &state.shields },
+        &orphans::absent(&desired, &observed),
+    );
+    let aftermath =
+        Aftermath { shields: &shields, state: &state, doubted: &BTreeSet::new(), failing: &nothing, limits };
     let mut forecast = conclude(&desired, &mut observed, changes, &aftermath);
     for change in &mut forecast.changes {
         change.before = change.compared_with.as_ref().map_or(change.before.take(), earlier);
@@ -135,7 +147,12 @@ pub fn between(mut base: Desired, mut desired: Desired, instance: &Instance, lim
 }
 
 /// Adds what is deleted once `changes` are applied and rolled out.
-pub fn conclude(desired: &Desired, observed: &mut Observed, mut changes: Vec<Change>, aftermath: &Aftermath) -> Forecast {
+pub fn conclude(
+    desired: &Desired,
+    observed: &mut Observed,
+    mut changes: Vec<Change>,
+    aftermath: &Aftermath,
+) -> Forecast {
     let Aftermath { shields, state, doubted, failing, limits } = *aftermath;
     pair_configs(&mut changes);
     let mut leftovers = Vec::new();
@@ -146,18 +163,28 @@ pub fn conclude(desired: &Desired, observed: &mut Observed, mut changes: Vec<Cha
                 observed.insert(object.id.clone(), imagine(object, &unit.id, "2"));
             }
         }
-        leftovers.extend(fate::retire(unit, desired, observed, limits.prunes).into_iter().map(|left| (unit.id.clone(), left)));
+        leftovers.extend(
+            fate::retire(unit, desired, observed, limits.prunes).into_iter().map(|left| (unit.id.clone(), left)),
+        );
     }
-    let pruning = orphans::plan(&Situation { desired, observed, shields, state, doubted, failing, confirmations: &[], limits });
-    leftovers.extend(pruning.units.into_iter().flat_map(|(unit, objects)| objects.into_iter().map(move |left| (unit.clone(), left))));
+    let pruning =
+        orphans::plan(&Situation { desired, observed, shields, state, doubted, failing, confirmations: &[], limits });
+    leftovers.extend(
+        pruning.units.into_iter().flat_map(|(unit, objects)| objects.into_iter().map(move |left| (unit.clone(), left))),
+    );
     let mut kept = Vec::new();
     for (unit, left) in leftovers {
         match left.fate {
             Fate::Delete | Fate::Keep(HELD) if left.seen.is_ours() => {
-                changes.push(Change { compared_with: Some(left.id.clone()), ..Change::new(&unit, &left.id, Action::Delete, None, None) });
+                changes.push(Change {
+                    compared_with: Some(left.id.clone()),
+                    ..Change::new(&unit, &left.id, Action::Delete, None, None)
+                });
             }
             Fate::Release => changes.push(Change::new(&unit, &left.id, Action::Update, None, None)),
-            Fate::Keep(reason) => kept.push(Kept { unit: unit.to_string(), object: left.id.to_string(), reason: reason.to_owned() }),
+            Fate::Keep(reason) => {
+                kept.push(Kept { unit: unit.to_string(), object: left.id.to_string(), reason: reason.to_owned() })
+            }
             Fate::Delete | Fate::Archive => {}
         }
     }
@@ -176,11 +203,19 @@ pub fn conclude(desired: &Desired, observed: &mut Observed, mut changes: Vec<Cha
 fn pair_configs(changes: &mut [Change]) {
     let mounted = |workload: &Option<Value>| {
         let workload = workload.as_ref()?;
-        let volume = items(&workload["spec"]["template"]["spec"]["volumes"]).iter().find(|volume| volume["name"] == "otc-internal")?;
-        Some(ObjectId::new(Kind::CONFIG_MAP, workload["metadata"]["namespace"].as_str(), text(&volume["configMap"]["name"])))
+        let volume = items(&workload["spec"]["template"]["spec"]["volumes"])
+            .iter()
+            .find(|volume| volume["name"] == "otc-internal")?;
+        Some(ObjectId::new(
+            Kind::CONFIG_MAP,
+            workload["metadata"]["namespace"].as_str(),
+            text(&volume["configMap"]["name"]),
+        ))
     };
-    let successions: Vec<_> = changes.iter().filter_map(|change| mounted(&change.after).zip(mounted(&change.before))).collect();
+    let successions: Vec<_> =
+        changes.iter().filter_map(|change| mounted(&change.after).zip(mounted(&change.before))).collect();
     for change in changes.iter_mut().filter(|change| change.action == Action::Create) {
-        change.compared_with = successions.iter().find(|(new, old)| *new == change.id && new != old).map(|(_, old)| old.clone());
+        change.compared_with =
+            successions.iter().find(|(new, old)| *new == change.id && new != old).map(|(_, old)| old.clone());
     }
 }

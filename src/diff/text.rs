@@ -13,7 +13,8 @@ const CONTEXT_LINES: usize = 3;
 
 /// Lines that start with `+`, `-`, a space or `@@`.
 pub fn unified(change: &Change) -> String {
-    let [before, after] = [&change.before, &change.after].map(|body| body.clone().map(|body| to_yaml(&tidy(body))).unwrap_or_default());
+    let [before, after] =
+        [&change.before, &change.after].map(|body| body.clone().map(|body| to_yaml(&tidy(body))).unwrap_or_default());
     let [shown_before, shown_after] = [&before, &after].map(|yaml| mask(yaml, change.id.kind == Kind::SECRET));
     // The real lines are compared, so that a hidden value still shows as changed.
     let [old, new] = [&before, &after].map(|yaml| yaml.lines().collect::<Vec<_>>());
@@ -40,7 +41,8 @@ fn tidy(mut body: Value) -> Value {
         remove(metadata, field);
     }
     if let Some(annotations) = metadata.get_mut("annotations").and_then(Value::as_object_mut) {
-        let records = [marks::HASH, "kubectl.kubernetes.io/last-applied-configuration", "deployment.kubernetes.io/revision"];
+        let records =
+            [marks::HASH, "kubectl.kubernetes.io/last-applied-configuration", "deployment.kubernetes.io/revision"];
         annotations.retain(|key, _| !records.iter().any(|record| key.starts_with(record)));
     }
     body
@@ -60,8 +62,10 @@ fn mask(yaml: &str, is_secret: bool) -> Vec<String> {
         if indent == 0 {
             in_data = is_secret && matches!(key, "data" | "stringData");
         }
-        let is_reference = value.trim_matches(['"', '\'']).trim_start_matches("Bearer ").starts_with("${") && !value.contains(":-");
-        let is_credential = secret::names_a_credential(name) && !matches!(value, "true" | "false") || (after_credential_name && name == "value");
+        let is_reference =
+            value.trim_matches(['"', '\'']).trim_start_matches("Bearer ").starts_with("${") && !value.contains(":-");
+        let is_credential = secret::names_a_credential(name) && !matches!(value, "true" | "false")
+            || (after_credential_name && name == "value");
         let is_hidden = !value.is_empty() && (in_data || name == marks::REFERENCES || (is_credential && !is_reference));
         after_credential_name = name == "name" && secret::names_a_credential(value);
         hidden_below = is_hidden.then_some(indent);

@@ -58,11 +58,19 @@ pub async fn require_token(State(hub): State<Arc<Hub>>, request: Request, next: 
     match hub.token.current() {
         Err(problem) => {
             tracing::debug!("{problem}");
-            failure(StatusCode::SERVICE_UNAVAILABLE, Problem::error("the daemon can't read its token").fix("check its --token-file"))
+            failure(
+                StatusCode::SERVICE_UNAVAILABLE,
+                Problem::error("the daemon can't read its token").fix("check its --token-file"),
+            )
         }
         Ok(Some(token)) if !offered(request.headers()).is_some_and(|given| same_secret(&given, token.as_bytes())) => {
-            let mut response = failure(StatusCode::UNAUTHORIZED, Problem::error("the token is wrong or missing").fix("pass --token-file"));
-            response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Basic realm=\"otelsync\""));
+            let mut response = failure(
+                StatusCode::UNAUTHORIZED,
+                Problem::error("the token is wrong or missing").fix("pass --token-file"),
+            );
+            response
+                .headers_mut()
+                .insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Basic realm=\"otelsync\""));
             response
         }
         Ok(_) => next.run(request).await,
@@ -73,7 +81,10 @@ pub async fn refuse_other_sites(State(hub): State<Arc<Hub>>, request: Request, n
     let headers = request.headers();
     // Without a token, a site that points its own name at 127.0.0.1 would count as ours.
     if matches!(hub.token, Token::None) && !header_text(headers, "host").is_none_or(is_local) {
-        return failure(StatusCode::FORBIDDEN, Problem::error("without a token, only localhost is served").fix("set --token-file"));
+        return failure(
+            StatusCode::FORBIDDEN,
+            Problem::error("without a token, only localhost is served").fix("set --token-file"),
+        );
     }
     if request.method() != Method::GET && request.method() != Method::HEAD && is_cross_site(headers) {
         return failure(StatusCode::FORBIDDEN, Problem::error("a request from another site is refused"));
@@ -92,7 +103,8 @@ fn is_cross_site(headers: &HeaderMap) -> bool {
     match (header_text(headers, "sec-fetch-site"), headers.get(header::ORIGIN)) {
         (Some(site), _) => !matches!(site, "same-origin" | "none"),
         (None, Some(origin)) => {
-            let authority = origin.to_str().ok().and_then(|origin| origin.split_once("://")).map(|(_, authority)| authority);
+            let authority =
+                origin.to_str().ok().and_then(|origin| origin.split_once("://")).map(|(_, authority)| authority);
             authority.is_none() || authority != header_text(headers, "host")
         }
         (None, None) => false,

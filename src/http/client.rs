@@ -19,11 +19,14 @@ const SYNC_TIMEOUT: Duration = Duration::from_secs(3600);
 
 /// `ca_file` adds to the system's authorities. `proxy` is a URL, or `None` to follow the usual variables.
 pub fn outbound(ca_file: Option<&Path>, proxy: Option<&str>) -> Result<reqwest::Client, Problem> {
-    let failed = |error: &(dyn std::error::Error + 'static)| Problem::error(format!("can't set up HTTPS: {}", root_cause(error)));
+    let failed = |error: &(dyn std::error::Error + 'static)| {
+        Problem::error(format!("can't set up HTTPS: {}", root_cause(error)))
+    };
     let mut builder = builder();
     if let Some(file) = ca_file {
         let bundle = std::fs::read(file).map_err(|error| failed(&error))?;
-        builder = builder.tls_certs_merge(reqwest::Certificate::from_pem_bundle(&bundle).map_err(|error| failed(&error))?);
+        builder =
+            builder.tls_certs_merge(reqwest::Certificate::from_pem_bundle(&bundle).map_err(|error| failed(&error))?);
     }
     if let Some(proxy) = proxy {
         builder = builder.proxy(reqwest::Proxy::all(proxy).map_err(|error| failed(&error))?);
@@ -33,12 +36,20 @@ pub fn outbound(ca_file: Option<&Path>, proxy: Option<&str>) -> Result<reqwest::
 
 /// For plain HTTP to a daemon. It uses no proxy, which would see the token, and needs no certificates.
 pub fn direct() -> reqwest::Client {
-    builder().no_proxy().tls_certs_only([]).build().expect("a client with no certificates needs nothing from the system")
+    builder()
+        .no_proxy()
+        .tls_certs_only([])
+        .build()
+        .expect("a client with no certificates needs nothing from the system")
 }
 
 fn builder() -> reqwest::ClientBuilder {
     let agent = concat!("otelsync/", env!("CARGO_PKG_VERSION"));
-    reqwest::Client::builder().user_agent(agent).timeout(TIMEOUT).connect_timeout(Duration::from_secs(5)).redirect(reqwest::redirect::Policy::none())
+    reqwest::Client::builder()
+        .user_agent(agent)
+        .timeout(TIMEOUT)
+        .connect_timeout(Duration::from_secs(5))
+        .redirect(reqwest::redirect::Policy::none())
 }
 
 pub struct Client {
@@ -93,7 +104,10 @@ impl Client {
         struct Failure {
             error: Problem,
         }
-        let failed = |cause: String| Problem::error(secret::hide(&format!("no answer from a daemon at {}: {cause}", self.url), &self.token)).fix("check --url");
+        let failed = |cause: String| {
+            Problem::error(secret::hide(&format!("no answer from a daemon at {}: {cause}", self.url), &self.token))
+                .fix("check --url")
+        };
         let response = request.send().await.map_err(|error| failed(root_cause(&error)))?;
         let status = response.status();
         if status.is_success() {

@@ -77,7 +77,8 @@ struct SyncOptions {
 
 impl SyncOptions {
     fn request(&self) -> Request {
-        let confirmations = self.confirm_prune.split(',').filter(|commit| !commit.is_empty()).map(str::to_owned).collect();
+        let confirmations =
+            self.confirm_prune.split(',').filter(|commit| !commit.is_empty()).map(str::to_owned).collect();
         Request { confirmations, ..Reason::Manual.into() }
     }
 }

@@ -21,7 +21,9 @@ pub struct View {
 
 impl View {
     fn shows(&self, unit: &UnitStatus) -> bool {
-        let text = || format!("{} {} {:?} {:?} {:?}", unit.id, unit.file, unit.state, unit.mode, unit.pipelines).to_lowercase();
+        let text = || {
+            format!("{} {} {:?} {:?} {:?}", unit.id, unit.file, unit.state, unit.mode, unit.pipelines).to_lowercase()
+        };
         self.q.split_whitespace().all(|word| text().contains(&word.to_lowercase()))
     }
 }

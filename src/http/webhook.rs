@@ -26,8 +26,10 @@ const MAX_BUFFERED_BYTES: usize = 16 << 20;
 /// How old a signed timestamp may be.
 const MAX_AGE_SECONDS: u64 = 300;
 
-const EVENT_HEADERS: [&str; 5] = ["x-forgejo-event", "x-gitea-event", "x-github-event", "x-gitlab-event", "x-event-key"];
-const PUSH_EVENTS: [&str; 7] = ["push", "create", "Push Hook", "Tag Push Hook", "System Hook", "repo:push", "repo:refs_changed"];
+const EVENT_HEADERS: [&str; 5] =
+    ["x-forgejo-event", "x-gitea-event", "x-github-event", "x-gitlab-event", "x-event-key"];
+const PUSH_EVENTS: [&str; 7] =
+    ["push", "create", "Push Hook", "Tag Push Hook", "System Hook", "repo:push", "repo:refs_changed"];
 
 pub struct Receiver {
     hub: Arc<Hub>,
@@ -42,18 +44,24 @@ impl Receiver {
     }
 }
 
-pub async fn receive(State(receiver): State<Arc<Receiver>>, headers: HeaderMap, body: Body) -> (StatusCode, &'static str) {
+pub async fn receive(
+    State(receiver): State<Arc<Receiver>>,
+    headers: HeaderMap,
+    body: Body,
+) -> (StatusCode, &'static str) {
     let secret = match receiver.secret_file.as_deref().map(secret::read) {
         None => return (StatusCode::NOT_FOUND, "webhooks are off; set --webhook-secret-file\n"),
         Some(Err(_)) => return (StatusCode::SERVICE_UNAVAILABLE, "the daemon can't read its webhook secret\n"),
         Some(Ok(secret)) => secret,
     };
     let too_large = (StatusCode::PAYLOAD_TOO_LARGE, "the body is over 4 MiB, or was cut off\n");
-    let length = header_text(&headers, "content-length").and_then(|length| length.parse().ok()).unwrap_or(MAX_BODY_BYTES);
+    let length =
+        header_text(&headers, "content-length").and_then(|length| length.parse().ok()).unwrap_or(MAX_BODY_BYTES);
     if length > MAX_BODY_BYTES {
         return too_large;
     }
-    let reading = async { (receiver.buffers.acquire_many(length as u32).await, axum::body::to_bytes(body, length).await) };
+    let reading =
+        async { (receiver.buffers.acquire_many(length as u32).await, axum::body::to_bytes(body, length).await) };
     let (_buffer, body) = match tokio::time::timeout(READ_TIMEOUT, reading).await {
         Ok((buffer, Ok(body))) => (buffer, body),
         Ok((_, Err(_))) => return too_large,
@@ -79,15 +87,20 @@ fn signs(key: &[u8], parts: &[&[u8]], signature: Option<Vec<u8>>) -> bool {
 fn is_authentic(headers: &HeaderMap, body: &[u8], secret: &str, now: i64) -> bool {
     let header = |name| header_text(headers, name);
     // GitHub, then Bitbucket; Gitea and Forgejo send theirs with no prefix.
-    let prefixed = ["x-hub-signature-256", "x-hub-signature"].map(|name| header(name).and_then(|value| value.strip_prefix("sha256=")));
+    let prefixed = ["x-hub-signature-256", "x-hub-signature"]
+        .map(|name| header(name).and_then(|value| value.strip_prefix("sha256=")));
     let mut digests = prefixed.into_iter().chain(["x-gitea-signature", "x-forgejo-signature"].map(header)).flatten();
     // GitLab sends either the secret itself or, given a signing token, a Standard Webhooks signature.
     let signed_by_gitlab = || {
         let key = BASE64_STANDARD.decode(secret.strip_prefix("whsec_")?).ok().filter(|key| !key.is_empty())?;
         let (id, time) = (header("webhook-id")?, header("webhook-timestamp")?);
-        let mut signatures = header("webhook-signature")?.split(' ').take(4).filter_map(|entry| entry.strip_prefix("v1,"));
+        let mut signatures =
+            header("webhook-signature")?.split(' ').take(4).filter_map(|entry| entry.strip_prefix("v1,"));
         let parts = [id.as_bytes(), b".", time.as_bytes(), b".", body];
-        Some(now.abs_diff(time.parse().ok()?) <= MAX_AGE_SECONDS && signatures.any(|entry| signs(&key, &parts, BASE64_STANDARD.decode(entry).ok())))
+        Some(
+            now.abs_diff(time.parse().ok()?) <= MAX_AGE_SECONDS
+                && signatures.any(|entry| signs(&key, &parts, BASE64_STANDARD.decode(entry).ok())),
+        )
     };
     digests.next().is_some_and(|digest| signs(secret.as_bytes(), &[body], hex::decode(digest).ok()))
         || headers.get("x-gitlab-token").is_some_and(|token| same_secret(token.as_bytes(), secret.as_bytes()))
@@ -116,15 +129,31 @@ struct Repository {
 
 /// Whether the event may have moved `reference`. Where the payload doesn't tell, it may.
 fn concerns(headers: &HeaderMap, body: &[u8], reference: Option<&str>) -> bool {
-    if EVENT_HEADERS.iter().find_map(|name| header_text(headers, name)).is_some_and(|event| !PUSH_EVENTS.contains(&event)) {
+    if EVENT_HEADERS
+        .iter()
+        .find_map(|name| header_text(headers, name))
+        .is_some_and(|event| !PUSH_EVENTS.contains(&event))
+    {
         return false;
     }
-    let from_form = || url::form_urlencoded::parse(body).find(|(key, _)| key == "payload").and_then(|(_, json)| serde_json::from_str(&json).ok());
+    let from_form = || {
+        url::form_urlencoded::parse(body)
+            .find(|(key, _)| key == "payload")
+            .and_then(|(_, json)| serde_json::from_str(&json).ok())
+    };
     let push: Push = serde_json::from_slice(body).ok().or_else(from_form).unwrap_or_default();
-    let cloud = items(&push.push["changes"]).iter().filter_map(|change| change["new"]["name"].as_str().or(change["old"]["name"].as_str()));
-    let data_center = items(&push.changes).iter().filter_map(|change| change["refId"].as_str().or(change["ref"].as_str()));
+    let cloud = items(&push.push["changes"])
+        .iter()
+        .filter_map(|change| change["new"]["name"].as_str().or(change["old"]["name"].as_str()));
+    let data_center =
+        items(&push.changes).iter().filter_map(|change| change["refId"].as_str().or(change["ref"].as_str()));
     let pushed: Vec<_> = push.r#ref.as_deref().into_iter().chain(cloud).chain(data_center).collect();
-    let default = push.repository.default_branch.as_deref().or(push.project.default_branch.as_deref()).or(push.repository.mainbranch["name"].as_str());
+    let default = push
+        .repository
+        .default_branch
+        .as_deref()
+        .or(push.project.default_branch.as_deref())
+        .or(push.repository.mainbranch["name"].as_str());
     fn bare(name: &str) -> &str {
         name.strip_prefix("refs/heads/").or(name.strip_prefix("refs/tags/")).unwrap_or(name)
     }
@@ -165,7 +194,9 @@ mod tests {
         }
         assert!(!is_authentic(&headers(&standard), br#"{"test": 2432232314}"#, signing_token, now + 301));
         assert!(is_authentic(&headers(&[("x-gitlab-token", "abc")]), b"", "abc", now));
-        for pairs in [&[][..], &[("x-gitlab-token", "")], &[("x-gitlab-token", "ab")], &[("x-hub-signature-256", "sha256=")]] {
+        for pairs in
+            [&[][..], &[("x-gitlab-token", "")], &[("x-gitlab-token", "ab")], &[("x-hub-signature-256", "sha256=")]]
+        {
             assert!(!is_authentic(&headers(pairs), b"", "abc", now), "{pairs:?}");
         }
     }
@@ -173,7 +204,8 @@ mod tests {
     #[test]
     fn only_a_push_to_the_followed_ref_counts() {
         let github = r#"{"ref": "refs/heads/main", "repository": {"default_branch": "main"}}"#;
-        let gitlab = r#"{"ref": "refs/heads/topic", "repository": {"name": "r"}, "project": {"default_branch": "main"}}"#;
+        let gitlab =
+            r#"{"ref": "refs/heads/topic", "repository": {"name": "r"}, "project": {"default_branch": "main"}}"#;
         let cloud = r#"{"push": {"changes": [{"new": null, "old": {"name": "a"}}, {"new": {"name": "main"}}]}}"#;
         let data_center = r#"{"changes": [{"ref": {"id": "refs/tags/v1"}, "refId": "refs/tags/v1"}]}"#;
         for (event, body, reference, want) in [

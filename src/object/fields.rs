@@ -47,9 +47,15 @@ fn compare(set: &Value, desired: &Value, doubt_leaves: bool, path: &mut Path, fo
 
 /// The step for `item` in a list's set. If the set lacks it, a step in the form of its neighbours'.
 fn item_step(set: &Value, item: &Value) -> String {
-    let keys = || entries(set).filter_map(|(step, _)| Some((step, serde_json::from_str::<Value>(step.strip_prefix("k:")?).ok()?)));
+    let keys = || {
+        entries(set).filter_map(|(step, _)| Some((step, serde_json::from_str::<Value>(step.strip_prefix("k:")?).ok()?)))
+    };
     // A key's field may be left to its default, as a port's protocol is.
-    let fits = |key: &Value| entries(key).all(|(field, value)| item[field] == *value || (item[field].is_null() && (field != "protocol" || value == "TCP")));
+    let fits = |key: &Value| {
+        entries(key).all(|(field, value)| {
+            item[field] == *value || (item[field].is_null() && (field != "protocol" || value == "TCP"))
+        })
+    };
     match (keys().find(|(_, key)| fits(key)), keys().next()) {
         (Some((step, _)), _) => step.clone(),
         (None, Some((_, neighbour))) => key_step(item, entries(&neighbour).map(|(field, _)| field.as_str())),
@@ -126,7 +132,10 @@ pub fn show(path: &[String]) -> String {
         Some(("f:", name)) => format!(".{name}"),
         Some(("k:", key)) => {
             let key: Value = serde_json::from_str(key).unwrap_or_default();
-            format!("[{}]", entries(&key).map(|(_, value)| value.to_string().replace('"', "")).collect::<Vec<_>>().join(" "))
+            format!(
+                "[{}]",
+                entries(&key).map(|(_, value)| value.to_string().replace('"', "")).collect::<Vec<_>>().join(" ")
+            )
         }
         _ => "[]".to_owned(),
     };

@@ -144,7 +144,8 @@ pub static BUILT_IN: &[Resource] = &[
     Resource::fixed(RBAC_GROUP, "v1", "ClusterRoleBinding", "clusterrolebindings").cluster_wide(),
     Resource::fixed(RBAC_GROUP, "v1", "Role", "roles"),
     Resource::fixed(RBAC_GROUP, "v1", "RoleBinding", "rolebindings"),
-    Resource::fixed("apiextensions.k8s.io", "v1", "CustomResourceDefinition", "customresourcedefinitions").cluster_wide(),
+    Resource::fixed("apiextensions.k8s.io", "v1", "CustomResourceDefinition", "customresourcedefinitions")
+        .cluster_wide(),
 ];
 
 /// Kinds that a definition can render, but that only some clusters serve.

@@ -133,7 +133,11 @@ impl Ceiling {
             let at_home = allocator_home.is_some() && right.namespace.as_deref() == allocator_home;
             // The daemon's namespace holds its Git credentials.
             let exposes_daemon = right.namespace.as_deref().is_some_and(|namespace| self.protects(namespace));
-            unless(Switch::Secrets).and(unless(if at_home && !exposes_daemon { Switch::AllocatorSecrets } else { Switch::Secrets }))
+            unless(Switch::Secrets).and(unless(if at_home && !exposes_daemon {
+                Switch::AllocatorSecrets
+            } else {
+                Switch::Secrets
+            }))
         } else if right.reaches_kubelets() && right.verb == "get" {
             unless(Switch::NodesProxy)
         } else if !COMMON.iter().any(|common| common.covers(right)) {

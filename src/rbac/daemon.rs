@@ -54,7 +54,10 @@ fn everywhere(namespaces: &[String], right: Right) -> Vec<Right> {
 }
 
 pub fn to_watch(resource: &Resource, namespaces: &[String]) -> Vec<Right> {
-    FOLLOW.iter().flat_map(|verb| everywhere(namespaces, Right::on(verb, &resource.kind.group, &resource.plural))).collect()
+    FOLLOW
+        .iter()
+        .flat_map(|verb| everywhere(namespaces, Right::on(verb, &resource.kind.group, &resource.plural)))
+        .collect()
 }
 
 /// To watch, apply and prune objects of one kind in one namespace.
@@ -75,7 +78,10 @@ impl Setup<'_> {
         };
         let leases = "leases.coordination.k8s.io";
         let mut rights: Vec<Vec<Right>> = vec![own("configmaps", &name), own(leases, &name)];
-        rights.push(vec![Right::new("watch", leases).within(home).named(Some(&name)), Right::new("create", EVENTS).within(home)]);
+        rights.push(vec![
+            Right::new("watch", leases).within(home).named(Some(&name)),
+            Right::new("create", EVENTS).within(home),
+        ]);
         rights.extend(self.token_secret.map(|secret| own("secrets", secret)));
         let mut roaming: Vec<_> = Right::each(FOLLOW, "pods").chain([Right::new("create", EVENTS)]).collect();
         if self.adopts {
@@ -91,14 +97,20 @@ impl Setup<'_> {
         let mut rights = BTreeSet::from_iter(self.to_run());
         let namespaces = &self.ceiling.namespaces;
         for (resource, deletes) in kinds.iter().filter(|(resource, _)| resource.namespaced || namespaces.is_empty()) {
-            rights.extend(to_manage(resource, None, false, *deletes).into_iter().flat_map(|right| everywhere(namespaces, right)));
+            rights.extend(
+                to_manage(resource, None, false, *deletes).into_iter().flat_map(|right| everywhere(namespaces, right)),
+            );
         }
         if stamps_references {
             let key = Right::each(&["get", "create", "patch"], "secrets");
-            rights.extend(key.map(|right| right.within(Some(self.state_namespace)).named(Some(&self.instance.key_secret()))));
+            rights.extend(
+                key.map(|right| right.within(Some(self.state_namespace)).named(Some(&self.instance.key_secret()))),
+            );
         }
         // A Role for a namespace that doesn't exist yet can't be installed, so unconfined rights are cluster-wide.
-        rights.extend(granted.iter().map(|right| if namespaces.is_empty() { right.clone().within(None) } else { right.clone() }));
+        rights.extend(
+            granted.iter().map(|right| if namespaces.is_empty() { right.clone().within(None) } else { right.clone() }),
+        );
         rights.retain(|right| !is_withheld(right));
         rights
     }
@@ -149,6 +161,8 @@ pub fn lacking(rights: &[Right]) -> Problem {
     let grouped = by_namespace(rights);
     let needed: Vec<_> = grouped.into_values().flatten().collect();
     let rules: Vec<_> = rules(&needed).iter().map(|rule| format!("    - {rule}")).collect();
-    Problem::error(format!("the daemon may not {}", phrases(needed).join(", nor ")))
-        .fix(format!("add these rules to its role, or to the chart's values:\nrbac:\n  extraRules:\n{}", rules.join("\n")))
+    Problem::error(format!("the daemon may not {}", phrases(needed).join(", nor "))).fix(format!(
+        "add these rules to its role, or to the chart's values:\nrbac:\n  extraRules:\n{}",
+        rules.join("\n")
+    ))
 }

@@ -44,7 +44,10 @@ pub fn collector(ceiling: &Ceiling, definition: &Definition, grants: &mut Vec<Gr
         let problem = if grant.rights.iter().all(|right| ceiling.confines_to(right.namespace.as_deref())) {
             flags(ceiling, &grant.rights, allocator_home).into_keys().next().map(|flag| refusal(ceiling, need(), flag))
         } else {
-            Some(outside(&need()).fix("keep the component to those namespaces, or name a `serviceAccount` that has the right"))
+            Some(
+                outside(&need())
+                    .fix("keep the component to those namespaces, or name a `serviceAccount` that has the right"),
+            )
         };
         let Some(mut problem) = problem else { return true };
         let stays = !problem.is_error();

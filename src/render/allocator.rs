@@ -19,12 +19,17 @@ const HTTPS_PORT: u16 = 8443;
 
 pub fn redirect_receiver(part: &Part, config: &mut Value) {
     let Some(allocator) = part.spec.allocator() else { return };
-    let Some(receiver) = config.pointer_mut("/receivers/prometheus").filter(|node| node.is_null() || node.is_object()) else { return };
+    let Some(receiver) = config.pointer_mut("/receivers/prometheus").filter(|node| node.is_null() || node.is_object())
+    else {
+        return;
+    };
     let service = part.named("-targetallocator");
     let mut client = remove(receiver, "target_allocator").filter(Value::is_object).unwrap_or_default();
     client["endpoint"] = format!("http://{service}:80").into();
     client["collector_id"] = "${POD_NAME}".into();
-    if let Some(interval) = given(&allocator.collector_target_reload_interval).or(client["interval"].is_null().then_some("30s")) {
+    if let Some(interval) =
+        given(&allocator.collector_target_reload_interval).or(client["interval"].is_null().then_some("30s"))
+    {
         client["interval"] = interval.into();
     }
     if allocator.mtls.enabled {
@@ -48,7 +53,10 @@ pub fn objects(collector: &Part, inputs: &Inputs) -> Vec<Value> {
     let mut objects = roles::identity(&part, inputs.grants);
     objects.push(part.object("v1", "ConfigMap", &name, json!({"data": {CONFIG_FILE: to_yaml(&config)}})));
     let mut ports = vec![json!({"name": "targetallocation", "port": 80, "targetPort": "http", "protocol": "TCP"})];
-    ports.extend(secure.then(|| json!({"name": "targetallocation-https", "port": 443, "targetPort": "https", "protocol": "TCP"})));
+    ports.extend(
+        secure
+            .then(|| json!({"name": "targetallocation-https", "port": 443, "targetPort": "https", "protocol": "TCP"})),
+    );
     let service = compact(json!({
         "type": "ClusterIP", "selector": part.selector(), "ports": ports,
         "ipFamilies": part.spec.ip_families, "ipFamilyPolicy": part.spec.ip_family_policy,
@@ -115,7 +123,8 @@ fn config(collector: &Part, allocator: &Allocator, env: &Env) -> Value {
         "prometheus_cr": monitors.enabled.then_some(watched),
         "https": allocator.mtls.enabled.then_some(https),
     }));
-    config["filter_strategy"] = if matches!(allocator.filter_strategy, Some(Filter::Off)) { "" } else { "relabel-config" }.into();
+    config["filter_strategy"] =
+        if matches!(allocator.filter_strategy, Some(Filter::Off)) { "" } else { "relabel-config" }.into();
     config
 }
 

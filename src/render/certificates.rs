@@ -39,15 +39,14 @@ pub fn volume(part: &Part, side: Side) -> Option<Value> {
     if mtls.uses_cert_manager() {
         return Some(json!({"name": VOLUME, "secret": {"secretName": side.secret(part)}}));
     }
-    let source = |kind: &str, reference: &KeyReference, file: &str| {
-        json!({kind: {"name": reference.name, "items": [{"key": given(&reference.key).unwrap_or(file), "path": file}]}})
-    };
+    let source = |kind: &str, reference: &KeyReference, file: &str| json!({kind: {"name": reference.name, "items": [{"key": given(&reference.key).unwrap_or(file), "path": file}]}});
     let pair = match side {
         Side::Client => mtls.tls.client_certificate.as_ref()?,
         Side::Server => mtls.tls.server_certificate.as_ref()?,
     };
     let authority = mtls.tls.certificate_authority_certificate.as_ref()?;
-    let mut sources = vec![source("secret", &pair.certificate_secret, "tls.crt"), source("secret", &pair.key_secret, "tls.key")];
+    let mut sources =
+        vec![source("secret", &pair.certificate_secret, "tls.crt"), source("secret", &pair.key_secret, "tls.key")];
     sources.extend(authority.secret.iter().map(|reference| source("secret", reference, "ca.crt")));
     sources.extend(authority.config_map.iter().map(|reference| source("configMap", reference, "ca.crt")));
     Some(json!({"name": VOLUME, "projected": {"sources": sources}}))

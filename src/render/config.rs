@@ -35,7 +35,8 @@ fn open_to_the_pod_network(listener: &Listener, files: &mut Value) {
     let defaults = &mut files[DEFAULTS_FILE];
     match listener.component {
         Some(component) => {
-            let setting = path.iter().fold(&mut defaults[component.class.section()][component.id], |map, key| &mut map[*key]);
+            let setting =
+                path.iter().fold(&mut defaults[component.class.section()][component.id], |map, key| &mut map[*key]);
             *setting = format!("0.0.0.0:{}", listener.number).into();
         }
         None => {
@@ -44,7 +45,8 @@ fn open_to_the_pod_network(listener: &Listener, files: &mut Value) {
                 "host": "0.0.0.0", "port": listener.number,
                 "without_scope_info": true, "without_type_suffix": true, "without_units": true,
             });
-            defaults["service"]["telemetry"]["metrics"]["readers"] = json!([{"pull": {"exporter": {"prometheus": exporter}}}]);
+            defaults["service"]["telemetry"]["metrics"]["readers"] =
+                json!([{"pull": {"exporter": {"prometheus": exporter}}}]);
         }
     }
 }

@@ -10,7 +10,8 @@ use crate::definition::spec::{HttpRoute, IngressType, Protocol, RuleType, Termin
 use crate::object::{marks, names};
 
 pub fn all(part: &Part, ports: &[Port]) -> Vec<Value> {
-    let is_routable = |port: &&Port| port.purpose == Purpose::Data && port.protocol == Protocol::Tcp && !port.exports_metrics;
+    let is_routable =
+        |port: &&Port| port.purpose == Purpose::Data && port.protocol == Protocol::Tcp && !port.exports_metrics;
     let ports: Vec<_> = ports.iter().filter(is_routable).collect();
     let mut objects = match part.spec.ingress.kind {
         Some(IngressType::Ingress) if !ports.is_empty() => vec![ingress(part, &ports)],
@@ -18,7 +19,9 @@ pub fn all(part: &Part, ports: &[Port]) -> Vec<Value> {
         _ => Vec::new(),
     };
     let mut annotations = part.spec.ingress.annotations.clone();
-    annotations.extend(part.definition.annotations.get_key_value(marks::PRUNE).map(|(key, value)| (key.clone(), value.clone())));
+    annotations.extend(
+        part.definition.annotations.get_key_value(marks::PRUNE).map(|(key, value)| (key.clone(), value.clone())),
+    );
     for object in &mut objects {
         object["metadata"]["annotations"] = json!(annotations);
     }
@@ -32,15 +35,17 @@ pub fn all(part: &Part, ports: &[Port]) -> Vec<Value> {
 fn ingress(part: &Part, ports: &[&Port]) -> Value {
     let asked = &part.spec.ingress;
     let host = given(&asked.hostname).filter(|host| *host != "*");
-    let path = |port: &Port, path: String| {
-        json!({"path": path, "pathType": "Prefix", "backend": {"service": {"name": part.name(), "port": {"name": port.name}}}})
-    };
+    let path = |port: &Port, path: String| json!({"path": path, "pathType": "Prefix", "backend": {"service": {"name": part.name(), "port": {"name": port.name}}}});
     let rule = |host: Option<String>, paths: Vec<Value>| compact(json!({"host": host, "http": {"paths": paths}}));
     let rules: Vec<_> = match asked.rule_type {
-        RuleType::Path => vec![rule(host.map(str::to_owned), ports.iter().map(|port| path(port, format!("/{}", port.name))).collect())],
-        RuleType::Subdomain => {
-            ports.iter().map(|port| rule(host.map(|host| format!("{}.{host}", port.name)), vec![path(port, "/".into())])).collect()
-        }
+        RuleType::Path => vec![rule(
+            host.map(str::to_owned),
+            ports.iter().map(|port| path(port, format!("/{}", port.name))).collect(),
+        )],
+        RuleType::Subdomain => ports
+            .iter()
+            .map(|port| rule(host.map(|host| format!("{}.{host}", port.name)), vec![path(port, "/".into())]))
+            .collect(),
     };
     let spec = compact(json!({"ingressClassName": asked.ingress_class_name, "tls": asked.tls, "rules": rules}));
     part.object("networking.k8s.io/v1", "Ingress", &part.named("-ingress"), json!({"spec": spec}))
@@ -72,5 +77,10 @@ fn http_route(part: &Part, asked: &HttpRoute, port: &Port) -> Value {
             "backendRefs": [{"group": "", "kind": "Service", "name": part.name(), "port": port.number, "weight": 1}],
         }],
     }));
-    part.object(&format!("{GROUP}/v1"), "HTTPRoute", &part.named(&format!("-{}-httproute", port.name)), json!({"spec": spec}))
+    part.object(
+        &format!("{GROUP}/v1"),
+        "HTTPRoute",
+        &part.named(&format!("-{}-httproute", port.name)),
+        json!({"spec": spec}),
+    )
 }

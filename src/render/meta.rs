@@ -117,7 +117,13 @@ impl<'a> Part<'a> {
 
 /// Marks by which another deployment tool would take our objects for its own, and prune them.
 pub fn is_tracking(key: &str) -> bool {
-    ["argocd.argoproj.io/", "kustomize.toolkit.fluxcd.io/", "helm.toolkit.fluxcd.io/", "meta.helm.sh/", "otelsync/owner"]
-        .iter()
-        .any(|prefix| key.starts_with(prefix))
+    [
+        "argocd.argoproj.io/",
+        "kustomize.toolkit.fluxcd.io/",
+        "helm.toolkit.fluxcd.io/",
+        "meta.helm.sh/",
+        "otelsync/owner",
+    ]
+    .iter()
+    .any(|prefix| key.starts_with(prefix))
 }

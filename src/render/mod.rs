@@ -15,8 +15,8 @@ mod workload;
 
 use serde_json::Value;
 
-pub use self::meta::{COMPONENT_LABEL, INSTANCE_LABEL, POD_SELECTOR, is_tracking};
 use self::meta::Part;
+pub use self::meta::{COMPONENT_LABEL, INSTANCE_LABEL, POD_SELECTOR, is_tracking};
 use self::ports::Port;
 use crate::collector::Collector;
 use crate::collector::permissions::Grant;

@@ -27,16 +27,21 @@ pub fn template(part: &Part, inputs: &Inputs, config: &Value) -> Value {
     let items: Vec<_> = files.iter().map(|file| json!({"key": file, "path": file})).collect();
     let mut volumes = vec![config_volume(CONFIG_VOLUME, json!({"name": config["metadata"]["name"], "items": items}))];
     volumes.extend(spec.volumes.iter().map(|volume| json!(volume)));
-    volumes.extend(spec.configmaps.iter().map(|mounted| config_volume(&volume_name(mounted), json!({"name": mounted.name}))));
+    volumes.extend(
+        spec.configmaps.iter().map(|mounted| config_volume(&volume_name(mounted), json!({"name": mounted.name}))),
+    );
     volumes.extend(certificates::volume(part, Side::Client));
 
-    let has_nameservers = spec.pod_dns_config.as_ref().is_some_and(|dns| dns.nameservers.iter().flatten().next().is_some());
+    let has_nameservers =
+        spec.pod_dns_config.as_ref().is_some_and(|dns| dns.nameservers.iter().flatten().next().is_some());
     let dns_policy = given(&spec.dns_policy).unwrap_or(match (has_nameservers, spec.host_network) {
         (true, _) => "None",
         (_, Some(true)) => "ClusterFirstWithHostNet",
         _ => "ClusterFirst",
     });
-    let containers = [container(part, inputs, &files)].into_iter().chain(spec.additional_containers.iter().map(|other| json!(other)));
+    let containers = [container(part, inputs, &files)]
+        .into_iter()
+        .chain(spec.additional_containers.iter().map(|other| json!(other)));
     json!({
         "metadata": compact(json!({"labels": part.labels(&part.name()), "annotations": annotations})),
         "spec": compact(json!({

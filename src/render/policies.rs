@@ -6,6 +6,8 @@ use super::meta::Part;
 use super::ports::{self, Port};
 use crate::definition::spec::{DisruptionBudget, Mode};
 
+const API_SERVER_PORTS: [u16; 3] = [443, 6443, 8443];
+
 pub fn collector_budget(part: &Part) -> Option<Value> {
     (part.spec.mode != Mode::DaemonSet).then(|| budget(part, part.spec.pod_disruption_budget.as_ref()))
 }
@@ -21,7 +23,8 @@ pub fn budget(part: &Part, asked: Option<&DisruptionBudget>) -> Value {
 }
 
 pub fn collector_network(part: &Part, ports: &[Port]) -> Option<Value> {
-    let open: Vec<_> = ports::in_pod(ports).map(|port| json!({"port": port.in_pod(), "protocol": port.protocol})).collect();
+    let open: Vec<_> =
+        ports::in_pod(ports).map(|port| json!({"port": port.in_pod(), "protocol": port.protocol})).collect();
     // A rule with no ports would admit everything.
     let rules = if open.is_empty() { json!([]) } else { json!([{"ports": open}]) };
     network(part, json!({"policyTypes": ["Ingress"], "ingress": rules}))
@@ -37,7 +40,7 @@ pub fn allocator_network(part: &Part, listening: &[u16]) -> Option<Value> {
         json!({
             "policyTypes": ["Ingress", "Egress"],
             "ingress": [{"ports": listening.iter().map(tcp).collect::<Vec<_>>()}],
-            "egress": [{"ports": [443, 6443, 8443].iter().map(tcp).collect::<Vec<_>>()}, {"ports": dns.collect::<Vec<_>>()}],
+            "egress": [{"ports": API_SERVER_PORTS.each_ref().map(tcp)}, {"ports": dns.collect::<Vec<_>>()}],
         }),
     )
 }

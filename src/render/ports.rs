@@ -48,7 +48,11 @@ pub fn assign(spec: &Spec, listeners: &[Listener]) -> Vec<Port> {
             purpose: Purpose::Data,
             name: given(&extra.name).unwrap_or_default().to_owned(),
             number: extra.port.get(),
-            target: extra.target_port.clone().filter(|target| *target != IntOrString::Int(0)).unwrap_or(IntOrString::Int(extra.port.get().into())),
+            target: extra
+                .target_port
+                .clone()
+                .filter(|target| *target != IntOrString::Int(0))
+                .unwrap_or(IntOrString::Int(extra.port.get().into())),
             protocol: extra.protocol,
             app_protocol: extra.app_protocol.clone(),
             host_port: extra.host_port.filter(|number| *number != 0),
@@ -88,7 +92,8 @@ fn name_distinctly(ports: &mut [Port]) {
     }
     for port in unnamed {
         let number = port.number;
-        let fallbacks = std::iter::once(format!("port-{number}")).chain((2..).map(|count| format!("port-{number}-{count}")));
+        let fallbacks =
+            std::iter::once(format!("port-{number}")).chain((2..).map(|count| format!("port-{number}-{count}")));
         port.name = fallbacks.into_iter().find(|name| taken.insert(name.clone())).unwrap_or_default();
     }
 }

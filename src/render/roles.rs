@@ -21,7 +21,9 @@ pub fn identity(part: &Part, grants: &[Grant]) -> Vec<Value> {
             "roleRef": {"apiGroup": RBAC_GROUP, "kind": kind, "name": name},
             "subjects": [{"kind": "ServiceAccount", "namespace": home, "name": part.account()}],
         });
-        for (kind, fields) in [(kind.to_owned(), json!({"rules": rbac::rules(&rights)})), (format!("{kind}Binding"), binding)] {
+        for (kind, fields) in
+            [(kind.to_owned(), json!({"rules": rbac::rules(&rights)})), (format!("{kind}Binding"), binding)]
+        {
             let mut object = part.object(&format!("{RBAC_GROUP}/v1"), &kind, &name, fields);
             let metadata = &mut object["metadata"];
             // A label of the definition's could aggregate a ClusterRole into one that others hold.

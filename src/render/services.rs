@@ -12,11 +12,14 @@ pub const TYPE_LABEL: &str = "operator.opentelemetry.io/collector-service-type";
 
 pub fn all(part: &Part, inputs: &Inputs) -> Vec<Value> {
     let spec = part.spec;
-    let ports_for = |purpose| inputs.ports.iter().filter(|port| port.purpose == purpose).map(Port::of_service).collect::<Vec<_>>();
+    let ports_for =
+        |purpose| inputs.ports.iter().filter(|port| port.purpose == purpose).map(Port::of_service).collect::<Vec<_>>();
     let mut data = ports_for(Purpose::Data);
     if spec.ingress.kind == Some(IngressType::Route) {
         // OpenShift's router knows gRPC without TLS by this name.
-        data.iter_mut().filter(|port| port["appProtocol"] == "grpc").for_each(|port| port["appProtocol"] = "h2c".into());
+        data.iter_mut()
+            .filter(|port| port["appProtocol"] == "grpc")
+            .for_each(|port| port["appProtocol"] = "h2c".into());
     }
     let mut services = Vec::new();
     if !data.is_empty() {

@@ -14,7 +14,9 @@ const DEFAULT_CPU_TARGET: u32 = 90;
 fn kind_and_name(part: &Part) -> (&'static str, String) {
     match part.spec.mode {
         Mode::DaemonSet => ("DaemonSet", part.name()),
-        Mode::StatefulSet => ("StatefulSet", names::object_name(&part.definition.name, part.suffix(), STATEFUL_SET_NAME_LIMIT)),
+        Mode::StatefulSet => {
+            ("StatefulSet", names::object_name(&part.definition.name, part.suffix(), STATEFUL_SET_NAME_LIMIT))
+        }
         Mode::Deployment | Mode::Sidecar => ("Deployment", part.name()),
     }
 }
@@ -48,10 +50,11 @@ pub fn autoscaler(part: &Part) -> Option<Value> {
     let scaler = part.spec.autoscaler()?;
     let has_target = scaler.target_memory_utilization.is_some() || !scaler.metrics.is_empty();
     let cpu = scaler.target_cpu_utilization.or((!has_target).then_some(DEFAULT_CPU_TARGET));
-    let utilization = [("memory", scaler.target_memory_utilization), ("cpu", cpu)].into_iter().filter_map(|(name, percent)| {
-        let target = json!({"type": "Utilization", "averageUtilization": percent?});
-        Some(json!({"type": "Resource", "resource": {"name": name, "target": target}}))
-    });
+    let utilization =
+        [("memory", scaler.target_memory_utilization), ("cpu", cpu)].into_iter().filter_map(|(name, percent)| {
+            let target = json!({"type": "Utilization", "averageUtilization": percent?});
+            Some(json!({"type": "Resource", "resource": {"name": name, "target": target}}))
+        });
     let (kind, name) = kind_and_name(part);
     let spec = compact(json!({
         "scaleTargetRef": {"apiVersion": "apps/v1", "kind": kind, "name": name},

@@ -77,7 +77,15 @@ impl Poster {
             Host::Gitlab => format!("{}/projects/{}/statuses", api.trim_end_matches('/'), path.replace('/', "%2F")),
             Host::Github | Host::Gitea => format!("{}/repos/{path}/statuses", api.trim_end_matches('/')),
         };
-        Ok(Arc::new(Self { settings, client, endpoint, backlog: Mutex::default(), last: Mutex::default(), wake: Notify::new(), idle: Notify::new() }))
+        Ok(Arc::new(Self {
+            settings,
+            client,
+            endpoint,
+            backlog: Mutex::default(),
+            last: Mutex::default(),
+            wake: Notify::new(),
+            idle: Notify::new(),
+        }))
     }
 
     pub fn begun(&self, commit: &str) {
@@ -88,7 +96,10 @@ impl Poster {
 
     pub fn ended(&self, report: &SyncReport) {
         let Some(commit) = report.commit.clone().filter(|_| report.concerns_commit) else { return };
-        let description = report.error.as_ref().map_or("Synced".to_owned(), |error| one_line(&Problem { fix: None, ..error.clone() }.to_string()));
+        let description = report
+            .error
+            .as_ref()
+            .map_or("Synced".to_owned(), |error| one_line(&Problem { fix: None, ..error.clone() }.to_string()));
         self.queue(Post { commit, is_ok: Some(report.ok), description });
     }
 
@@ -141,9 +152,12 @@ impl Poster {
                 Ok(response) if response.status() == StatusCode::BAD_REQUEST && post.is_ok.is_none() => return Ok(()),
                 Ok(response) => {
                     let (status, asked) = (response.status(), pause_asked_by(&response));
-                    let is_passing = status.is_server_error() || matches!(status.as_u16(), 409 | 429) || asked.is_some();
+                    let is_passing =
+                        status.is_server_error() || matches!(status.as_u16(), 409 | 429) || asked.is_some();
                     if !is_passing {
-                        return Err(format!("the host answered {status}; check the token's rights and --commit-status-api"));
+                        return Err(format!(
+                            "the host answered {status}; check the token's rights and --commit-status-api"
+                        ));
                     }
                     (format!("the host answered {status}"), asked)
                 }
@@ -154,7 +168,12 @@ impl Poster {
             if failures == TRIES || (post.is_ok.is_none() && asked.is_none()) {
                 return Err(cause);
             }
-            tokio::time::sleep(asked.unwrap_or(backoff::delay(failures, Duration::from_millis(500), Duration::from_secs(30)))).await;
+            tokio::time::sleep(asked.unwrap_or(backoff::delay(
+                failures,
+                Duration::from_millis(500),
+                Duration::from_secs(30),
+            )))
+            .await;
         }
     }
 
@@ -167,7 +186,8 @@ impl Poster {
             (Some(false), _) => "failure",
         };
         // GitHub refuses characters outside the Basic Multilingual Plane.
-        let description: String = post.description.chars().map(|character| if character.len_utf8() == 4 { '?' } else { character }).collect();
+        let description: String =
+            post.description.chars().map(|character| if character.len_utf8() == 4 { '?' } else { character }).collect();
         let mut body = json!({"state": state, "description": shorten(&description, if *host == Host::Github { 140 } else { 255 })});
         body[if *host == Host::Gitlab { "name" } else { "context" }] = context.as_str().into();
         if let Some(link) = link {

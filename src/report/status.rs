@@ -199,11 +199,22 @@ impl SyncReport {
 
     pub fn summary(&self) -> String {
         let Tally { created, configured, replaced, deleted } = self.changes;
-        let counts = [(created, "created"), (configured, "configured"), (replaced, "replaced"), (deleted, "deleted"), (self.failed, "unit(s) failed")];
-        let parts: Vec<_> = counts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")).collect();
+        let counts = [
+            (created, "created"),
+            (configured, "configured"),
+            (replaced, "replaced"),
+            (deleted, "deleted"),
+            (self.failed, "unit(s) failed"),
+        ];
+        let parts: Vec<_> =
+            counts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")).collect();
         let commit = self.commit.as_deref().map(|commit| format!(" {}", short(commit))).unwrap_or_default();
         let verb = if self.ok { "synced" } else { "did not fully sync" };
-        format!("{verb}{commit} in {:.2} s: {}", self.seconds, if parts.is_empty() { "no change".to_owned() } else { parts.join(", ") })
+        format!(
+            "{verb}{commit} in {:.2} s: {}",
+            self.seconds,
+            if parts.is_empty() { "no change".to_owned() } else { parts.join(", ") }
+        )
     }
 }
 

@@ -34,7 +34,10 @@ impl Address {
         match url.scheme() {
             "file" => return url.to_file_path().map(Self::Local).map_err(|()| INVALID),
             // An unescaped `/`, `?` or `#` in a password pushes the rest of it out of the authority.
-            _ if url.query().is_some() || url.fragment().is_some() || url.path().contains('@') && url.port().is_some() => {
+            _ if url.query().is_some()
+                || url.fragment().is_some()
+                || url.path().contains('@') && url.port().is_some() =>
+            {
                 return Err(INVALID);
             }
             "http" | "https" => url.set_username("").map_err(|()| INVALID)?,
@@ -49,7 +52,8 @@ impl Address {
     /// The folder, if it is one and no repository.
     pub fn plain_folder(&self) -> Option<&Path> {
         let Self::Local(path) = self else { return None };
-        let is_repository = path.join(".git").exists() || (path.join("HEAD").is_file() && path.join("objects").is_dir());
+        let is_repository =
+            path.join(".git").exists() || (path.join("HEAD").is_file() && path.join("objects").is_dir());
         (path.is_dir() && !is_repository).then_some(path)
     }
 
@@ -61,16 +65,21 @@ impl Address {
             Self::Remote { url, .. } => url.clone(),
         };
         let trimmed = spelled.trim_end_matches('/');
-        if matches!(self, Self::Remote { .. }) { trimmed.strip_suffix(".git").unwrap_or(trimmed) } else { trimmed }.to_owned()
+        if matches!(self, Self::Remote { .. }) { trimmed.strip_suffix(".git").unwrap_or(trimmed) } else { trimmed }
+            .to_owned()
     }
 
     /// The web origin of the host, and the repository's path on it.
     pub fn on_host(&self) -> Option<(String, String)> {
         let identity = matches!(self, Self::Remote { .. }).then(|| self.identity())?;
         let (origin, path) = match Url::parse(&identity).ok().filter(Url::has_host) {
-            Some(url) if url.scheme().starts_with("http") => (url.origin().ascii_serialization(), url.path().to_owned()),
+            Some(url) if url.scheme().starts_with("http") => {
+                (url.origin().ascii_serialization(), url.path().to_owned())
+            }
             Some(url) => (format!("https://{}", url.host_str()?), url.path().to_owned()),
-            None => identity.split_once(':').and_then(|(host, path)| Some((format!("https://{}", host.rsplit('@').next()?), path.to_owned())))?,
+            None => identity
+                .split_once(':')
+                .and_then(|(host, path)| Some((format!("https://{}", host.rsplit('@').next()?), path.to_owned())))?,
         };
         Some((origin, path.trim_matches('/').to_owned()))
     }
@@ -100,7 +109,12 @@ mod tests {
             let Ok(Address::Remote { url, login: found }) = Address::parse(text) else { panic!("{text}") };
             assert_eq!((&*url, found.as_ref().map(|(user, password)| (&**user, &**password))), (shown, login));
         }
-        for garbled in ["https://me:hun/ter2@host/a", "https://me:123/ter2@host/a", "https://me:1#ter2@host/a", "me:hunter2@host:a"] {
+        for garbled in [
+            "https://me:hun/ter2@host/a",
+            "https://me:123/ter2@host/a",
+            "https://me:1#ter2@host/a",
+            "me:hunter2@host:a",
+        ] {
             assert!(!Address::parse(garbled).err().expect(garbled).contains("ter2"));
         }
     }

@@ -14,7 +14,14 @@ const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/";
 const MAX_DEPTH: usize = 64;
 
 pub fn snapshot<T: Tree>(tree: &T, selection: &Selection, revision: Revision) -> Result<Snapshot, Problem> {
-    let mut walk = Walk { tree, files: Vec::new(), seen: HashSet::new(), ignores: Vec::new(), links: Vec::new(), budget: Budget::default() };
+    let mut walk = Walk {
+        tree,
+        files: Vec::new(),
+        seen: HashSet::new(),
+        ignores: Vec::new(),
+        links: Vec::new(),
+        budget: Budget::default(),
+    };
     let shown = &selection.shown_as;
     match resolve(tree, &selection.path)? {
         Found::Nothing => {
@@ -27,7 +34,11 @@ pub fn snapshot<T: Tree>(tree: &T, selection: &Selection, revision: Revision) ->
             walk.files = kustomize::build(tree, &real, selection)?;
         }
         Found::Folder(real, node) => {
-            for (end, _) in real.match_indices('/').chain((!real.is_empty()).then_some((0, ""))).collect::<std::collections::BTreeSet<_>>() {
+            for (end, _) in real
+                .match_indices('/')
+                .chain((!real.is_empty()).then_some((0, "")))
+                .collect::<std::collections::BTreeSet<_>>()
+            {
                 walk.load_ignores(&real[..end])?;
             }
             walk.folder(shown, real, &node, 0)?;
@@ -71,14 +82,16 @@ struct Walk<'a, T> {
 
 fn is_manifest(name: &str) -> bool {
     // Emacs marks a file that is being edited with a dangling link, `.#NAME`.
-    !name.starts_with(".#") && name.rsplit_once('.').is_some_and(|(_, ending)| matches!(ending, "yaml" | "yml" | "json"))
+    !name.starts_with(".#")
+        && name.rsplit_once('.').is_some_and(|(_, ending)| matches!(ending, "yaml" | "yml" | "json"))
 }
 
 impl<T: Tree> Walk<'_, T> {
     fn load_ignores(&mut self, folder: &str) -> Result<(), Problem> {
         let path = join(folder, IGNORE_FILE);
         let Found::File(_, node) = resolve(self.tree, &path)? else { return Ok(()) };
-        let invalid = |error| Problem::error(format!("invalid pattern: {error}")).fix("write it as in .gitignore").in_file(&path);
+        let invalid =
+            |error| Problem::error(format!("invalid pattern: {error}")).fix("write it as in .gitignore").in_file(&path);
         let bytes = self.tree.read(&node)?.map_err(|problem| problem.in_file(&path))?;
         let mut patterns = GitignoreBuilder::new(format!("/{folder}"));
         for line in String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').lines() {
@@ -91,7 +104,10 @@ impl<T: Tree> Walk<'_, T> {
     fn ignores(&self, real: &str, is_folder: bool) -> bool {
         let path = || std::path::Path::new("/").join(real);
         let deepest_first = self.ignores.iter().rev().filter(|patterns| path().starts_with(patterns.path()));
-        deepest_first.map(|patterns| patterns.matched(path(), is_folder)).find(|found| !found.is_none()).is_some_and(|found| found.is_ignore())
+        deepest_first
+            .map(|patterns| patterns.matched(path(), is_folder))
+            .find(|found| !found.is_none())
+            .is_some_and(|found| found.is_ignore())
     }
 
     fn folder(&mut self, shown: &str, real: String, node: &T::Node, depth: usize) -> Result<(), Problem> {
@@ -126,7 +142,9 @@ impl<T: Tree> Walk<'_, T> {
                 Found::File(real, node) if is_manifest(&link) => self.file(&shown, real, &node)?,
                 Found::File(..) => {}
                 Found::Folder(real, node) => self.folder(&shown, real, &node, 0)?,
-                Found::Nothing => self.refuse(&shown, Problem::error("this link leads nowhere").fix("mend it or remove it")),
+                Found::Nothing => {
+                    self.refuse(&shown, Problem::error("this link leads nowhere").fix("mend it or remove it"))
+                }
                 Found::Refused(problem) => self.refuse(&shown, problem),
             }
         }
@@ -149,7 +167,8 @@ impl<T: Tree> Walk<'_, T> {
 
 pub fn refuse_pointer(bytes: Bytes) -> Result<Bytes, Problem> {
     if bytes.starts_with(LFS_POINTER) {
-        return Err(Problem::error("this is a Git LFS pointer, whose content is not fetched").fix("store the file in Git itself"));
+        return Err(Problem::error("this is a Git LFS pointer, whose content is not fetched")
+            .fix("store the file in Git itself"));
     }
     Ok(bytes)
 }

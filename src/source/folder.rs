@@ -115,7 +115,13 @@ impl Tree for Folder {
         let metadata = fs::symlink_metadata(path).map_err(failed)?;
         if !metadata.is_symlink() {
             let is_submodule = metadata.is_dir() && path.join(".git").is_file();
-            return Ok(if is_submodule { Shape::Submodule } else if metadata.is_dir() { Shape::Folder } else { Shape::File });
+            return Ok(if is_submodule {
+                Shape::Submodule
+            } else if metadata.is_dir() {
+                Shape::Folder
+            } else {
+                Shape::File
+            });
         }
         let target = fs::read_link(path).map_err(failed)?;
         let depth = path.strip_prefix(&self.root).map_or(0, |inner| inner.components().count() - 1);
@@ -127,7 +133,8 @@ impl Tree for Folder {
 
     fn children(&self, folder: &PathBuf) -> Result<Vec<(String, PathBuf)>, Problem> {
         let named = |entry: fs::DirEntry| (entry.file_name().to_string_lossy().into_owned(), entry.path());
-        let listed = fs::read_dir(folder).and_then(|entries| entries.map(|entry| entry.map(named)).collect::<io::Result<Vec<_>>>());
+        let listed = fs::read_dir(folder)
+            .and_then(|entries| entries.map(|entry| entry.map(named)).collect::<io::Result<Vec<_>>>());
         let mut children = listed.map_err(|error| unreadable(folder, &error))?;
         children.sort();
         Ok(children)
@@ -151,7 +158,8 @@ impl Tree for Folder {
             self.being_written.as_ref().is_some_and(|open| open.contains(path) || bytes.is_empty() && !is_ignore_file)
         };
         Ok(read_file(path).and_then(|bytes| match is_unfinished(&bytes) {
-            true => Err(Problem::warning("the file is empty or is still being written, so what it held stays").fix("finish it or delete it")),
+            true => Err(Problem::warning("the file is empty or is still being written, so what it held stays")
+                .fix("finish it or delete it")),
             false => Ok(bytes),
         }))
     }

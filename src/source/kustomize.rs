@@ -39,11 +39,22 @@ pub fn build<T: Tree>(tree: &T, folder: &str, selection: &Selection) -> Result<V
     let shown = join(&selection.shown_as, NAMES[0]);
     let output = run(&selection.kustomize, scratch.path(), folder).map_err(|problem| problem.in_file(&shown))?;
     let file = |document: &str| {
-        let field = |prefix| document.lines().skip_while(|line| prefix != "kind: " && *line != "metadata:").find_map(|line| line.strip_prefix(prefix));
+        let field = |prefix| {
+            document
+                .lines()
+                .skip_while(|line| prefix != "kind: " && *line != "metadata:")
+                .find_map(|line| line.strip_prefix(prefix))
+        };
         let name: Vec<_> = ["kind: ", "  namespace: ", "  name: "].into_iter().filter_map(field).collect();
         File { path: format!("{shown}#{}", name.join("/")).into(), content: Ok(format!("{document}\n").into()) }
     };
-    Ok(output.strip_suffix('\n').unwrap_or(&output).split("\n---\n").filter(|document| !document.is_empty()).map(file).collect())
+    Ok(output
+        .strip_suffix('\n')
+        .unwrap_or(&output)
+        .split("\n---\n")
+        .filter(|document| !document.is_empty())
+        .map(file)
+        .collect())
 }
 
 fn unwritable(error: std::io::Error) -> Problem {
@@ -60,10 +71,14 @@ struct Export<'a, T> {
 impl<T: Tree> Export<'_, T> {
     fn kustomization(&mut self, folder: &str, depth: usize) -> Result<(), Problem> {
         let Found::Folder(_, node) = resolve(self.tree, folder)? else { return Ok(()) };
-        let Some(name) = manifest_in(self.tree, &node)?.filter(|_| self.seen.insert(folder.to_owned())) else { return Ok(()) };
+        let Some(name) = manifest_in(self.tree, &node)?.filter(|_| self.seen.insert(folder.to_owned())) else {
+            return Ok(());
+        };
         let path = join(folder, name);
         for document in self.documents(&path, depth)? {
-            for (field, entry) in REFERENCES.iter().flat_map(|field| document.get(field).items().iter().map(move |entry| (*field, entry))) {
+            for (field, entry) in
+                REFERENCES.iter().flat_map(|field| document.get(field).items().iter().map(move |entry| (*field, entry)))
+            {
                 let locate = |problem: Problem| problem.in_file(&path).at(entry.at);
                 let Some(reference) = entry.text().filter(|text| !text.contains('\n')) else { continue };
                 let target = join(folder, reference);
@@ -92,7 +107,9 @@ impl<T: Tree> Export<'_, T> {
     /// Copies the files that `node` names, at any depth.
     fn paths(&mut self, node: &Node, folder: &str, file: &str, depth: usize) -> Result<(), Problem> {
         let mut named = Vec::new();
-        node.walk(&mut |map| named.extend(PATHS.iter().map(|field| map.get(field)).flat_map(|value| value.items().iter().chain([value]))));
+        node.walk(&mut |map| {
+            named.extend(PATHS.iter().map(|field| map.get(field)).flat_map(|value| value.items().iter().chain([value])))
+        });
         for entry in named {
             let Some(text) = entry.text().filter(|text| !text.contains('\n')) else { continue };
             // A generator's file may be written `KEY=PATH`.
@@ -137,7 +154,10 @@ impl<T: Tree> Export<'_, T> {
     fn place(&self, path: &str) -> Result<std::path::PathBuf, Problem> {
         let mut steps = Vec::new();
         for step in path.split('/').filter(|step| !matches!(*step, "" | ".")) {
-            if step == ".." { drop(steps.pop()) } else { steps.push(step) }
+            match step {
+                ".." => steps.truncate(steps.len().saturating_sub(1)),
+                _ => steps.push(step),
+            }
         }
         let parent = self.to.join(steps[..steps.len().saturating_sub(1)].join("/"));
         fs::create_dir_all(parent).map_err(unwritable)?;
@@ -146,7 +166,8 @@ impl<T: Tree> Export<'_, T> {
 }
 
 fn remote() -> Problem {
-    Problem::error("this names nothing in the repository, and remote bases are not fetched").fix("correct the path, or copy the files in")
+    Problem::error("this names nothing in the repository, and remote bases are not fetched")
+        .fix("correct the path, or copy the files in")
 }
 
 fn run(binary: &Path, root: &Path, folder: &str) -> Result<String, Problem> {
@@ -157,15 +178,22 @@ fn run(binary: &Path, root: &Path, folder: &str) -> Result<String, Problem> {
     let mut command = Command::new(&binary);
     command.args(["build", "."]).current_dir(root.join(folder));
     // It gets none of our variables, no `git` to clone with, and a proxy that can't be reached.
-    command.env_clear().envs([("PATH", ""), ("HTTP_PROXY", "http://127.0.0.1:0"), ("HTTPS_PROXY", "http://127.0.0.1:0")]);
-    let failed = |error| Problem::error(format!("can't run {}: {error}", binary.display())).fix("check --kustomize-binary");
+    command.env_clear().envs([
+        ("PATH", ""),
+        ("HTTP_PROXY", "http://127.0.0.1:0"),
+        ("HTTPS_PROXY", "http://127.0.0.1:0"),
+    ]);
+    let failed =
+        |error| Problem::error(format!("can't run {}: {error}", binary.display())).fix("check --kustomize-binary");
     let text = match crate::process::run(&mut command, TIMEOUT, MAX_TOTAL_BYTES + 1).map_err(failed)? {
         Ok(output) => return Budget::default().spend(0, output.len(), 0).map(|()| output),
         Err(message) => message,
     };
     // After its first line, or from a map or a quoted document on, the message may dump an object, and so a Secret.
     let line = text.lines().find(|line| line.starts_with("Error")).or(text.lines().next()).unwrap_or_default();
-    let end = ["map[", "{", "\\n", "literal source"].iter().filter_map(|dump| line.find(dump)).min().unwrap_or(line.len());
+    let end =
+        ["map[", "{", "\\n", "literal source"].iter().filter_map(|dump| line.find(dump)).min().unwrap_or(line.len());
     let message = line[..end].trim_start_matches("Error: ").replace(&format!("{}/", root.display()), "");
-    Err(Problem::error(format!("kustomize failed: {}", shorten(message.trim(), 600))).fix("run `kustomize build` there to see all of it"))
+    Err(Problem::error(format!("kustomize failed: {}", shorten(message.trim(), 600)))
+        .fix("run `kustomize build` there to see all of it"))
 }

@@ -74,7 +74,8 @@ impl Source {
     pub fn open(address: &Address, selection: Selection, settings: git::Settings) -> Result<Self, Problem> {
         match address.plain_folder() {
             Some(root) if settings.reference.is_some() => {
-                Err(Problem::error(format!("{} is a plain folder, which has no refs", root.display())).fix("leave out --ref"))
+                Err(Problem::error(format!("{} is a plain folder, which has no refs", root.display()))
+                    .fix("leave out --ref"))
             }
             Some(root) => Ok(Self::Folder(folder::FolderSource::new(root.to_owned(), selection))),
             None => Ok(Self::Git(git::GitSource::new(address.clone(), selection, settings)?.into())),

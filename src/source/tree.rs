@@ -27,11 +27,13 @@ pub trait Tree {
 }
 
 pub fn too_large() -> Problem {
-    Problem::error(format!("the file is larger than {} MiB", MAX_FILE_BYTES >> 20)).fix("split it, or name it in .otelsyncignore")
+    Problem::error(format!("the file is larger than {} MiB", MAX_FILE_BYTES >> 20))
+        .fix("split it, or name it in .otelsyncignore")
 }
 
 pub fn submodule() -> Problem {
-    Problem::error("this is a submodule, whose files are not fetched").fix("copy them into the repository, or name it in .otelsyncignore")
+    Problem::error("this is a submodule, whose files are not fetched")
+        .fix("copy them into the repository, or name it in .otelsyncignore")
 }
 
 /// Where a path leads once its links are followed.
@@ -44,7 +46,8 @@ pub enum Found<N> {
 
 pub fn resolve<T: Tree>(tree: &T, path: &str) -> Result<Found<T::Node>, Problem> {
     let leaves = || Problem::error("this path or link leads out of the repository").fix("point it at something inside");
-    let steps = |path: &str| path.rsplit('/').filter(|step| !matches!(*step, "" | ".")).map(str::to_owned).collect::<Vec<_>>();
+    let steps =
+        |path: &str| path.rsplit('/').filter(|step| !matches!(*step, "" | ".")).map(str::to_owned).collect::<Vec<_>>();
     let (mut pending, mut trail, mut links) = (steps(path), Vec::<(String, T::Node)>::new(), 0);
     let here = |trail: &[(String, T::Node)]| trail.last().map_or_else(|| tree.root(), |(_, node)| node.clone());
     let mut is_file = false;

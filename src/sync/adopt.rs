@@ -28,13 +28,20 @@ impl Run<'_> {
                 self.check_released(id, owner).await?;
             } else if owner["controller"] == true {
                 let cause = format!("{id} is controlled by {} {}", text(&owner["kind"]), text(&owner["name"]));
-                return Err(Problem::error(cause).fix("remove that owner first, with `kubectl delete --cascade=orphan`").into());
+                return Err(Problem::error(cause)
+                    .fix("remove that owner first, with `kubectl delete --cascade=orphan`")
+                    .into());
             }
         }
         let body = object.body();
-        if id.kind.is_workload() && replacement::way(&id.kind, &body, &whole.json) == Way::Recreate && body["spec"]["selector"] != whole.json["spec"]["selector"] {
+        if id.kind.is_workload()
+            && replacement::way(&id.kind, &body, &whole.json) == Way::Recreate
+            && body["spec"]["selector"] != whole.json["spec"]["selector"]
+        {
             let cause = format!("the selector of {id} contradicts ours, so its pods can't be kept running");
-            return Err(Problem::error(cause).fix("run the collector under another name, and delete this one afterwards").into());
+            return Err(Problem::error(cause)
+                .fix("run the collector under another name, and delete this one afterwards")
+                .into());
         }
         let selects_no_fewer = replacement::selects(&body["spec"]["selector"], &whole.json["spec"]["selector"]);
         if id.kind == Kind::SERVICE && !selects_no_fewer && !self.has_running_pods() {
@@ -66,16 +73,21 @@ impl Run<'_> {
         let (api_version, kind, name) = (text(&owner["apiVersion"]), text(&owner["kind"]), text(&owner["name"]));
         let plural = format!("{}s", kind.to_lowercase());
         let version = crate::object::kind::split_api_version(api_version).1.to_owned().into();
-        let resource = Resource { kind: Kind::of(api_version, kind), version, plural: plural.clone().into(), namespaced: true };
+        let resource =
+            Resource { kind: Kind::of(api_version, kind), version, plural: plural.clone().into(), namespaced: true };
         let id = ObjectId::new(resource.kind.clone(), object.namespace.as_deref(), name);
         let Some(owner) = self.read(Target { resource: &resource, id: &id }).await? else { return Ok(()) };
         if owner.json["spec"]["managementState"] == "unmanaged" {
             return Ok(());
         }
         let namespace = id.namespace.as_deref().unwrap_or_default();
-        let release = format!(r#"kubectl -n {namespace} patch {plural} {name} --type merge -p '{{"spec":{{"managementState":"unmanaged"}}}}'"#);
+        let release = format!(
+            r#"kubectl -n {namespace} patch {plural} {name} --type merge -p '{{"spec":{{"managementState":"unmanaged"}}}}'"#
+        );
         let what = if kind == COLLECTOR_KIND { "collector" } else { "Target Allocator" };
-        Err(Problem::error(format!("the OpenTelemetry Operator still manages this {what}")).fix(format!("first run: {release}")).into())
+        Err(Problem::error(format!("the OpenTelemetry Operator still manages this {what}"))
+            .fix(format!("first run: {release}"))
+            .into())
     }
 }
 

@@ -58,7 +58,9 @@ impl Engine {
             }
         }
         (self.tracker.is_unbroken() || unit.objects.iter().all(|object| self.tracker.covers(&object.id)))
-            && !fate::retire(unit, &goal.desired, &observed, self.settings.limits.prunes).iter().any(|left| left.is_due())
+            && !fate::retire(unit, &goal.desired, &observed, self.settings.limits.prunes)
+                .iter()
+                .any(|left| left.is_due())
     }
 
     pub(super) async fn converge(&self, id: &UnitId) -> Tally {
@@ -77,7 +79,14 @@ impl Engine {
             self.announce(id, &goal);
             return Tally::default();
         };
-        let mut run = Run { engine: self, goal: goal.clone(), unit: unit.clone(), last_good, outcome: Outcome::default(), tally: Tally::default() };
+        let mut run = Run {
+            engine: self,
+            goal: goal.clone(),
+            unit: unit.clone(),
+            last_good,
+            outcome: Outcome::default(),
+            tally: Tally::default(),
+        };
         let ended = if wanted.is_some() && !must_wait { Some(run.apply().await) } else { None };
         let is_whole = matches!(ended, Some(Ok(())));
         match ended {
@@ -144,14 +153,17 @@ impl Run<'_> {
                 // A role for a namespace that isn't there yet doesn't hold up the collector.
                 Err(Stop::NoNamespace(_)) if unit.outline.is_some() && object.id.namespace.as_deref() != home => {
                     let namespace = object.id.namespace.as_deref().unwrap_or_default();
-                    let cause = format!("the namespace {namespace} does not exist or is being deleted, so the collector has no rights in it");
+                    let cause = format!(
+                        "the namespace {namespace} does not exist or is being deleted, so the collector has no rights in it"
+                    );
                     self.note(Problem::warning(cause).fix("they are granted once it is there"));
                 }
                 outcome => outcome?,
             }
         }
         if self.outcome.waiting.is_none() {
-            let leftovers = fate::retire(&unit, &self.goal.desired, &engine.live.observed(), engine.settings.limits.prunes);
+            let leftovers =
+                fate::retire(&unit, &self.goal.desired, &engine.live.observed(), engine.settings.limits.prunes);
             let failures = engine.delete(&unit.id, &leftovers, &self.goal, &mut self.tally).await;
             failures.into_iter().for_each(|problem| self.note(problem.into_warning()));
         }
@@ -167,13 +179,24 @@ impl Run<'_> {
             let seen = engine.live.get(&object.id);
             let is_at_newer = seen.as_ref().is_some_and(|seen| seen.hash.is_some_and(|hash| hash != object.hash));
             // One that the newer form has too is repaired to whichever form it is in.
-            let Some(object) = (if is_at_newer { newer.object(&object.id).filter(|newer| seen.as_ref().is_some_and(|seen| seen.hash == Some(newer.hash))) } else { Some(object) }) else { continue };
+            let Some(object) = (if is_at_newer {
+                newer.object(&object.id).filter(|newer| seen.as_ref().is_some_and(|seen| seen.hash == Some(newer.hash)))
+            } else {
+                Some(object)
+            }) else {
+                continue;
+            };
             let is_ours_to_keep = self.goal.desired.owners.get(&object.id).is_none_or(|owner| *owner == last_good.id);
-            if !matches!(plan::step(object, seen.as_deref(), &engine.settings.instance), Step::Apply | Step::Ask) || !is_ours_to_keep || !engine.tracker.covers(&object.id) {
+            if !matches!(plan::step(object, seen.as_deref(), &engine.settings.instance), Step::Apply | Step::Ask)
+                || !is_ours_to_keep
+                || !engine.tracker.covers(&object.id)
+            {
                 continue;
             }
             let Ok(Some(resource)) = engine.discovery.resolve(&object.id.kind, &object.version).await else { continue };
-            if let Err(Stop::Failed(problem) | Stop::NoNamespace(problem)) = self.write(object, Target { resource: &resource, id: &object.id }).await {
+            if let Err(Stop::Failed(problem) | Stop::NoNamespace(problem)) =
+                self.write(object, Target { resource: &resource, id: &object.id }).await
+            {
                 self.outcome.error.get_or_insert(problem);
                 return;
             }
@@ -200,19 +223,27 @@ impl Run<'_> {
         let is_coming = || {
             let defines_it = |unit: &&Arc<Unit>| unit.defines.as_ref().is_some_and(|defined| defined.kind == *kind);
             let crd = self.goal.desired.units.values().find(defines_it).and_then(|crd| crd.objects.first());
-            crd.is_some_and(|crd| engine.live.get(&crd.id).is_some()) && !engine.record(&self.unit.id, |record| record.has_tried(&self.unit))
+            crd.is_some_and(|crd| engine.live.get(&crd.id).is_some())
+                && !engine.record(&self.unit.id, |record| record.has_tried(&self.unit))
         };
         let found = loop {
             match engine.discovery.resolve(kind, &object.version).await {
-                Ok(None) if began.elapsed() < CRD_PATIENCE && is_coming() => tokio::time::sleep(Duration::from_millis(100)).await,
+                Ok(None) if began.elapsed() < CRD_PATIENCE && is_coming() => {
+                    tokio::time::sleep(Duration::from_millis(100)).await
+                }
                 outcome => break outcome,
             }
         };
         let (api_version, name) = (object.api_version(), &kind.name);
         let problem = match found {
             Ok(Some(resource)) if resource.namespaced == object.id.namespace.is_some() => return Ok(Some(resource)),
-            Ok(Some(_)) => return Err(Stop::Waiting(format!("the kind {name} has just arrived, and is applied with the next sync"))),
-            Ok(None) => Problem::error(format!("the cluster doesn't serve {name} in {api_version}")).fix("it is applied once its CRD is there"),
+            Ok(Some(_)) => {
+                return Err(Stop::Waiting(format!(
+                    "the kind {name} has just arrived, and is applied with the next sync"
+                )));
+            }
+            Ok(None) => Problem::error(format!("the cluster doesn't serve {name} in {api_version}"))
+                .fix("it is applied once its CRD is there"),
             Err(error) => error.problem(format!("look up {api_version}")),
         };
         if self.unit.outline.is_none() {
@@ -231,10 +262,16 @@ impl Run<'_> {
             let deletes = self.engine.settings.limits.prunes && !id.kind.is_precious();
             rights.extend(daemon::to_manage(resource, id.namespace.as_deref(), confined, deletes));
             if id.kind.is_role() {
-                rights.extend(rbac::granted_by(&object.body()).into_iter().flatten().map(|(_, right): (_, Right)| right));
+                rights
+                    .extend(rbac::granted_by(&object.body()).into_iter().flatten().map(|(_, right): (_, Right)| right));
             }
         }
-        let lacking = self.engine.access.lacking(rights).await.map_err(|error| self.engine.stop(error, "check the daemon's rights"))?;
+        let lacking = self
+            .engine
+            .access
+            .lacking(rights)
+            .await
+            .map_err(|error| self.engine.stop(error, "check the daemon's rights"))?;
         if lacking.is_empty() { Ok(()) } else { Err(daemon::lacking(&lacking).into()) }
     }
 
@@ -245,14 +282,20 @@ impl Run<'_> {
             let seen = self.engine.live.get(id);
             let own_unit = UnitId::manifest(id);
             let is_in_place = match desired.units.get(desired.owners.get(id).unwrap_or(&own_unit)) {
-                Some(owner) => owner.error().is_none() && owner.object(id).is_some_and(|object| {
-                    let step = plan::step(object, seen.as_deref(), instance);
-                    matches!(step, Step::Nothing | Step::Confirm) || (step == Step::Suspended && id.kind != Kind::CLUSTER_ROLE && id.kind != Kind::ROLE)
-                }),
+                Some(owner) => {
+                    owner.error().is_none()
+                        && owner.object(id).is_some_and(|object| {
+                            let step = plan::step(object, seen.as_deref(), instance);
+                            matches!(step, Step::Nothing | Step::Confirm)
+                                || (step == Step::Suspended && id.kind != Kind::CLUSTER_ROLE && id.kind != Kind::ROLE)
+                        })
+                }
                 None => !(seen.is_some_and(|seen| seen.is_ours()) && self.goal.preserves(&own_unit)),
             };
             if !is_in_place {
-                return Err(Problem::error(format!("it needs {id}, which could not be applied")).fix("mend that first").into());
+                return Err(Problem::error(format!("it needs {id}, which could not be applied"))
+                    .fix("mend that first")
+                    .into());
             }
         }
         Ok(())
@@ -264,7 +307,9 @@ impl Run<'_> {
         let unit = |goal: &Goal| goal.desired.units.get(&self.unit.id).map(|unit| (unit.is_applicable(), unit.clone()));
         let is_same = Arc::ptr_eq(&now, &self.goal)
             || match (unit(&now), unit(&self.goal)) {
-                (Some((is_applicable, now)), Some((was_applicable, before))) => is_applicable == was_applicable && now.matches(&before),
+                (Some((is_applicable, now)), Some((was_applicable, before))) => {
+                    is_applicable == was_applicable && now.matches(&before)
+                }
                 (now_unit, before) => now_unit.is_none() && before.is_none() && now.preserves(&self.unit.id),
             };
         if is_same { Ok(()) } else { Err(Stop::Superseded) }

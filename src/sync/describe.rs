@@ -31,7 +31,10 @@ pub struct Journal {
 }
 
 pub fn held(hold: &Hold) -> Problem {
-    let fix = format!("if that is meant, run `otelsync trigger --confirm-prune {}`, or pass that flag to `sync`", hold.commit);
+    let fix = format!(
+        "if that is meant, run `otelsync trigger --confirm-prune {}`, or pass that flag to `sync`",
+        hold.commit
+    );
     Problem::error(format!("the prune of {} unit(s) is held: {}", hold.units.len(), hold.reason)).fix(fix)
 }
 
@@ -55,7 +58,9 @@ impl Engine {
             plain(Health::Progressing, if self.api.fence.is_paused() { "waits for `resume`" } else { "being applied" })
         } else if let Some(waiting) = &outcome.waiting {
             plain(Health::Progressing, waiting)
-        } else if let Some(absent) = unit.objects.iter().find(|object| object.id.kind.is_workload() && observed.get(&object.id).is_none()) {
+        } else if let Some(absent) =
+            unit.objects.iter().find(|object| object.id.kind.is_workload() && observed.get(&object.id).is_none())
+        {
             plain(Health::Progressing, &format!("{} is missing", absent.id))
         } else {
             health::of_unit(&unit.id, &observed, |id| unit.object(id).is_some())
@@ -72,11 +77,19 @@ impl Engine {
             (_, Some(error)) => (Reason::Failed, Some(error.to_string())),
             // The count of pods may change many times within one spell of trouble.
             (Health::Degraded, _) => (Reason::Degraded, Some(format!("{id} is degraded"))),
-            (Health::Progressing, _) if self.record(id, |record| !record.has_tried(unit) || record.announced.as_ref().is_some_and(|said| said.ends_with(" is degraded"))) => return,
+            (Health::Progressing, _)
+                if self.record(id, |record| {
+                    !record.has_tried(unit)
+                        || record.announced.as_ref().is_some_and(|said| said.ends_with(" is degraded"))
+                }) =>
+            {
+                return;
+            }
             _ => (Reason::Recovered, None),
         };
         let (earlier, new_notes) = self.record(id, |record| {
-            let new_notes: Vec<_> = record.outcome.notes.iter().filter(|note| !record.logged_notes.contains(note)).cloned().collect();
+            let new_notes: Vec<_> =
+                record.outcome.notes.iter().filter(|note| !record.logged_notes.contains(note)).cloned().collect();
             record.logged_notes = record.outcome.notes.clone();
             (std::mem::replace(&mut record.announced, trouble.clone()), new_notes)
         });
@@ -108,7 +121,10 @@ impl Engine {
         }
         for unit in desired.units.values().filter(|unit| !unit.problems.is_empty()) {
             let known = earlier.units.get(&unit.id).map_or(&[][..], |before| &before.problems);
-            unit.problems.iter().filter(|problem| Some(*problem) != unit.error() && !known.contains(problem)).for_each(log);
+            unit.problems
+                .iter()
+                .filter(|problem| Some(*problem) != unit.error() && !known.contains(problem))
+                .for_each(log);
         }
     }
 
@@ -120,21 +136,36 @@ impl Engine {
         }
     }
 
-    pub(super) fn close_pass(&self, mut report: SyncReport, began: Instant, errors: Vec<Problem>, warnings: Vec<Problem>) -> SyncReport {
+    pub(super) fn close_pass(
+        &self,
+        mut report: SyncReport,
+        began: Instant,
+        errors: Vec<Problem>,
+        warnings: Vec<Problem>,
+    ) -> SyncReport {
         let goal = self.goal();
         let mut problems = [errors, warnings].concat();
         if goal.desired.revision.id.is_empty() {
-            problems.push(Problem::warning("no commit has been read since the start, so nothing is repaired or pruned"));
+            problems
+                .push(Problem::warning("no commit has been read since the start, so nothing is repaired or pruned"));
         }
         let failures: Vec<_> = {
             let records = self.records.lock();
             let failure = |unit: &Arc<Unit>| {
-                let applying = || records.get(&unit.id).filter(|record| record.outcome.error.is_some() && record.has_tried(unit))?.outcome.error.clone();
+                let applying = || {
+                    records
+                        .get(&unit.id)
+                        .filter(|record| record.outcome.error.is_some() && record.has_tried(unit))?
+                        .outcome
+                        .error
+                        .clone()
+                };
                 unit.error().cloned().or_else(|| applying().map(|problem| unit.own(problem)))
             };
             goal.desired.units.values().filter_map(failure).collect()
         };
-        let paused = self.api.fence.is_paused().then(|| Problem::error("the instance is paused").fix("run `otelsync resume`"));
+        let paused =
+            self.api.fence.is_paused().then(|| Problem::error("the instance is paused").fix("run `otelsync resume`"));
         let general = problems.iter().chain(goal.desired.file_problems()).filter(|problem| problem.is_error());
         report.failed = failures.len();
         report.error = general.chain(&failures).next().cloned().or(paused).or(self.state.get().hold.as_ref().map(held));
@@ -144,7 +175,8 @@ impl Engine {
 
         let mut journal = self.journal.lock();
         problems.iter().filter(|problem| !journal.problems.contains(problem)).for_each(log);
-        let repeats = journal.last.as_ref().is_some_and(|last| (&last.commit, &last.error) == (&report.commit, &report.error));
+        let repeats =
+            journal.last.as_ref().is_some_and(|last| (&last.commit, &last.error) == (&report.commit, &report.error));
         if !(repeats && report.changes.is_empty() && report.is_routine()) {
             tracing::info!("{}", report.summary());
             journal.syncs.push_front(report.clone());
@@ -157,7 +189,12 @@ impl Engine {
 
     pub fn status(&self, detail: &Detail) -> Status {
         let (goal, state) = (self.goal(), self.state.get());
-        let mut kept: Vec<_> = self.plan_pruning(&goal, &[]).units.iter().flat_map(|(unit, leftovers)| describe_kept(unit, leftovers)).collect();
+        let mut kept: Vec<_> = self
+            .plan_pruning(&goal, &[])
+            .units
+            .iter()
+            .flat_map(|(unit, leftovers)| describe_kept(unit, leftovers))
+            .collect();
         if goal.desired.revision.id.is_empty() {
             kept.clear();
         }
@@ -173,7 +210,13 @@ impl Engine {
         for file in goal.desired.opaque.iter().filter(|file| file.is_broken()) {
             for id in goal.shields.by_file.get(&*file.path).into_iter().flatten() {
                 let error = file.problems.iter().find(|problem| problem.is_error()).cloned();
-                units.push(UnitStatus { id: id.to_string(), file: file.path.to_string(), state: Health::Failed, error, ..UnitStatus::default() });
+                units.push(UnitStatus {
+                    id: id.to_string(),
+                    file: file.path.to_string(),
+                    state: Health::Failed,
+                    error,
+                    ..UnitStatus::default()
+                });
             }
         }
         let journal = self.journal.lock();
@@ -196,26 +239,34 @@ impl Engine {
     /// How many units are in each state, without the cost of a whole status.
     pub fn census(&self) -> status::Census {
         let (goal, state) = (self.goal(), self.state.get());
-        let mut census = status::Census { paused: state.paused, held: state.hold.as_ref().map_or(0, |hold| hold.units.len()), ..status::Census::default() };
+        let mut census = status::Census {
+            paused: state.paused,
+            held: state.hold.as_ref().map_or(0, |hold| hold.units.len()),
+            ..status::Census::default()
+        };
         goal.desired.units.values().for_each(|unit| *census.units.entry(self.verdict(unit).0.health).or_default() += 1);
         let broken = goal.desired.opaque.iter().filter(|file| file.is_broken());
-        *census.units.entry(Health::Failed).or_default() += broken.filter_map(|file| goal.shields.by_file.get(&*file.path)).map(BTreeSet::len).sum::<usize>();
+        *census.units.entry(Health::Failed).or_default() +=
+            broken.filter_map(|file| goal.shields.by_file.get(&*file.path)).map(BTreeSet::len).sum::<usize>();
         census
     }
 
     fn describe(&self, unit: &Unit, in_detail: bool) -> UnitStatus {
         let (verdict, error) = self.verdict(unit);
-        let mut warnings: Vec<_> = unit.problems.iter().filter(|problem| Some(*problem) != error.as_ref()).cloned().collect();
+        let mut warnings: Vec<_> =
+            unit.problems.iter().filter(|problem| Some(*problem) != error.as_ref()).cloned().collect();
         let mut found = self.record(&unit.id, |record| {
             let from_server = record.warnings.iter().map(|(id, warning)| Problem::warning(format!("{id}: {warning}")));
-            let fights = record.fights.iter().filter(|fight| !fight.is_over()).filter_map(|fight| fight.account.clone());
+            let fights =
+                record.fights.iter().filter(|fight| !fight.is_over()).filter_map(|fight| fight.account.clone());
             record.outcome.notes.iter().cloned().chain(from_server).chain(fights).collect::<Vec<_>>()
         });
         let mut objects = Vec::new();
         for object in &unit.objects {
             let (id, seen) = (&object.id, self.live.get(&object.id));
             if let Some(seen) = &seen {
-                let suspended = || Problem::warning(format!("{id} is suspended, so it is neither repaired nor updated"));
+                let suspended =
+                    || Problem::warning(format!("{id} is suspended, so it is neither repaired nor updated"));
                 found.extend(seen.suspended.then(|| suspended().fix("remove its annotation otelsync/suspend")));
                 let added = || Problem::warning(format!("others have added to {id}: {}", seen.additions.join(", ")));
                 found.extend((!seen.additions.is_empty()).then(added));
@@ -254,7 +305,9 @@ fn describe_kept<'a>(unit: &'a UnitId, leftovers: &'a [Leftover]) -> impl Iterat
     leftovers.iter().filter_map(move |left| {
         let reason = match (left.fate, left.seen.terminating.as_deref()) {
             (Fate::Archive, _) => return None,
-            (Fate::Keep(BEING_DELETED), Some(finalizers)) if !finalizers.is_empty() => format!("{BEING_DELETED}, and waits for {finalizers}"),
+            (Fate::Keep(BEING_DELETED), Some(finalizers)) if !finalizers.is_empty() => {
+                format!("{BEING_DELETED}, and waits for {finalizers}")
+            }
             (Fate::Keep(reason), _) => reason.to_owned(),
             (Fate::Delete | Fate::Release, _) => "it is due to be pruned".to_owned(),
         };

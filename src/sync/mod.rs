@@ -95,9 +95,14 @@ impl Engine {
     /// Reads the state, and writes nothing.
     pub async fn new(api: Api, settings: Settings, metrics: Arc<Metrics>) -> Result<Self, Problem> {
         let state = StateStore::load(api.clone(), &settings.state_namespace, &settings.instance).await?;
-        if let Some(recorded) = state.get().source.as_ref().filter(|recorded| **recorded != settings.origin && !settings.rebind) {
-            let cause = format!("the instance {} belongs to {}, path `{}`", settings.instance, recorded.repo, recorded.path);
-            return Err(Problem::error(cause).fix("choose another --instance, or pass --rebind to move it to this source"));
+        if let Some(recorded) =
+            state.get().source.as_ref().filter(|recorded| **recorded != settings.origin && !settings.rebind)
+        {
+            let cause =
+                format!("the instance {} belongs to {}, path `{}`", settings.instance, recorded.repo, recorded.path);
+            return Err(
+                Problem::error(cause).fix("choose another --instance, or pass --rebind to move it to this source")
+            );
         }
         api.fence.set_paused(state.get().paused);
         let live = Arc::<Live>::default();
@@ -143,7 +148,10 @@ impl Engine {
 
     /// A kind is in the state before its first object is in the cluster, so that none can be forgotten.
     async fn remember_kinds<'a>(&self, resources: impl IntoIterator<Item = &'a Resource>) -> Result<(), Problem> {
-        let applied = |resource: &Resource| AppliedKind { api_version: resource.api_version(), kind: resource.kind.name.to_string() };
+        let applied = |resource: &Resource| AppliedKind {
+            api_version: resource.api_version(),
+            kind: resource.kind.name.to_string(),
+        };
         let kinds: BTreeSet<_> = resources.into_iter().map(applied).collect();
         if kinds.is_subset(&self.state.get().kinds) {
             return Ok(());
@@ -154,9 +162,12 @@ impl Engine {
     /// Shows an Event under the unit's workload, or another of its objects, or else the state.
     fn emit(&self, unit: Option<&Unit>, reason: Reason, note: &str) {
         let objects = unit.iter().flat_map(|unit| &unit.objects).filter(|object| object.id.namespace.is_some());
-        let live = objects.filter_map(|object| Some((object, self.live.get(&object.id).filter(|seen| seen.is_ours())?)));
+        let live =
+            objects.filter_map(|object| Some((object, self.live.get(&object.id).filter(|seen| seen.is_ours())?)));
         let subject = match live.max_by_key(|(object, _)| object.id.kind.is_workload()) {
-            Some((object, seen)) => Subject { id: object.id.clone(), api_version: object.api_version(), uid: Some(seen.uid.clone()) },
+            Some((object, seen)) => {
+                Subject { id: object.id.clone(), api_version: object.api_version(), uid: Some(seen.uid.clone()) }
+            }
             None => Subject { id: self.state.id.clone(), api_version: "v1".to_owned(), uid: None },
         };
         self.events.emit(subject, reason, note);

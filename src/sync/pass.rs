@@ -46,7 +46,10 @@ impl Reader {
         let source = self.source.clone();
         let hung = || Problem::error("reading the source has timed out").fix("check the host, or raise --git-timeout");
         let reading = tokio::task::spawn_blocking(move || source.try_lock().ok_or_else(hung)?.read(pinned.as_deref()));
-        tokio::time::timeout(self.patience, reading).await.map_err(|_| hung())?.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+        tokio::time::timeout(self.patience, reading)
+            .await
+            .map_err(|_| hung())?
+            .unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
     }
 }
 
@@ -98,13 +101,22 @@ impl Passes {
         }
         // Between change windows, a restart goes on with the commit that was last applied.
         let state = self.engine.state.get();
-        let pinned = state.commit.clone().filter(|_| !request.takes_new_commits() && state.source.as_ref() == Some(&self.engine.settings.origin));
+        let pinned = state
+            .commit
+            .clone()
+            .filter(|_| !request.takes_new_commits() && state.source.as_ref() == Some(&self.engine.settings.origin));
         let read = self.reader.read(pinned).await.map(|snapshot| self.snapshot = Some(snapshot));
         self.engine.note_fetch(read.as_ref().err());
         read
     }
 
-    async fn sync(&mut self, snapshot: &Arc<Snapshot>, request: &Request, is_fresh: bool, tally: &mut Tally) -> Result<Vec<Problem>, Problem> {
+    async fn sync(
+        &mut self,
+        snapshot: &Arc<Snapshot>,
+        request: &Request,
+        is_fresh: bool,
+        tally: &mut Tally,
+    ) -> Result<Vec<Problem>, Problem> {
         let engine = self.engine.clone();
         let is_bound = engine.state.get().source.as_ref() == Some(&engine.settings.origin);
         if let Some(missing) = snapshot.missing.clone().filter(|_| !is_bound) {
@@ -115,7 +127,8 @@ impl Passes {
             return Ok(Vec::new());
         }
         let is_same = |earlier: &Arc<Snapshot>| earlier.revision == snapshot.revision;
-        if !self.published.as_ref().is_some_and(is_same) || engine.goal().desired.catalog != engine.discovery.catalog() {
+        if !self.published.as_ref().is_some_and(is_same) || engine.goal().desired.catalog != engine.discovery.catalog()
+        {
             self.publish(snapshot, is_bound).await?;
         }
         let goal = engine.goal();
@@ -125,11 +138,27 @@ impl Passes {
             return Ok(Vec::new());
         }
         // A kind that was found since may change what a file means, and a failed fetch may hide a newer commit.
-        let is_certain = is_fresh && goal.desired.custom_kinds.keys().all(|kind| goal.desired.catalog.get(kind) == engine.discovery.catalog().get(kind) || goal.desired.units.values().any(|unit| unit.defines.as_ref().is_some_and(|defined| defined.kind == *kind)));
-        let mut failures = if is_certain { engine.prune(&goal, &request.confirmations, tally).await? } else { Vec::new() };
+        let is_certain = is_fresh
+            && goal.desired.custom_kinds.keys().all(|kind| {
+                goal.desired.catalog.get(kind) == engine.discovery.catalog().get(kind)
+                    || goal
+                        .desired
+                        .units
+                        .values()
+                        .any(|unit| unit.defines.as_ref().is_some_and(|defined| defined.kind == *kind))
+            });
+        let mut failures =
+            if is_certain { engine.prune(&goal, &request.confirmations, tally).await? } else { Vec::new() };
         let hold = engine.state.get().hold.clone();
-        for written in request.confirmations.iter().filter(|written| hold.is_some() && !orphans::names_commit(written, &goal.desired.revision.id)) {
-            failures.push(Problem::error(format!("`{written}` is not the commit of the held prune")).fix("give at least 7 characters of that commit"));
+        for written in request
+            .confirmations
+            .iter()
+            .filter(|written| hold.is_some() && !orphans::names_commit(written, &goal.desired.revision.id))
+        {
+            failures.push(
+                Problem::error(format!("`{written}` is not the commit of the held prune"))
+                    .fix("give at least 7 characters of that commit"),
+            );
         }
         engine.record_commit(&goal).await?;
         Ok(failures)
@@ -144,7 +173,10 @@ impl Passes {
             engine.bind(&desired).await?;
         }
         let (earlier, state) = (engine.goal(), engine.state.get());
-        let past = Past { desired: Some(&earlier.desired).filter(|desired| !desired.revision.id.is_empty()), shields: &state.shields };
+        let past = Past {
+            desired: Some(&earlier.desired).filter(|desired| !desired.revision.id.is_empty()),
+            shields: &state.shields,
+        };
         let mut absent = orphans::absent(&desired, &engine.live.observed());
         let remembered = state.shields.values().flatten().chain(earlier.desired.units.keys());
         absent.extend(remembered.filter(|unit| !desired.units.contains_key(unit)).cloned());
@@ -153,7 +185,10 @@ impl Passes {
             engine.state.update(|state| state.shields = shields.by_file.clone()).await?;
         }
         engine.log_new_problems(&earlier.desired, &desired);
-        let changed = desired.units.values().filter(|unit| earlier.desired.units.get(&unit.id).is_none_or(|before| !Arc::ptr_eq(before, unit)));
+        let changed = desired
+            .units
+            .values()
+            .filter(|unit| earlier.desired.units.get(&unit.id).is_none_or(|before| !Arc::ptr_eq(before, unit)));
         *engine.deferred.lock() = changed.map(|unit| unit.id.clone()).collect();
         *engine.goal.write() = Arc::new(Goal { desired, shields });
         self.published = is_stamped.then(|| snapshot.clone());
@@ -165,10 +200,12 @@ impl Passes {
     /// Whether every unit that needs a stamp has it. Those that can't get it fail.
     async fn stamp(&mut self, desired: &mut Desired) -> bool {
         let (engine, units) = (&self.engine, &mut desired.units);
-        let needing: Vec<_> = units.values().filter(|unit| Stamps::apply_to(unit, units)).map(|unit| unit.id.clone()).collect();
+        let needing: Vec<_> =
+            units.values().filter(|unit| Stamps::apply_to(unit, units)).map(|unit| unit.id.clone()).collect();
         if self.key.is_none() && !needing.is_empty() {
             let name = engine.settings.instance.key_secret();
-            let secret = Stored { api: &engine.api, namespace: &engine.settings.state_namespace, name: &name, key: "key" };
+            let secret =
+                Stored { api: &engine.api, namespace: &engine.settings.state_namespace, name: &name, key: "key" };
             match secret.read_or_create(Clearance::Unpaused).await {
                 Ok(key) => self.key = Some(key),
                 Err(problem) => {
@@ -179,7 +216,8 @@ impl Passes {
                 }
             }
         }
-        let stamped = self.stamps.stamp(units, self.key.as_deref().unwrap_or_default().as_bytes(), &engine.settings.instance);
+        let stamped =
+            self.stamps.stamp(units, self.key.as_deref().unwrap_or_default().as_bytes(), &engine.settings.instance);
         units.extend(stamped.into_iter().map(|unit| (unit.id.clone(), unit)));
         true
     }
@@ -191,7 +229,10 @@ impl Engine {
         let desired = reader.compile(snapshot, self.discovery.catalog()).await;
         let unknown = desired.custom_kinds.iter().filter(|(kind, _)| !desired.catalog.contains_key(kind));
         // A failure here is met again, and reported, by the unit that has the kind.
-        join_all(unknown.map(|(kind, api_version)| self.discovery.resolve(kind, kind::split_api_version(api_version).1))).await;
+        join_all(
+            unknown.map(|(kind, api_version)| self.discovery.resolve(kind, kind::split_api_version(api_version).1)),
+        )
+        .await;
         match self.discovery.catalog() {
             catalog if catalog == desired.catalog => desired,
             catalog => reader.compile(snapshot, catalog).await,
@@ -205,10 +246,12 @@ impl Engine {
             let doing = || format!("list {}, so none of them is pruned", applied.kind);
             let found = self.discovery.resolve_any(&kind, kind::split_api_version(&applied.api_version).1).await;
             match found.map_err(|error| error.problem(doing()))? {
-                Some(resource) if resource.namespaced || self.settings.namespaces.is_empty() => self.tracker.track(&resource).await.map_err(|error| {
-                    self.discovery.forget(&resource);
-                    error.problem(doing())
-                }),
+                Some(resource) if resource.namespaced || self.settings.namespaces.is_empty() => {
+                    self.tracker.track(&resource).await.map_err(|error| {
+                        self.discovery.forget(&resource);
+                        error.problem(doing())
+                    })
+                }
                 // Its objects went with its CRD, or are outside the namespaces that the instance is confined to.
                 _ => {
                     self.tracker.write_off(&kind);
@@ -224,7 +267,8 @@ impl Engine {
     /// Watches each kind that the commit has or that a definition could render, where the daemon may.
     pub(crate) async fn survey(&self, desired: &Desired) -> Result<Vec<Resource>, Problem> {
         let objects = desired.units.values().flat_map(|unit| &unit.objects);
-        let mut kinds: BTreeMap<&Kind, &str> = daemon::rendered_kinds().map(|resource| (&resource.kind, &*resource.version)).collect();
+        let mut kinds: BTreeMap<&Kind, &str> =
+            daemon::rendered_kinds().map(|resource| (&resource.kind, &*resource.version)).collect();
         kinds.extend(objects.map(|object| (&object.id.kind, &*object.version)));
         let namespaces = &self.settings.namespaces;
         let track = async |(kind, version): (&Kind, &str)| {
@@ -244,10 +288,18 @@ impl Engine {
     async fn bind(&self, desired: &Desired) -> Result<(), Problem> {
         let is_new = self.state.get().source.is_none();
         let tracked = self.survey(desired).await?;
-        let found: BTreeSet<_> = self.live.observed().objects().filter(|(_, seen)| seen.unit.is_some()).map(|(id, _)| id.kind.clone()).collect();
+        let found: BTreeSet<_> = self
+            .live
+            .observed()
+            .objects()
+            .filter(|(_, seen)| seen.unit.is_some())
+            .map(|(id, _)| id.kind.clone())
+            .collect();
         let wanted: BTreeSet<_> = desired.owners.keys().map(|id| &id.kind).collect();
-        let in_use = tracked.iter().filter(|resource| found.contains(&resource.kind) || wanted.contains(&resource.kind));
-        let kinds = in_use.map(|resource| AppliedKind { api_version: resource.api_version(), kind: resource.kind.name.to_string() });
+        let in_use =
+            tracked.iter().filter(|resource| found.contains(&resource.kind) || wanted.contains(&resource.kind));
+        let kinds = in_use
+            .map(|resource| AppliedKind { api_version: resource.api_version(), kind: resource.kind.name.to_string() });
         self.state
             .update(|state| {
                 state.source = Some(self.settings.origin.clone());
@@ -295,7 +347,9 @@ impl Engine {
         if is_explicit {
             self.access.forget_refusals();
         }
-        for unit in replacing.iter().filter(|unit| !goal.desired.units.get(unit).is_some_and(|unit| unit.is_applicable())) {
+        for unit in
+            replacing.iter().filter(|unit| !goal.desired.units.get(unit).is_some_and(|unit| unit.is_applicable()))
+        {
             let _turn = self.turn(unit).await;
             self.finish_replacements(unit).await.ok();
         }
@@ -312,7 +366,9 @@ impl Engine {
             }
         }
         self.deferred.lock().clear();
-        self.records.lock().retain(|unit, record| goal.desired.units.contains_key(unit) || goal.preserves(unit) || Arc::strong_count(&record.turn) > 1);
+        self.records.lock().retain(|unit, record| {
+            goal.desired.units.contains_key(unit) || goal.preserves(unit) || Arc::strong_count(&record.turn) > 1
+        });
         tally
     }
 

@@ -39,15 +39,27 @@ impl Engine {
         self.survey(&desired).await?;
         if desired.units.values().any(|unit| Stamps::apply_to(unit, &desired.units)) {
             let name = self.settings.instance.key_secret();
-            let key = Stored { api: &self.api, namespace: &self.settings.state_namespace, name: &name, key: "key" }.read().await?;
-            let stamped = Stamps::default().stamp(&desired.units, key.unwrap_or_default().as_bytes(), &self.settings.instance);
+            let key = Stored { api: &self.api, namespace: &self.settings.state_namespace, name: &name, key: "key" }
+                .read()
+                .await?;
+            let stamped =
+                Stamps::default().stamp(&desired.units, key.unwrap_or_default().as_bytes(), &self.settings.instance);
             desired.units.extend(stamped.into_iter().map(|unit| (unit.id.clone(), unit)));
         }
-        let coming: BTreeSet<_> = desired.owners.keys().filter(|id| id.kind == Kind::NAMESPACE).map(|id| &*id.name).collect();
-        let defined: BTreeSet<_> = desired.units.values().filter_map(|unit| Some(&unit.defines.as_ref()?.kind)).collect();
-        let tries: Vec<_> = desired.units.values().filter(|unit| unit.is_applicable()).map(async |unit| (unit, self.try_unit(unit, &coming, &defined).await)).collect();
+        let coming: BTreeSet<_> =
+            desired.owners.keys().filter(|id| id.kind == Kind::NAMESPACE).map(|id| &*id.name).collect();
+        let defined: BTreeSet<_> =
+            desired.units.values().filter_map(|unit| Some(&unit.defines.as_ref()?.kind)).collect();
+        let tries: Vec<_> = desired
+            .units
+            .values()
+            .filter(|unit| unit.is_applicable())
+            .map(async |unit| (unit, self.try_unit(unit, &coming, &defined).await))
+            .collect();
         let (mut changes, mut failing) = (Vec::new(), BTreeSet::new());
-        for (unit, outcome) in futures::stream::iter(tries).buffered(self.settings.concurrency).collect::<Vec<_>>().await {
+        for (unit, outcome) in
+            futures::stream::iter(tries).buffered(self.settings.concurrency).collect::<Vec<_>>().await
+        {
             match outcome {
                 Ok(found) => changes.extend(found),
                 Err(problem) => {
@@ -59,9 +71,24 @@ impl Engine {
         let mut state = (*self.state.get()).clone();
         let mut observed = std::mem::take(&mut *self.live.observed());
         state.unconfirmed |= state.source.is_none() && observed.units().next().is_some();
-        let shields = Shields::of(&desired, Past { desired: None, shields: &state.shields }, &orphans::absent(&desired, &observed));
-        let doubted = state.kinds.iter().map(|applied| applied.kind()).filter(|kind| self.tracker.doubt(kind).is_some()).collect();
-        let aftermath = diff::Aftermath { shields: &shields, state: &state, doubted: &doubted, failing: &failing, limits: self.settings.limits };
+        let shields = Shields::of(
+            &desired,
+            Past { desired: None, shields: &state.shields },
+            &orphans::absent(&desired, &observed),
+        );
+        let doubted = state
+            .kinds
+            .iter()
+            .map(|applied| applied.kind())
+            .filter(|kind| self.tracker.doubt(kind).is_some())
+            .collect();
+        let aftermath = diff::Aftermath {
+            shields: &shields,
+            state: &state,
+            doubted: &doubted,
+            failing: &failing,
+            limits: self.settings.limits,
+        };
         let mut forecast = diff::conclude(&desired, &mut observed, changes, &aftermath);
         forecast.from = "the cluster".to_owned();
         forecast.problems.extend(problems);
@@ -83,46 +110,75 @@ impl Engine {
         Ok(())
     }
 
-    async fn try_unit(&self, unit: &Unit, coming: &BTreeSet<&str>, defined: &BTreeSet<&Kind>) -> Result<Vec<Change>, Problem> {
+    async fn try_unit(
+        &self,
+        unit: &Unit,
+        coming: &BTreeSet<&str>,
+        defined: &BTreeSet<&Kind>,
+    ) -> Result<Vec<Change>, Problem> {
         let mut changes = Vec::new();
         for object in &unit.objects {
             let id = &object.id;
             if !plan::step(object, self.live.get(id).as_deref(), &self.settings.instance).may_write() {
                 continue;
             }
-            let found = self.discovery.resolve(&id.kind, &object.version).await.map_err(|error| error.problem(format!("look up {}", id.kind)))?;
+            let found = self
+                .discovery
+                .resolve(&id.kind, &object.version)
+                .await
+                .map_err(|error| error.problem(format!("look up {}", id.kind)))?;
             match found {
                 Some(resource) => changes.extend(self.try_object(unit, object, &resource, coming).await?),
-                None if defined.contains(&id.kind) => changes.push(Change::new(&unit.id, id, Action::Create, None, Some(object.body()))),
+                None if defined.contains(&id.kind) => {
+                    changes.push(Change::new(&unit.id, id, Action::Create, None, Some(object.body())))
+                }
                 None if unit.outline.is_some() => {}
-                None => return Err(Problem::error(format!("the cluster doesn't serve {} in {}", id.kind.name, object.api_version()))),
+                None => {
+                    return Err(Problem::error(format!(
+                        "the cluster doesn't serve {} in {}",
+                        id.kind.name,
+                        object.api_version()
+                    )));
+                }
             }
         }
         Ok(changes)
     }
 
-    async fn try_object(&self, unit: &Unit, object: &Object, resource: &Resource, coming: &BTreeSet<&str>) -> Result<Option<Change>, Problem> {
+    async fn try_object(
+        &self,
+        unit: &Unit,
+        object: &Object,
+        resource: &Resource,
+        coming: &BTreeSet<&str>,
+    ) -> Result<Option<Change>, Problem> {
         let (id, instance): (&ObjectId, _) = (&object.id, &self.settings.instance);
         let target = Target { resource, id };
         let live = self.read(target).await?;
         let seen = live.as_ref().map(|whole| &*whole.seen);
         let step = plan::step(object, seen, instance);
         let body = plan::body(object, seen, instance);
-        let change = |action, after| Ok(Some(Change::new(&unit.id, id, action, live.as_ref().map(|whole| whole.json.clone()), Some(after))));
+        let change = |action, after| {
+            Ok(Some(Change::new(&unit.id, id, action, live.as_ref().map(|whole| whole.json.clone()), Some(after))))
+        };
         match (step, seen) {
-            (Step::Claim, Some(seen)) if !self.settings.may_adopt(&unit.id) => return Err(not_ours(id, seen, &unit.id)),
+            (Step::Claim, Some(seen)) if !self.settings.may_adopt(&unit.id) => {
+                return Err(not_ours(id, seen, &unit.id));
+            }
             _ if !step.may_write() => return Ok(None),
             _ => {}
         }
         let force = seen.is_none_or(|seen| seen.ownership != Ownership::Shared);
         let mut apply = target.apply(body.clone(), Some(""), &instance.manager(), force).dry_run();
         apply.accept = "application/json";
-        let refusal = |error: crate::cluster::error::ApiError| error.hiding(&secret_values(&body)).problem(format!("apply {id}"));
+        let refusal =
+            |error: crate::cluster::error::ApiError| error.hiding(&secret_values(&body)).problem(format!("apply {id}"));
         let action = if step == Step::Claim { Action::Adopt } else { Action::Update };
         match (self.api.call(&apply).await, &live) {
             (Ok(_), None) => change(Action::Create, body),
             (Ok(reply), Some(Whole { seen, json })) => {
-                let (after, (_, tried)): (Value, _) = (reply.parse().map_err(refusal)?, Seen::parse(&id.kind, &reply.body, instance).map_err(refusal)?);
+                let (after, (_, tried)): (Value, _) =
+                    (reply.parse().map_err(refusal)?, Seen::parse(&id.kind, &reply.body, instance).map_err(refusal)?);
                 match id.kind == Kind::SERVICE && replacement::stays_headless(&body, json) {
                     _ if step == Step::Ask && tried.held == seen.held => Ok(None),
                     true => change(Action::Replace, body),
@@ -134,8 +190,13 @@ impl Engine {
                 target.check_replacement(&self.api, &body, &whole.json).await.map_err(refusal)?;
                 change(Action::Replace, body)
             }
-            (Err(error), Some(whole)) if error.code() == 422 && !clashes::find(&body, &whole.json).is_empty() => change(action, body),
-            (Err(error), None) if error.is_about_namespace() && !id.namespace.as_deref().is_some_and(|namespace| coming.contains(namespace)) => {
+            (Err(error), Some(whole)) if error.code() == 422 && !clashes::find(&body, &whole.json).is_empty() => {
+                change(action, body)
+            }
+            (Err(error), None)
+                if error.is_about_namespace()
+                    && !id.namespace.as_deref().is_some_and(|namespace| coming.contains(namespace)) =>
+            {
                 let is_abroad = unit.outline.is_some() && id.namespace.as_deref() != unit.id.split('/').next();
                 if is_abroad { Ok(None) } else { Err(refusal(error)) }
             }

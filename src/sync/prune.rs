@@ -24,7 +24,13 @@ impl Engine {
         let state = self.state.get();
         let kinds = state.kinds.iter().map(|applied| applied.kind());
         let doubted: BTreeSet<_> = kinds.filter(|kind| self.tracker.doubt(kind).is_some()).collect();
-        let failing = self.records.lock().iter().filter(|(_, record)| record.outcome.error.is_some()).map(|(unit, _)| unit.clone()).collect();
+        let failing = self
+            .records
+            .lock()
+            .iter()
+            .filter(|(_, record)| record.outcome.error.is_some())
+            .map(|(unit, _)| unit.clone())
+            .collect();
         orphans::plan(&Situation {
             desired: &goal.desired,
             observed: &self.live.observed(),
@@ -38,13 +44,23 @@ impl Engine {
     }
 
     /// Removes the units that have left Git. A hold or a confirmation is stored before anything is deleted.
-    pub(super) async fn prune(&self, goal: &Arc<Goal>, confirmations: &[String], tally: &mut Tally) -> Result<Vec<Problem>, Problem> {
+    pub(super) async fn prune(
+        &self,
+        goal: &Arc<Goal>,
+        confirmations: &[String],
+        tally: &mut Tally,
+    ) -> Result<Vec<Problem>, Problem> {
         let pruning = self.plan_pruning(goal, confirmations);
         let earlier = self.state.get().hold.clone();
         self.state
-            .update(|state| (state.hold, state.confirmed, state.unconfirmed) = (pruning.hold.clone(), pruning.confirmed.clone(), pruning.unconfirmed))
+            .update(|state| {
+                (state.hold, state.confirmed, state.unconfirmed) =
+                    (pruning.hold.clone(), pruning.confirmed.clone(), pruning.unconfirmed)
+            })
             .await?;
-        if let Some(hold) = pruning.hold.as_ref().filter(|hold| earlier.is_none_or(|earlier| earlier.commit != hold.commit)) {
+        if let Some(hold) =
+            pruning.hold.as_ref().filter(|hold| earlier.is_none_or(|earlier| earlier.commit != hold.commit))
+        {
             let note = super::describe::held(hold).to_string();
             tracing::warn!("{note}");
             self.emit(None, Reason::PruneHeld, &note);
@@ -56,7 +72,9 @@ impl Engine {
             (tally, failures.into_iter().map(|problem| problem.of_unit(unit)).collect::<Vec<_>>())
         };
         let due = pruning.units.iter().filter(|(_, leftovers)| leftovers.iter().any(Leftover::is_due));
-        let is_container = |(_, leftovers): &(_, &Vec<Leftover>)| leftovers.iter().any(|left| [Kind::NAMESPACE, Kind::CRD].contains(&left.id.kind));
+        let is_container = |(_, leftovers): &(_, &Vec<Leftover>)| {
+            leftovers.iter().any(|left| [Kind::NAMESPACE, Kind::CRD].contains(&left.id.kind))
+        };
         let (containers, contents): (Vec<_>, Vec<_>) = due.partition(is_container);
         let mut failures = Vec::new();
         for units in [contents, containers] {
@@ -74,7 +92,13 @@ impl Engine {
     }
 
     /// Deletes those of `leftovers` that are due. One that fails doesn't stop the others.
-    pub(super) async fn delete(&self, unit: &UnitId, leftovers: &[Leftover], goal: &Arc<Goal>, tally: &mut Tally) -> Vec<Problem> {
+    pub(super) async fn delete(
+        &self,
+        unit: &UnitId,
+        leftovers: &[Leftover],
+        goal: &Arc<Goal>,
+        tally: &mut Tally,
+    ) -> Vec<Problem> {
         let (mut failures, mut deleted) = (Vec::new(), Vec::new());
         for left in leftovers.iter().filter(|left| left.is_due() && self.tracker.doubt(&left.id.kind).is_none()) {
             let newest = self.goal();
@@ -115,7 +139,9 @@ impl Engine {
                 Ok(reply) => {
                     // An object that waits for a finalizer, or that stays, comes back in the answer.
                     match Seen::parse(&id.kind, &reply.body, &self.settings.instance) {
-                        Ok((_, after)) if after.terminating.is_some() || left.fate == Fate::Release => self.live.answered(id, after),
+                        Ok((_, after)) if after.terminating.is_some() || left.fate == Fate::Release => {
+                            self.live.answered(id, after)
+                        }
                         _ => self.live.forget(id, &seen.uid),
                     }
                     return Ok(left.fate == Fate::Delete);

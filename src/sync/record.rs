@@ -101,7 +101,10 @@ impl Fight {
 
     pub fn count_repair(&mut self) {
         self.repairs += 1;
-        let truce = self.repairs.checked_sub(FIGHT_REPAIRS).map(|rounds| backoff::delay(rounds, Duration::from_secs(1), LONGEST_TRUCE));
+        let truce = self
+            .repairs
+            .checked_sub(FIGHT_REPAIRS)
+            .map(|rounds| backoff::delay(rounds, Duration::from_secs(1), LONGEST_TRUCE));
         self.until = Instant::now() + truce.unwrap_or_default();
     }
 }

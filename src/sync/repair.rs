@@ -71,13 +71,20 @@ impl Engine {
         let goal = self.goal();
         let mut units = HashSet::new();
         for (id, unit) in changes {
-            units.extend(goal.desired.owners.get(&id).cloned().into_iter().chain(unit.filter(|unit| goal.preserves(unit))));
+            units.extend(
+                goal.desired.owners.get(&id).cloned().into_iter().chain(unit.filter(|unit| goal.preserves(unit))),
+            );
             if id.kind != Kind::NAMESPACE {
                 continue;
             }
             // What failed for want of this namespace needn't wait out its backoff.
             for (unit, record) in self.records.lock().iter_mut().filter(|(_, record)| record.retry_at.is_some()) {
-                if record.tried.iter().flat_map(|tried| &tried.objects).any(|object| object.id.namespace.as_ref() == Some(&id.name)) {
+                if record
+                    .tried
+                    .iter()
+                    .flat_map(|tried| &tried.objects)
+                    .any(|object| object.id.namespace.as_ref() == Some(&id.name))
+                {
                     record.start_afresh();
                     units.insert(unit.clone());
                 }
@@ -89,7 +96,10 @@ impl Engine {
     /// The units whose retry is due, and the time of the next one after them.
     fn take_due_retries(&self) -> (HashSet<UnitId>, Option<Instant>) {
         let (mut records, now) = (self.records.lock(), Instant::now());
-        let due = records.iter_mut().filter_map(|(unit, record)| record.retry_at.take_if(|at| *at <= now).map(|_| unit.clone())).collect();
+        let due = records
+            .iter_mut()
+            .filter_map(|(unit, record)| record.retry_at.take_if(|at| *at <= now).map(|_| unit.clone()))
+            .collect();
         (due, records.values().filter_map(|record| record.retry_at).min())
     }
 }

@@ -24,8 +24,12 @@ impl Run<'_> {
         let (engine, id) = (self.engine, target.id);
         let way = replacement::way(&id.kind, &body, &old.json);
         replacement::permit(id, &old.seen, &way)?;
-        target.check_replacement(&engine.api, &body, &old.json).await.map_err(|error| self.refused(target, &body, error))?;
-        let is_relabelled = !replacement::is_relabelling(&old.json) || old.seen.workload.as_ref().is_some_and(|workload| workload.is_complete());
+        target
+            .check_replacement(&engine.api, &body, &old.json)
+            .await
+            .map_err(|error| self.refused(target, &body, error))?;
+        let is_relabelled = !replacement::is_relabelling(&old.json)
+            || old.seen.workload.as_ref().is_some_and(|workload| workload.is_complete());
         let relabelling = || Stop::Waiting(format!("the pods of {id} are getting the labels of its new selector"));
         let dependents = match way {
             Way::Relabel(patch) => {
@@ -69,7 +73,11 @@ impl Engine {
     async fn finish(&self, job: &Replacement) -> Result<(), Stop> {
         let (id, began) = (ObjectId::of(&job.body), Instant::now());
         let version = kind::split_api_version(text(&job.body["apiVersion"])).1;
-        let resource = self.discovery.resolve(&id.kind, version).await.map_err(|error| self.stop(error, format!("replace {id}")))?;
+        let resource = self
+            .discovery
+            .resolve(&id.kind, version)
+            .await
+            .map_err(|error| self.stop(error, format!("replace {id}")))?;
         let mut outcome = Ok(());
         if let Some(resource) = &resource {
             let target = Target { resource, id: &id };
@@ -94,7 +102,12 @@ impl Engine {
         outcome
     }
 
-    async fn create(&self, target: Target<'_>, job: &Replacement, made: Option<Whole>) -> Result<(), crate::cluster::error::ApiError> {
+    async fn create(
+        &self,
+        target: Target<'_>,
+        job: &Replacement,
+        made: Option<Whole>,
+    ) -> Result<(), crate::cluster::error::ApiError> {
         let manager = self.settings.instance.manager();
         let (mut body, mut carried) = (job.body.clone(), job.carried.clone());
         // The count must be right from the start, or the new workload would scale the pods that it takes over.
@@ -113,7 +126,9 @@ impl Engine {
         while made.seen.is_ours() && (count.is_some() || carried["metadata"].is_object()) {
             let ledger = Ledger::of(&made.json, &manager);
             let mut patch = if count.is_some() { ledger.release_replicas() } else { ledger }.into_patch();
-            for section in ["labels", "annotations"].into_iter().filter(|section| carried["metadata"][section].is_object()) {
+            for section in
+                ["labels", "annotations"].into_iter().filter(|section| carried["metadata"][section].is_object())
+            {
                 patch["metadata"][section] = carried["metadata"][section].clone();
             }
             match self.api.call(&target.merge(patch, &made.seen.version, HEIR)).await {

@@ -37,9 +37,15 @@ impl Run<'_> {
     pub async fn write(&mut self, object: &Object, target: Target<'_>) -> Result<(), Stop> {
         let mut seen = self.engine.live.get(&object.id);
         // Whether this is a repair is judged once, before our own steps change the picture.
-        let was_in_place = self.last_good.as_ref().and_then(|unit| unit.object(&object.id)).is_some_and(|before| before.hash == object.hash);
-        let was_skipped = self.engine.record(&self.unit.id, |record| !record.outcome.notes.is_empty()) && seen.is_none();
-        let is_repair = (was_in_place && !was_skipped) || seen.as_ref().is_some_and(|seen| seen.hash == Some(object.hash));
+        let was_in_place = self
+            .last_good
+            .as_ref()
+            .and_then(|unit| unit.object(&object.id))
+            .is_some_and(|before| before.hash == object.hash);
+        let was_skipped =
+            self.engine.record(&self.unit.id, |record| !record.outcome.notes.is_empty()) && seen.is_none();
+        let is_repair =
+            (was_in_place && !was_skipped) || seen.as_ref().is_some_and(|seen| seen.hash == Some(object.hash));
         for _ in 0..TRIES {
             self.ensure_current()?;
             seen = match self.try_once(object, target, seen, is_repair).await? {
@@ -48,10 +54,18 @@ impl Run<'_> {
                 Next::Reread => self.read(target).await?.map(|whole| whole.seen),
             };
         }
-        Err(Problem::error(format!("{} keeps changing while it is applied", object.id)).fix("find what else writes it").into())
+        Err(Problem::error(format!("{} keeps changing while it is applied", object.id))
+            .fix("find what else writes it")
+            .into())
     }
 
-    async fn try_once(&mut self, object: &Object, target: Target<'_>, seen: Option<Arc<Seen>>, is_repair: bool) -> Result<Next, Stop> {
+    async fn try_once(
+        &mut self,
+        object: &Object,
+        target: Target<'_>,
+        seen: Option<Arc<Seen>>,
+        is_repair: bool,
+    ) -> Result<Next, Stop> {
         let (engine, id) = (self.engine, &object.id);
         let instance = &engine.settings.instance;
         let step = plan::step(object, seen.as_deref(), instance);
@@ -59,7 +73,10 @@ impl Run<'_> {
             (Step::Claim, Some(seen)) => return self.adopt(object, target, seen).await,
             (Step::AwaitDeletion, Some(seen)) => {
                 let finalizers = seen.terminating.as_deref().unwrap_or_default();
-                let cause = format!("{id} is being deleted{}", if finalizers.is_empty() { String::new() } else { format!(", and waits for {finalizers}") });
+                let cause = format!(
+                    "{id} is being deleted{}",
+                    if finalizers.is_empty() { String::new() } else { format!(", and waits for {finalizers}") }
+                );
                 return Err(Problem::error(cause).fix("it is made anew once it is gone").into());
             }
             (Step::Apply | Step::Ask, _) => {}
@@ -75,7 +92,9 @@ impl Run<'_> {
             }
             let holds_replicas = seen.held.as_ref().is_some_and(|held| held.replicas);
             if holds_replicas && body["spec"]["replicas"].is_null() && self.goal.desired.scaled.contains(id) {
-                let Some(whole) = self.read(target).await?.filter(|whole| whole.seen.version == seen.version) else { return Ok(Next::Reread) };
+                let Some(whole) = self.read(target).await?.filter(|whole| whole.seen.version == seen.version) else {
+                    return Ok(Next::Reread);
+                };
                 return self.patch(target, &whole, self.ledger(&whole).release_replicas().into_patch()).await;
             }
         }
@@ -85,7 +104,9 @@ impl Run<'_> {
         let reply = match engine.api.call(&apply).await {
             Ok(reply) => reply,
             Err(error) if error.is_outdated() => return Ok(Next::Reread),
-            Err(error) if error.code() == 422 && seen.is_some() => return self.make_way(object, target, body, error).await,
+            Err(error) if error.code() == 422 && seen.is_some() => {
+                return self.make_way(object, target, body, error).await;
+            }
             Err(error) => return Err(self.refused(target, &body, error)),
         };
         let applied = self.accept(target, &reply, &body, Fit::Whole)?;
@@ -93,7 +114,9 @@ impl Run<'_> {
             self.count(object, &reply, is_repair);
         }
         if id.kind == Kind::SERVICE && !reply.created && self.drops_cluster_ip(&body, seen.as_deref()) {
-            if let Some(whole) = self.read(target).await?.filter(|whole| replacement::stays_headless(&body, &whole.json)) {
+            if let Some(whole) =
+                self.read(target).await?.filter(|whole| replacement::stays_headless(&body, &whole.json))
+            {
                 return self.replace(target, body, &whole).await;
             }
         }
@@ -113,9 +136,17 @@ impl Run<'_> {
     }
 
     /// An apply was invalid. If that is because of the live object and not of ours, clears the way.
-    async fn make_way(&mut self, object: &Object, target: Target<'_>, body: Value, error: ApiError) -> Result<Next, Stop> {
+    async fn make_way(
+        &mut self,
+        object: &Object,
+        target: Target<'_>,
+        body: Value,
+        error: ApiError,
+    ) -> Result<Next, Stop> {
         let Some(whole) = self.read(target).await? else { return Ok(Next::Again(None)) };
-        if plan::step(object, Some(&whole.seen), &self.engine.settings.instance) != Step::Apply && whole.seen.hash != Some(object.hash) {
+        if plan::step(object, Some(&whole.seen), &self.engine.settings.instance) != Step::Apply
+            && whole.seen.hash != Some(object.hash)
+        {
             return Ok(Next::Again(Some(whole.seen)));
         }
         if error.is_immutable() && whole.seen.is_ours() {
@@ -141,12 +172,22 @@ impl Run<'_> {
             let cause = match self.read(target).await? {
                 None => format!("something keeps deleting {id}"),
                 Some(whole) => {
-                    let field = plan::lost_fields(object, &whole.seen, &engine.settings.instance).into_iter().next().unwrap_or_default();
-                    let (ledger, shown) = (self.ledger(&whole), if field.is_empty() { "a field".to_owned() } else { fields::show(&field) });
-                    format!("the manager `{}` keeps changing {shown} of {id}", ledger.rival(&field).unwrap_or("unknown"))
+                    let field = plan::lost_fields(object, &whole.seen, &engine.settings.instance)
+                        .into_iter()
+                        .next()
+                        .unwrap_or_default();
+                    let (ledger, shown) = (
+                        self.ledger(&whole),
+                        if field.is_empty() { "a field".to_owned() } else { fields::show(&field) },
+                    );
+                    format!(
+                        "the manager `{}` keeps changing {shown} of {id}",
+                        ledger.rival(&field).unwrap_or("unknown")
+                    )
                 }
             };
-            let account = Problem::warning(format!("{cause}, so repairs are slowed")).fix("stop it, or leave that field out of the repository");
+            let account = Problem::warning(format!("{cause}, so repairs are slowed"))
+                .fix("stop it, or leave that field out of the repository");
             tracing::warn!(unit = %self.unit.id, "{account}");
             engine.record(&self.unit.id, |record| record.fight_over(id).account = Some(account));
         }
@@ -181,7 +222,8 @@ impl Run<'_> {
         let parsed = Seen::parse(&id.kind, &reply.body, &engine.settings.instance);
         let seen = Seen { fit, ..parsed.map_err(|error| self.refused(target, body, error))?.1 };
         engine.live.answered(id, seen.clone());
-        let warnings = reply.warnings.iter().map(|warning| (id.clone(), crate::secret::hide(warning, secret_values(body))));
+        let warnings =
+            reply.warnings.iter().map(|warning| (id.clone(), crate::secret::hide(warning, secret_values(body))));
         engine.record(&self.unit.id, |record| {
             let earlier: Vec<_> = record.warnings.extract_if(.., |(about, _)| about == id).collect();
             for warning in warnings {
@@ -211,7 +253,8 @@ impl Run<'_> {
 
 impl super::Engine {
     pub(super) async fn read(&self, target: Target<'_>) -> Result<Option<Whole>, Stop> {
-        let found = target.get(&self.api).await.and_then(|reply| reply.map(|reply| self.whole(target, &reply)).transpose());
+        let found =
+            target.get(&self.api).await.and_then(|reply| reply.map(|reply| self.whole(target, &reply)).transpose());
         found.map_err(|error| self.stop(error, format!("read {}", target.id)))
     }
 
@@ -231,6 +274,7 @@ impl super::Engine {
 /// A Secret's values, encoded and plain.
 pub fn secret_values(body: &Value) -> Vec<String> {
     let encoded = entries(&body["data"]).filter(|_| body["kind"] == "Secret").map(|(_, value)| text(value));
-    let plain = |encoded: &str| String::from_utf8_lossy(&BASE64_STANDARD.decode(encoded).unwrap_or_default()).trim().to_owned();
+    let plain =
+        |encoded: &str| String::from_utf8_lossy(&BASE64_STANDARD.decode(encoded).unwrap_or_default()).trim().to_owned();
     encoded.flat_map(|encoded| [encoded.to_owned(), plain(encoded)]).collect()
 }

@@ -20,7 +20,9 @@ pub fn watch(source: &FolderSource, queue: Option<Arc<Queue>>) -> Result<impl Wa
         let is_closed = kind == EventKind::Access(AccessKind::Close(AccessMode::Write));
         // Our own reads raise events too, and so do logs and swap files that sit beside the manifests.
         let matters = |path: &std::path::PathBuf| {
-            let is_other_file = path.extension().is_some_and(|ending| !["yaml", "yml", "json"].iter().any(|known| ending == *known)) && path.is_file();
+            let is_other_file =
+                path.extension().is_some_and(|ending| !["yaml", "yml", "json"].iter().any(|known| ending == *known))
+                    && path.is_file();
             !is_other_file && path.starts_with(&inside)
         };
         if (kind.is_access() && !is_closed) || !(paths.is_empty() || paths.iter().any(matters)) {
@@ -31,14 +33,18 @@ pub fn watch(source: &FolderSource, queue: Option<Arc<Queue>>) -> Result<impl Wa
         for path in paths {
             match kind {
                 // Only inotify reports the close that ends a write.
-                EventKind::Modify(ModifyKind::Data(_)) if cfg!(target_os = "linux") => drop(activity.being_written.insert(path)),
+                EventKind::Modify(ModifyKind::Data(_)) if cfg!(target_os = "linux") => {
+                    drop(activity.being_written.insert(path))
+                }
                 EventKind::Modify(ModifyKind::Metadata(_)) => {}
                 _ => drop(activity.being_written.remove(&path)),
             }
         }
         queue.iter().for_each(|queue| queue.push(Reason::Files));
     };
-    let failed = |error| Problem::warning(format!("can't watch {}: {error}", root.display())).fix("changes are found by the poll");
+    let failed = |error| {
+        Problem::warning(format!("can't watch {}: {error}", root.display())).fix("changes are found by the poll")
+    };
     let mut watcher = notify::recommended_watcher(on_event).map_err(failed)?;
     // The folder and not its files: an editor and the kubelet both put a new file in the old one's place.
     watcher.watch(&root, RecursiveMode::Recursive).map_err(failed)?;

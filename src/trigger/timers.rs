@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use croner::Cron;
 use croner::parser::{CronParser, Seconds, Year};
+use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use jiff::{Timestamp, Zoned};
 
 use super::queue::{Queue, Reason};
 
@@ -22,18 +22,28 @@ impl FromStr for Schedule {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let text = text.trim();
-        let zoned = text.strip_prefix("CRON_TZ=").or(text.strip_prefix("TZ=")).and_then(|rest| rest.split_once(char::is_whitespace));
-        let zone = zoned.map_or(Ok(TimeZone::UTC), |(name, _)| TimeZone::get(name).map_err(|_| format!("unknown time zone `{name}`")))?;
-        let parser = CronParser::builder().seconds(Seconds::Disallowed).year(Year::Disallowed).sloppy_ranges(true).build();
+        let zoned = text
+            .strip_prefix("CRON_TZ=")
+            .or(text.strip_prefix("TZ="))
+            .and_then(|rest| rest.split_once(char::is_whitespace));
+        let zone = zoned.map_or(Ok(TimeZone::UTC), |(name, _)| {
+            TimeZone::get(name).map_err(|_| format!("unknown time zone `{name}`"))
+        })?;
+        let parser =
+            CronParser::builder().seconds(Seconds::Disallowed).year(Year::Disallowed).sloppy_ranges(true).build();
         let example = |error| format!("{error}; write five fields, such as \"TZ=Europe/Berlin 0 9 * * 1-5\"");
-        let schedule = Self { cron: parser.parse(zoned.map_or(text, |(_, fields)| fields.trim())).map_err(example)?, zone };
+        let schedule =
+            Self { cron: parser.parse(zoned.map_or(text, |(_, fields)| fields.trim())).map_err(example)?, zone };
         schedule.after(Timestamp::now()).map(|_| schedule).ok_or("that time never comes".to_owned())
     }
 }
 
 impl Schedule {
     fn after(&self, moment: Timestamp) -> Option<Timestamp> {
-        self.cron.find_next_occurrence(&moment.to_zoned(self.zone.clone()), false).ok().map(|next: Zoned| next.timestamp())
+        self.cron
+            .find_next_occurrence(&moment.to_zoned_datetime(self.zone.clone()), false)
+            .ok()
+            .map(|next| next.timestamp())
     }
 
     pub async fn run(&self, queue: &Queue) {

@@ -31,7 +31,8 @@ pub fn derive(needs: &mut Needs) {
     }
     let targets = ["pods", "services", "endpoints", "endpointslices.discovery.k8s.io"];
     needs.because(written, "discovers the targets of ServiceMonitors and PodMonitors").grant(FOLLOW, &targets, &scope);
-    let secrets = Some(needs.scope(written.get("secretNamespaces"))).filter(|listed| !listed.is_empty()).unwrap_or(home);
+    let secrets =
+        Some(needs.scope(written.get("secretNamespaces"))).filter(|listed| !listed.is_empty()).unwrap_or(home);
     needs.because(written.get("secretNamespaces"), "reads the credentials that monitors refer to");
     needs.grant(crate::rbac::READ, &["secrets"], &secrets);
 }

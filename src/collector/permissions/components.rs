@@ -41,7 +41,9 @@ pub fn attributes(needs: &mut Needs, settings: &Node) {
     if let Some(item) = listed(needs, metadata, "k8s.cluster.uid") {
         needs.because(item, "reads the cluster's id").grant_named(FOLLOW, "namespaces", Some("kube-system"), CLUSTER);
     }
-    if let Some(asked) = listed(needs, metadata, "k8s.deployment.name").or(metadata.items().is_empty().then_some(settings)) {
+    if let Some(asked) =
+        listed(needs, metadata, "k8s.deployment.name").or(metadata.items().is_empty().then_some(settings))
+    {
         let guess = extract.get("deployment_name_from_replicaset");
         needs.because(asked, "looks up the names of Deployments");
         if if guess.is_null() { needs.straddles((0, 153)).0 } else { !needs.switch(guess, true, false) } {
@@ -68,7 +70,11 @@ pub fn attributes(needs: &mut Needs, settings: &Node) {
 pub fn kubelet_stats(needs: &mut Needs, settings: &Node) {
     let labels = settings.get("extra_metadata_labels");
     if needs.uses_account(settings, "tls") {
-        needs.because(settings.get("auth_type"), "reads the kubelet's statistics").grant(GET, &["nodes/stats"], CLUSTER);
+        needs.because(settings.get("auth_type"), "reads the kubelet's statistics").grant(
+            GET,
+            &["nodes/stats"],
+            CLUSTER,
+        );
         let of_limits = |name: &str| name.ends_with("_limit_utilization") || name.ends_with("_request_utilization");
         if let Some(setting) = labels.items().first().or_else(|| enabled_metric(needs, settings, of_limits)) {
             needs.because(setting, "reads the kubelet's list of pods").grant(GET, &["nodes/pods"], CLUSTER);
@@ -83,7 +89,11 @@ pub fn kubelet_stats(needs: &mut Needs, settings: &Node) {
     }
     let volumes = listed(needs, settings.get("metric_groups"), "volume");
     if let Some(label) = volumes.and(listed(needs, labels, "k8s.volume.type")) {
-        needs.because(label, "describes claimed volumes").grant(GET, &["persistentvolumeclaims", "persistentvolumes"], CLUSTER);
+        needs.because(label, "describes claimed volumes").grant(
+            GET,
+            &["persistentvolumeclaims", "persistentvolumes"],
+            CLUSTER,
+        );
     }
 }
 
@@ -119,14 +129,18 @@ pub fn cluster(needs: &mut Needs, settings: &Node) {
         needs.because(metric, "counts endpoints").grant(FOLLOW, &[ENDPOINT_SLICES], &scope);
     }
     let pipelines = needs.collector.pipelines();
-    let in_logs = pipelines.iter().any(|pipeline| pipeline.name.starts_with("logs") && pipeline.receivers.contains(&needs.component));
+    let in_logs = pipelines
+        .iter()
+        .any(|pipeline| pipeline.name.starts_with("logs") && pipeline.receivers.contains(&needs.component));
     let metadata = settings.get("metadata_exporters").items().first().or(in_logs.then_some(settings));
     let metadata = metadata.filter(|_| needs.straddles((0, 151)).1);
     for (prefix, target, applies) in [
         ("k8s.persistentvolumeclaim.", "persistentvolumeclaims", true),
         ("k8s.persistentvolume.", "persistentvolumes", scope.is_empty()),
     ] {
-        if let Some(setting) = enabled_metric(needs, settings, |name| name.starts_with(prefix)).or(metadata).filter(|_| applies) {
+        if let Some(setting) =
+            enabled_metric(needs, settings, |name| name.starts_with(prefix)).or(metadata).filter(|_| applies)
+        {
             needs.because(setting, "reports on volumes").grant(FOLLOW, &[target], &scope);
         }
     }
@@ -141,7 +155,8 @@ pub fn objects(needs: &mut Needs, settings: &Node) {
         let group = needs.text(object.get("group"), "the resource's usual group is taken").unwrap_or_default();
         // The receiver takes the group as a preference among those that serve the name.
         let serving = || kind::known().filter(|known| known.plural == plural);
-        let known = serving().find(|known| known.kind.group == group).or(serving().next().filter(|_| !group.contains('.')));
+        let known =
+            serving().find(|known| known.kind.group == group).or(serving().next().filter(|_| !group.contains('.')));
         if known.is_none() && group.is_empty() {
             let cause = format!("`{plural}` is not a built-in resource, so no right is derived for it");
             needs.warn(object.get("name"), cause, "add its `group`");
@@ -152,10 +167,19 @@ pub fn objects(needs: &mut Needs, settings: &Node) {
         let mode = object.get("mode");
         let pulls = mode.is_null() || needs.text(mode, "it is taken as watch").as_deref() == Some("pull");
         let excluded = object.get("exclude_namespaces");
-        let scope = if known.is_none_or(|known| known.namespaced) { needs.scope(object.get("namespaces")) } else { Vec::new() };
-        needs.because(object.get("name"), "collects these objects").grant(if pulls { &["list"] } else { FOLLOW }, &[&target], &scope);
+        let scope =
+            if known.is_none_or(|known| known.namespaced) { needs.scope(object.get("namespaces")) } else { Vec::new() };
+        needs.because(object.get("name"), "collects these objects").grant(
+            if pulls { &["list"] } else { FOLLOW },
+            &[&target],
+            &scope,
+        );
         if scope.is_empty() && !excluded.items().is_empty() {
-            needs.because(excluded, "finds the namespaces that are not excluded").grant(&["list"], &["namespaces"], CLUSTER);
+            needs.because(excluded, "finds the namespaces that are not excluded").grant(
+                &["list"],
+                &["namespaces"],
+                CLUSTER,
+            );
         }
     }
 }
@@ -201,7 +225,9 @@ pub fn resource_detection(needs: &mut Needs, settings: &Node) {
     for item in settings.get("detectors").items() {
         let Some(detector) = needs.text(item, "no right is derived for it") else { continue };
         let own = settings.get(&detector);
-        let wants = |needs: &mut Needs, attribute, default| needs.switch(own.dig(&["resource_attributes", attribute, "enabled"]), default, true);
+        let wants = |needs: &mut Needs, attribute, default| {
+            needs.switch(own.dig(&["resource_attributes", attribute, "enabled"]), default, true)
+        };
         needs.because(item, "detects where the collector runs");
         match detector.as_str() {
             "k8s_api" | "k8snode" | "kubeadm" if needs.uses_account(own, ACCOUNT) => {
@@ -209,7 +235,10 @@ pub fn resource_detection(needs: &mut Needs, settings: &Node) {
                 let is_kubeadm = detector == "kubeadm";
                 if is_kubeadm {
                     needs.grant_named(GET, "configmaps", Some("kubeadm-config"), &system);
-                } else if wants(needs, "k8s.node.name", true) || wants(needs, "k8s.node.uid", true) || wants(needs, "host.id", false) {
+                } else if wants(needs, "k8s.node.name", true)
+                    || wants(needs, "k8s.node.uid", true)
+                    || wants(needs, "host.id", false)
+                {
                     needs.grant(GET, &["nodes"], CLUSTER);
                 }
                 if is_kubeadm || wants(needs, "k8s.cluster.uid", true) {
@@ -242,7 +271,8 @@ pub fn load_balancing(needs: &mut Needs, settings: &Node) {
     };
     needs.because(service, "finds the backends");
     // The change came between these two releases.
-    let (before, since) = (needs.straddles((0, 140)).0, needs.collector.version.is_none_or(|version| version >= (0, 138)));
+    let (before, since) =
+        (needs.straddles((0, 140)).0, needs.collector.version.is_none_or(|version| version >= (0, 138)));
     for (applies, target) in [(before, "endpoints"), (since, ENDPOINT_SLICES)] {
         if applies {
             needs.grant(FOLLOW, &[target], &scope);
@@ -257,11 +287,20 @@ pub fn container_insights(needs: &mut Needs, settings: &Node) {
     }
     let followed = ["pods", "nodes", "endpoints", ENDPOINT_SLICES, "replicasets.apps", "jobs.batch"];
     needs.because(settings, "reports on the cluster's objects").grant(FOLLOW, &followed, CLUSTER);
-    needs.because(settings, "reads the kubelet's pods and statistics").grant(GET, &["nodes/pods", "nodes/stats"], CLUSTER);
+    needs.because(settings, "reads the kubelet's pods and statistics").grant(
+        GET,
+        &["nodes/pods", "nodes/stats"],
+        CLUSTER,
+    );
     let named = needs.collector.env.value("K8S_NAMESPACE").map(|namespace| Node::of_text(namespace, settings.at));
     let scope = named.map_or(needs.home(), |namespace| needs.scope(&namespace));
     needs.because(settings, "elects a leader").grant(&["create"], &[LEASES, "configmaps", "events"], &scope);
-    needs.grant_named(&["get", "update"], LEASES, LOCK, &scope).grant_named(&["get", "update"], "configmaps", LOCK, &scope);
+    needs.grant_named(&["get", "update"], LEASES, LOCK, &scope).grant_named(
+        &["get", "update"],
+        "configmaps",
+        LOCK,
+        &scope,
+    );
 }
 
 pub fn datadog(needs: &mut Needs, settings: &Node) {

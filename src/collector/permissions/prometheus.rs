@@ -22,8 +22,13 @@ pub fn receiver(needs: &mut Needs, settings: &Node) {
     let config = settings.get("config");
     let jobs = config.get("scrape_configs");
     let elsewhere = [config, jobs, config.get("scrape_config_files")];
-    if let Some(hidden) = elsewhere.iter().enumerate().find(|(index, node)| node.text().is_some() || *index == 2 && !node.is_null()) {
-        let cause = format!("the scrape configs of `{}` come from elsewhere, so no rights are derived for them", needs.component);
+    if let Some(hidden) =
+        elsewhere.iter().enumerate().find(|(index, node)| node.text().is_some() || *index == 2 && !node.is_null())
+    {
+        let cause = format!(
+            "the scrape configs of `{}` come from elsewhere, so no rights are derived for them",
+            needs.component
+        );
         needs.warn(hidden.1, cause, "write them here, or add a role and a binding beside the definition");
     }
     for job in jobs.items() {
@@ -51,7 +56,11 @@ fn discover(needs: &mut Needs, discovery: &Node) {
     let written = discovery.get("role");
     let role = needs.text(written, "it is taken as pod").unwrap_or("pod".to_owned());
     let Some((_, resources)) = ROLES.iter().find(|(name, _)| *name == role) else {
-        return needs.warn(written, format!("`{role}` is no discovery role"), "use pod, service, endpoints, endpointslice, ingress or node");
+        return needs.warn(
+            written,
+            format!("`{role}` is no discovery role"),
+            "use pod, service, endpoints, endpointslice, ingress or node",
+        );
     };
     if role == "node" {
         needs.because(written, "discovers targets").grant(FOLLOW, resources, CLUSTER);
@@ -86,7 +95,9 @@ fn scrape(needs: &mut Needs, job: &Node) {
     let env = &needs.collector.env;
     let relabelled = |label: &str| {
         let rules = job.get("relabel_configs").items().iter().rev();
-        rules.filter(|rule| rule.get("target_label").text() == Some(label)).find_map(|rule| env.scalar(rule.get("replacement")))
+        rules
+            .filter(|rule| rule.get("target_label").text() == Some(label))
+            .find_map(|rule| env.scalar(rule.get("replacement")))
     };
     let path = relabelled("__metrics_path__").or(env.scalar(job.get("metrics_path"))).unwrap_or("/metrics".to_owned());
     let targets = job.get("static_configs").items().iter().flat_map(|config| config.get("targets").items());

@@ -28,11 +28,13 @@ impl Cache {
     /// Takes a folder that no other process is using, under `parent` or else in a temporary folder.
     pub fn claim(parent: Option<&Path>, identity: &str) -> Result<Self, Problem> {
         let temporary = parent.is_none().then(|| TempDir::with_prefix("otelsync-")).transpose().map_err(unusable)?;
-        let parent = std::path::absolute(parent.or(temporary.as_ref().map(TempDir::path)).unwrap_or(Path::new("."))).map_err(unusable)?;
+        let parent = std::path::absolute(parent.or(temporary.as_ref().map(TempDir::path)).unwrap_or(Path::new(".")))
+            .map_err(unusable)?;
         let mut slot = 0;
         loop {
             let folder = parent.join(format!("{}-{slot}", Digest::of(identity.as_bytes()).short()));
-            let lock = fs::create_dir_all(&folder).and_then(|()| File::create(folder.join("claim"))).map_err(unusable)?;
+            let lock =
+                fs::create_dir_all(&folder).and_then(|()| File::create(folder.join("claim"))).map_err(unusable)?;
             match lock.try_lock() {
                 Ok(()) => return Ok(Self { folder, _lock: lock, _temporary: temporary }),
                 Err(TryLockError::WouldBlock) => slot += 1,

@@ -18,10 +18,21 @@ const FOLDER: i32 = 0o040_000;
 const LINK: i32 = 0o120_000;
 const SUBMODULE: i32 = 0o160_000;
 
-pub fn snapshot(repository: &Repository, id: Oid, selection: &Selection, blobs: &mut Blobs) -> Result<Snapshot, Failure> {
+pub fn snapshot(
+    repository: &Repository,
+    id: Oid,
+    selection: &Selection,
+    blobs: &mut Blobs,
+) -> Result<Snapshot, Failure> {
     let commit = repository.find_commit(id)?;
     let message = shorten(&String::from_utf8_lossy(commit.summary_bytes().unwrap_or_default()), 200);
-    let tree = Commit { repository, root: commit.tree_id(), earlier: blobs, used: RefCell::default(), damaged: Cell::new(false) };
+    let tree = Commit {
+        repository,
+        root: commit.tree_id(),
+        earlier: blobs,
+        used: RefCell::default(),
+        damaged: Cell::new(false),
+    };
     let snapshot = collect::snapshot(&tree, selection, Revision { id: id.to_string(), message });
     let snapshot = snapshot.map_err(if tree.damaged.get() { Failure::Storage } else { Failure::Other })?;
     *blobs = tree.used.into_inner();
@@ -59,7 +70,9 @@ impl Tree for Commit<'_> {
     }
 
     fn children(&self, (id, _): &Self::Node) -> Result<Vec<(String, Self::Node)>, Problem> {
-        let named = |entry: git2::TreeEntry| (String::from_utf8_lossy(entry.name_bytes()).into_owned(), (entry.id(), entry.filemode()));
+        let named = |entry: git2::TreeEntry| {
+            (String::from_utf8_lossy(entry.name_bytes()).into_owned(), (entry.id(), entry.filemode()))
+        };
         Ok(self.checked(self.repository.find_tree(*id))?.iter().map(named).collect())
     }
 

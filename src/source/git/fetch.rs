@@ -46,7 +46,11 @@ impl<'a> Fetch<'a> {
         drop(repository);
         cache.clear()?;
         let repository = cache.open()?;
-        self.download(&mut repository.remote_anonymous(self.url)?, &["+refs/heads/*:refs/all/*", "+refs/tags/*:refs/tagged/*"], 0)?;
+        self.download(
+            &mut repository.remote_anonymous(self.url)?,
+            &["+refs/heads/*:refs/all/*", "+refs/tags/*:refs/tagged/*"],
+            0,
+        )?;
         let id = find_commit(&repository, reference)?;
         Ok((repository, id))
     }
@@ -58,7 +62,8 @@ impl<'a> Fetch<'a> {
         let mut connection = connected.map_err(|error| self.explain(&error))?;
         let heads: Vec<_> = connection.list()?.iter().map(|head| (head.name().to_owned(), head.oid())).collect();
         let find = |name: &str| heads.iter().find(|(advertised, _)| advertised == name).map(|(_, id)| *id);
-        let Some((name, id)) = candidates(reference).into_iter().find_map(|name| find(&name).map(|id| (name, id))) else {
+        let Some((name, id)) = candidates(reference).into_iter().find_map(|name| find(&name).map(|id| (name, id)))
+        else {
             return Ok(None);
         };
         let id = find(&format!("{name}^{{}}")).unwrap_or(id);
@@ -79,7 +84,9 @@ impl<'a> Fetch<'a> {
         options.remote_callbacks(self.callbacks()).proxy_options(self.proxy()).follow_redirects(RemoteRedirect::None);
         options.depth(depth).download_tags(AutotagOption::None).update_fetchhead(false);
         remote.fetch(refspecs, Some(&mut options), None).map_err(|error| match error.class() {
-            ErrorClass::Net | ErrorClass::Http | ErrorClass::Ssh | ErrorClass::Ssl | ErrorClass::Callback => self.explain(&error).into(),
+            ErrorClass::Net | ErrorClass::Http | ErrorClass::Ssh | ErrorClass::Ssl | ErrorClass::Callback => {
+                self.explain(&error).into()
+            }
             _ if Instant::now() >= self.deadline => self.explain(&error).into(),
             _ => Failure::Storage(self.explain(&error)),
         })
@@ -89,7 +96,8 @@ impl<'a> Fetch<'a> {
         let mut problem = unreachable(&self.url, error);
         if Instant::now() >= self.deadline || error.code() == ErrorCode::Timeout {
             let limit = humantime::format_duration(self.settings.timeout);
-            problem = Problem::error(format!("can't fetch {}: timed out after {limit}", self.url)).fix("check the host, or raise --git-timeout");
+            problem = Problem::error(format!("can't fetch {}: timed out after {limit}", self.url))
+                .fix("check the host, or raise --git-timeout");
         } else if error.code() == ErrorCode::User && error.class() == ErrorClass::Callback {
             problem.cause = format!("can't fetch {}: it is larger than {} MiB", self.url, MAX_PACK_BYTES >> 20);
             problem.fix = Some("keep the collectors' config in a smaller repository".to_owned());
@@ -128,7 +136,9 @@ impl<'a> Fetch<'a> {
                 _ => refused("the host asks for credentials"),
             }
         });
-        callbacks.transfer_progress(|progress| Instant::now() < self.deadline && progress.received_bytes() <= MAX_PACK_BYTES);
+        callbacks.transfer_progress(|progress| {
+            Instant::now() < self.deadline && progress.received_bytes() <= MAX_PACK_BYTES
+        });
         callbacks.sideband_progress(|_| Instant::now() < self.deadline);
         callbacks
     }

@@ -65,7 +65,8 @@ impl GitSource {
                 fetch::Fetch::new(url, login.as_ref(), &self.settings)?.commit(cache, reference)?
             }
             _ => {
-                let repository = Repository::open(self.address.to_string()).map_err(|error| unreachable(&self.address, &error))?;
+                let repository =
+                    Repository::open(self.address.to_string()).map_err(|error| unreachable(&self.address, &error))?;
                 let id = find_commit(&repository, reference)?;
                 (repository, id)
             }
@@ -85,7 +86,10 @@ enum Failure {
 
 impl From<git2::Error> for Failure {
     fn from(error: git2::Error) -> Self {
-        Self::Storage(Problem::error(format!("can't read the repository: {}", error.message())).fix("check it, and the cache's disk"))
+        Self::Storage(
+            Problem::error(format!("can't read the repository: {}", error.message()))
+                .fix("check it, and the cache's disk"),
+        )
     }
 }
 
@@ -108,7 +112,8 @@ fn candidates(reference: &str) -> [String; 3] {
 }
 
 fn find_commit(repository: &Repository, reference: &str) -> Result<Oid, Problem> {
-    let found = candidates(reference).iter().find_map(|name| repository.revparse_single(name).ok()?.peel_to_commit().ok());
+    let found =
+        candidates(reference).iter().find_map(|name| repository.revparse_single(name).ok()?.peel_to_commit().ok());
     found.map(|commit| commit.id()).ok_or_else(|| no_such_ref(reference))
 }
 

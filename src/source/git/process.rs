@@ -49,6 +49,7 @@ fn set_options(settings: &Settings, cache: Option<&Path>) -> Result<(), Box<dyn 
 pub fn trust(file: &Path) -> Result<(), Problem> {
     // SAFETY: only a fetch reads the trust store, and this is called from the one thread that fetches.
     unsafe { git2::opts::set_ssl_cert_file(file) }.map_err(|error| {
-        Problem::error(format!("can't load {}: {}", file.display(), error.message())).fix("--git-ca-file takes PEM certificates")
+        Problem::error(format!("can't load {}: {}", file.display(), error.message()))
+            .fix("--git-ca-file takes PEM certificates")
     })
 }

@@ -35,7 +35,9 @@ fn visit(name: &str, desired: &Value, live: &Value, path: &[String], found: &mut
         match items(desired).iter().find(|ours| step(ours) == step(theirs)) {
             Some(ours) => visit(name, ours, theirs, &below(step(theirs)), found),
             // A port whose number was edited is a new entry, with the name of ours.
-            None if name == "ports" && items(desired).iter().any(|ours| ours["name"] == theirs["name"]) => found.push(below(step(theirs))),
+            None if name == "ports" && items(desired).iter().any(|ours| ours["name"] == theirs["name"]) => {
+                found.push(below(step(theirs)))
+            }
             None => {}
         }
     }

@@ -54,7 +54,9 @@ pub fn fate(id: &ObjectId, seen: &Seen) -> Fate {
         _ if seen.ownership == Ownership::Shared => Fate::Release,
         _ if seen.ownership != Ownership::Proven => Fate::Keep("our field manager does not hold its owner label"),
         _ if seen.controlled => Fate::Keep("another object is its controller"),
-        None if holds_data => Fate::Keep("deleting it destroys data; annotate it otelsync/prune: \"true\" to allow that"),
+        None if holds_data => {
+            Fate::Keep("deleting it destroys data; annotate it otelsync/prune: \"true\" to allow that")
+        }
         _ => Fate::Delete,
     }
 }
@@ -71,13 +73,21 @@ pub fn settle(leftovers: &mut [Leftover]) {
 
 /// The objects of an applied unit that it no longer renders.
 pub fn retire(unit: &Unit, desired: &Desired, observed: &Observed, prunes: bool) -> Vec<Leftover> {
-    let stale = observed.ids_of(&unit.id).iter().filter(|id| unit.object(id).is_none() && !desired.owners.contains_key(id));
+    let stale =
+        observed.ids_of(&unit.id).iter().filter(|id| unit.object(id).is_none() && !desired.owners.contains_key(id));
     let mut leftovers: Vec<_> = stale.filter_map(|id| Some(Leftover::new(id, observed.get(id)?))).collect();
     if leftovers.is_empty() {
         return leftovers;
     }
     let workloads = || unit.objects.iter().filter(|object| object.id.kind.is_workload());
-    let states = || workloads().map(|object| observed.get(&object.id).filter(|seen| seen.hash == Some(object.hash)).and_then(|seen| seen.workload.as_deref()));
+    let states = || {
+        workloads().map(|object| {
+            observed
+                .get(&object.id)
+                .filter(|seen| seen.hash == Some(object.hash))
+                .and_then(|seen| seen.workload.as_deref())
+        })
+    };
     let is_rolled_out = states().all(|state| state.is_some_and(|state| state.is_complete()));
     // A DaemonSet that no node matches is complete, and replaces nothing.
     let is_serving = is_rolled_out && states().flatten().all(|state| state.available > 0 || state.counted);

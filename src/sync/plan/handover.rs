@@ -29,8 +29,11 @@ fn replicas() -> Path {
 
 impl Ledger {
     pub fn of(live: &Value, manager: &str) -> Self {
-        let is_ours = |entry: &Value| entry["manager"] == manager && entry["operation"] == "Apply" && entry["subresource"].is_null();
-        let (mut ours, others): (Vec<_>, Vec<_>) = items(&live["metadata"]["managedFields"]).iter().cloned().partition(is_ours);
+        let is_ours = |entry: &Value| {
+            entry["manager"] == manager && entry["operation"] == "Apply" && entry["subresource"].is_null()
+        };
+        let (mut ours, others): (Vec<_>, Vec<_>) =
+            items(&live["metadata"]["managedFields"]).iter().cloned().partition(is_ours);
         let fresh = || json!({"manager": manager, "operation": "Apply", "apiVersion": live["apiVersion"], "fieldsType": "FieldsV1", "fieldsV1": {}});
         Self { ours: ours.pop().unwrap_or_else(fresh), others }
     }
@@ -38,13 +41,22 @@ impl Ledger {
     /// Makes the fields of whoever made the object ours, so that our next apply drops those that we don't declare.
     pub fn inherit(mut self, desired: &Value) -> Self {
         let main = || self.others.iter().filter(|entry| entry["subresource"].is_null());
-        let rank = |entry: &&Value| (fields::overlap(&entry["fieldsV1"], desired), DEPLOYERS.contains(&text(&entry["manager"])));
-        let maker = main().max_by_key(rank).filter(|entry| rank(entry) > (0, false)).map(|entry| entry["manager"].clone());
-        for entry in self.others.extract_if(.., |entry| entry["subresource"].is_null() && Some(&entry["manager"]) == maker.as_ref()) {
+        let rank = |entry: &&Value| {
+            (fields::overlap(&entry["fieldsV1"], desired), DEPLOYERS.contains(&text(&entry["manager"])))
+        };
+        let maker =
+            main().max_by_key(rank).filter(|entry| rank(entry) > (0, false)).map(|entry| entry["manager"].clone());
+        for entry in self
+            .others
+            .extract_if(.., |entry| entry["subresource"].is_null() && Some(&entry["manager"]) == maker.as_ref())
+        {
             fields::unite(&mut self.ours["fieldsV1"], &entry["fieldsV1"]);
         }
         // An entry with no fields would be dropped, and with it the mark that the object is ours.
-        fields::insert(&mut self.ours["fieldsV1"], &["f:metadata", "f:annotations", "f:otelsync/hash"].map(str::to_owned));
+        fields::insert(
+            &mut self.ours["fieldsV1"],
+            &["f:metadata", "f:annotations", "f:otelsync/hash"].map(str::to_owned),
+        );
         fields::remove(&mut self.ours["fieldsV1"], &["f:metadata", "f:ownerReferences"].map(str::to_owned));
         self.release_replicas()
     }
@@ -66,7 +78,8 @@ impl Ledger {
 
     /// Whether our next apply removes `path` as things stand.
     pub fn holds_alone(&self, path: &Path) -> bool {
-        fields::contains(&self.ours["fieldsV1"], path) && !self.others.iter().any(|entry| fields::contains(&entry["fieldsV1"], path))
+        fields::contains(&self.ours["fieldsV1"], path)
+            && !self.others.iter().any(|entry| fields::contains(&entry["fieldsV1"], path))
     }
 
     /// Who else holds `path`. If nobody does, as after a removal, whoever wrote last.

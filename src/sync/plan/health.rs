@@ -18,7 +18,8 @@ pub enum Health {
 }
 
 impl Health {
-    pub const WORST_FIRST: [Self; 5] = [Self::Failed, Self::Degraded, Self::Progressing, Self::Healthy, Self::Unmanaged];
+    pub const WORST_FIRST: [Self; 5] =
+        [Self::Failed, Self::Degraded, Self::Progressing, Self::Healthy, Self::Unmanaged];
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -30,14 +31,20 @@ pub struct Verdict {
 
 /// The worst among the unit's workloads, of those that `is_current` accepts.
 pub fn of_unit(unit: &UnitId, observed: &Observed, is_current: impl Fn(&ObjectId) -> bool) -> Verdict {
-    let verdicts = observed.of_unit(unit).filter(|(id, _)| is_current(id)).filter_map(|(id, seen)| of_workload(id, seen, observed));
+    let verdicts = observed
+        .of_unit(unit)
+        .filter(|(id, _)| is_current(id))
+        .filter_map(|(id, seen)| of_workload(id, seen, observed));
     verdicts.max_by_key(|verdict| verdict.health).unwrap_or_default()
 }
 
 fn of_workload(id: &ObjectId, seen: &Seen, observed: &Observed) -> Option<Verdict> {
     let workload = seen.workload.as_deref()?;
     let verdict = |health, detail: String| Some(Verdict { health, detail, last_words: None });
-    let crashes = observed.crashes.iter().filter(|(pod, crash)| pod.namespace == id.namespace && Some(&crash.pods) == workload.pods.as_ref());
+    let crashes = observed
+        .crashes
+        .iter()
+        .filter(|(pod, crash)| pod.namespace == id.namespace && Some(&crash.pods) == workload.pods.as_ref());
     let count = format!("{} of {} pods available", workload.available, workload.wanted);
     let is_set_by_git = seen.held.as_ref().is_some_and(|held| held.replicas);
     if let Some((pod, crash)) = crashes.min_by_key(|(pod, _)| *pod).filter(|_| workload.observed) {

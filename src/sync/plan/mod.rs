@@ -53,7 +53,11 @@ pub fn step(object: &Object, seen: Option<&Seen>, instance: &Instance) -> Step {
 
 /// What is applied: on a Namespace that someone else made, our fields with no claim to it.
 pub fn body(object: &Object, seen: Option<&Seen>, instance: &Instance) -> Value {
-    if seen.is_some_and(|seen| seen.ownership == Ownership::Shared) { object.shared_body(instance) } else { object.body() }
+    if seen.is_some_and(|seen| seen.ownership == Ownership::Shared) {
+        object.shared_body(instance)
+    } else {
+        object.body()
+    }
 }
 
 /// Whether a shared Namespace's body holds nothing but its hash.
@@ -80,7 +84,9 @@ pub enum Phase {
 pub fn phase(unit: &Unit) -> Phase {
     match unit.objects.first().filter(|_| unit.outline.is_none()).map(|object| &object.id.kind) {
         Some(kind) if [Kind::NAMESPACE, Kind::CRD].contains(kind) => Phase::Containers,
-        Some(kind) if [Kind::SERVICE_ACCOUNT, Kind::SECRET, Kind::CONFIG_MAP].contains(kind) || kind.is_role() => Phase::Config,
+        Some(kind) if [Kind::SERVICE_ACCOUNT, Kind::SECRET, Kind::CONFIG_MAP].contains(kind) || kind.is_role() => {
+            Phase::Config
+        }
         Some(kind) if kind.is_binding() => Phase::Bindings,
         _ => Phase::Rest,
     }

@@ -77,8 +77,11 @@ pub fn plan(situation: &Situation) -> Pruning {
     spare_containers(&mut pruning.units, situation);
 
     let is_doomed = |leftovers: &[Leftover]| leftovers.iter().any(|left| left.fate == Fate::Delete);
-    let mut doomed: BTreeSet<_> = pruning.units.iter().filter(|(_, leftovers)| is_doomed(leftovers)).map(|(unit, _)| unit.clone()).collect();
-    let is_present = |unit: &&UnitId| pruning.units.contains_key(*unit) || !situation.doubted.is_empty() && !desired.units.contains_key(*unit);
+    let mut doomed: BTreeSet<_> =
+        pruning.units.iter().filter(|(_, leftovers)| is_doomed(leftovers)).map(|(unit, _)| unit.clone()).collect();
+    let is_present = |unit: &&UnitId| {
+        pruning.units.contains_key(*unit) || !situation.doubted.is_empty() && !desired.units.contains_key(*unit)
+    };
     let mut confirmed: BTreeSet<_> = state.confirmed.iter().filter(is_present).cloned().collect();
     doomed.retain(|unit| !confirmed.contains(unit));
     let mut hold = hold(&doomed, situation, |unit| is_present(&unit));
@@ -91,7 +94,11 @@ pub fn plan(situation: &Situation) -> Pruning {
     let is_clear = pruning.units.values().flatten().all(|left| fate::fate(&left.id, &left.seen) != Fate::Delete);
     pruning.unconfirmed = state.unconfirmed && !is_confirmed && !(is_clear && situation.doubted.is_empty());
     for (unit, leftovers) in &mut pruning.units {
-        let reason = if !limits.prunes { Some(PRUNING_OFF) } else { (hold.is_some() && !confirmed.contains(unit)).then_some(HELD) };
+        let reason = if !limits.prunes {
+            Some(PRUNING_OFF)
+        } else {
+            (hold.is_some() && !confirmed.contains(unit)).then_some(HELD)
+        };
         reason.into_iter().for_each(|reason| leftovers.iter_mut().for_each(|left| left.spare(reason)));
     }
     spare_containers(&mut pruning.units, situation);
@@ -104,7 +111,8 @@ pub fn plan(situation: &Situation) -> Pruning {
 /// Why it is not certain that the unit has left Git, or that all of it is known.
 fn doubt(unit: &UnitId, leftovers: &[Leftover], situation: &Situation) -> Option<&'static str> {
     let Situation { desired, shields, doubted, failing, .. } = situation;
-    let is_broken = |other: &UnitId| failing.contains(other) || desired.units.get(other).is_some_and(|unit| unit.error().is_some());
+    let is_broken =
+        |other: &UnitId| failing.contains(other) || desired.units.get(other).is_some_and(|unit| unit.error().is_some());
     let may_be_it = |other: &&UnitId| other.name() == unit.name() && is_broken(other);
     let is_in_doubt = |kind: &Kind| doubted.contains(kind);
     if shields.covering(unit).is_some() {
@@ -122,17 +130,28 @@ fn doubt(unit: &UnitId, leftovers: &[Leftover], situation: &Situation) -> Option
 
 /// Deleting a Namespace or a CRD deletes what is in it, so it waits until nothing of ours there is to stay.
 fn spare_containers(units: &mut BTreeMap<UnitId, Vec<Leftover>>, situation: &Situation) {
-    let is_container = |left: &Leftover| left.fate == Fate::Delete && [Kind::NAMESPACE, Kind::CRD].contains(&left.id.kind);
+    let is_container =
+        |left: &Leftover| left.fate == Fate::Delete && [Kind::NAMESPACE, Kind::CRD].contains(&left.id.kind);
     if !units.values().flatten().any(is_container) {
         return;
     }
-    let going: HashSet<_> = units.values().flatten().filter(|left| left.is_due() || left.seen.terminating.is_some()).map(|left| left.id.clone()).collect();
-    let live = situation.observed.objects().filter(|(id, seen)| seen.is_ours() && !going.contains(id)).map(|(id, _)| id);
+    let going: HashSet<_> = units
+        .values()
+        .flatten()
+        .filter(|left| left.is_due() || left.seen.terminating.is_some())
+        .map(|left| left.id.clone())
+        .collect();
+    let live =
+        situation.observed.objects().filter(|(id, seen)| seen.is_ours() && !going.contains(id)).map(|(id, _)| id);
     let staying: Vec<&ObjectId> = live.chain(situation.desired.owners.keys()).collect();
     for left in units.values_mut().flatten().filter(|left| is_container(left)) {
         let contains = |id: &&ObjectId| match left.id.kind == Kind::NAMESPACE {
             true => id.namespace.as_ref() == Some(&left.id.name),
-            false => situation.desired.catalog.get(&id.kind).is_some_and(|kind| format!("{}.{}", kind.plural, kind.kind.group) == *left.id.name),
+            false => situation
+                .desired
+                .catalog
+                .get(&id.kind)
+                .is_some_and(|kind| format!("{}.{}", kind.plural, kind.kind.group) == *left.id.name),
         };
         if staying.iter().any(contains) || !situation.doubted.is_empty() {
             left.spare("it may hold objects that stay");

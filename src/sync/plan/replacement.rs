@@ -27,13 +27,19 @@ pub fn selects(selector: &Value, labels: &Value) -> bool {
 
 pub fn way(kind: &Kind, desired: &Value, live: &Value) -> Way {
     let (selector, old) = (&desired["spec"]["selector"]["matchLabels"], &live["spec"]);
-    let contradicts = |(key, value): (&String, &Value)| old["selector"]["matchLabels"].get(key).is_some_and(|other| other != value);
-    if !kind.is_workload() || !desired["spec"]["selector"]["matchExpressions"].is_null() || entries(selector).any(contradicts) {
+    let contradicts =
+        |(key, value): (&String, &Value)| old["selector"]["matchLabels"].get(key).is_some_and(|other| other != value);
+    if !kind.is_workload()
+        || !desired["spec"]["selector"]["matchExpressions"].is_null()
+        || entries(selector).any(contradicts)
+    {
         Way::Recreate
     } else if selects(selector, &old["template"]["metadata"]["labels"]) {
         Way::KeepPods
     } else {
-        Way::Relabel(json!({"metadata": {"annotations": {marks::HASH: RELABELLING}}, "spec": {"template": {"metadata": {"labels": selector}}}}))
+        Way::Relabel(
+            json!({"metadata": {"annotations": {marks::HASH: RELABELLING}}, "spec": {"template": {"metadata": {"labels": selector}}}}),
+        )
     }
 }
 
@@ -50,7 +56,9 @@ pub fn permit(id: &ObjectId, old: &Seen, way: &Way) -> Result<(), Problem> {
 /// Whether the change touches a field that is known to be immutable. With a cluster at hand, its answer is used.
 pub fn is_foreseen(kind: &Kind, desired: &Value, before: &Value) -> bool {
     let fixed: &[&str] = match &*kind.name {
-        "StatefulSet" => &["/spec/selector", "/spec/serviceName", "/spec/podManagementPolicy", "/spec/volumeClaimTemplates"],
+        "StatefulSet" => {
+            &["/spec/selector", "/spec/serviceName", "/spec/podManagementPolicy", "/spec/volumeClaimTemplates"]
+        }
         "Deployment" | "DaemonSet" => &["/spec/selector"],
         "Job" => &["/spec/selector", "/spec/template"],
         "Service" => &["/spec/clusterIP"],
