@@ -1,5 +1,5 @@
 # Checks a merge request, and attaches what it would do.
-# Set the CI/CD variable OTELSYNC_IMAGE to the image that you built.
+# Set the CI/CD variable OTELSYNC_IMAGE to an image built with a shell, as the Containerfile describes.
 otelsync:
   image:
     name: $OTELSYNC_IMAGE

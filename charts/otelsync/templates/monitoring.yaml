@@ -1,0 +1,52 @@
+{{- if .Values.serviceMonitor.enabled }}
+apiVersion: monitoring.coreos.com/v1
+kind: ServiceMonitor
+metadata:
+  {{- include "otelsync.metadata" . | nindent 2 }}
+    {{- with .Values.serviceMonitor.labels }}
+    {{- toYaml . | nindent 4 }}
+    {{- end }}
+spec:
+  selector:
+    matchLabels:
+      {{- include "otelsync.selector" . | nindent 6 }}
+  endpoints:
+    - port: http
+{{- end }}
+{{- if .Values.alerts.enabled }}
+{{- $ours := printf "namespace=%q, service=%q" .Release.Namespace (include "otelsync.name" .) }}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  {{- include "otelsync.metadata" . | nindent 2 }}
+    {{- with .Values.alerts.labels }}
+    {{- toYaml . | nindent 4 }}
+    {{- end }}
+spec:
+  groups:
+    - name: otelsync
+      rules:
+        - alert: OtelsyncHasNoLeader
+          expr: absent(otelsync_leader{ {{ $ours }} } == 1)
+          for: 5m
+          labels: {severity: critical}
+          annotations: {summary: No replica of otelsync is syncing.}
+        - alert: OtelsyncUnitsUnhealthy
+          expr: sum by (namespace, service, state) (otelsync_units{ {{ $ours }}, state=~"Failed|Degraded" }) > 0
+          for: 10m
+          labels: {severity: warning}
+          annotations: {summary: Some units have failed or are degraded. `otelsync status` says why.}
+        - alert: OtelsyncPruneHeld
+          expr: sum by (namespace, service) (otelsync_held_prunes{ {{ $ours }} }) > 0
+          for: 5m
+          labels: {severity: warning}
+          annotations: {summary: A prune waits for confirmation.}
+        - alert: OtelsyncSyncsFailing
+          expr: >-
+            sum by (namespace, service) (increase(otelsync_syncs_total{ {{ $ours }}, result="failure" }[15m])) > 0
+            and sum by (namespace, service) (increase(otelsync_syncs_total{ {{ $ours }}, result="success" }[15m])) == 0
+          for: 5m
+          labels: {severity: warning}
+          annotations: {summary: No sync has succeeded for 15 minutes.}
+{{- end }}

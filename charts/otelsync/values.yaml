@@ -1,0 +1,119 @@
+repo:
+  # An https, ssh or scp-style URL. Put credentials under `credentials`, not here.
+  url: ""
+  # A branch, a tag or a commit. Empty follows the remote's HEAD.
+  ref: ""
+  path: "."
+  # Goes with credentials.gitToken.
+  username: ""
+
+# Each credential is a `value`, or a `key` of an `existingSecret` in the release's namespace.
+credentials:
+  gitToken: {value: "", existingSecret: "", key: token}
+  gitCA: {value: "", existingSecret: "", key: ca.crt}
+  # The URL of a proxy for the Git host. It is read at start.
+  gitProxy: {value: "", existingSecret: "", key: proxy}
+  sshKey: {value: "", existingSecret: "", key: ssh-privatekey}
+  sshKnownHosts: {value: "", existingSecret: "", key: known_hosts}
+  webhookSecret: {value: "", existingSecret: "", key: webhook-secret}
+  # Defaults to gitToken.
+  commitStatusToken: {value: "", existingSecret: "", key: token}
+  # For the HTTP API and the page. If it is not given, the daemon creates one on its first start.
+  apiToken: {value: "", existingSecret: "", key: token}
+
+interval: 15s
+# A cron expression, such as "TZ=Europe/Berlin 0 9 * * 1-5". New commits are then taken only at those times.
+schedule: ""
+defaultNamespace: ""
+# Fills ${var:NAME}.
+vars: {}
+# With false, what would be pruned is only reported.
+prune: true
+# Units that may take over objects which aren't ours, as NAMESPACE/NAME. Globs are allowed.
+adopt: []
+# Set it for one upgrade that changes repo.url or repo.path.
+rebind: false
+
+commitStatus:
+  # github, gitlab or gitea. Empty posts nothing.
+  host: ""
+  api: ""
+  # Must differ between clusters that follow one repository.
+  name: ""
+  link: ""
+
+# What a push may grant beyond the default. The daemon's own role grows to match.
+ceiling:
+  # secrets, allocator-secrets, nodes-proxy, wildcards, protected-namespaces, user-subjects, aggregation,
+  # pod-security-labels, token-secrets
+  allow: []
+  # Such as list+watch:certificates.cert-manager.io
+  rules: []
+  # Such as ClusterRole/view. The daemon must also hold that role's rights, or `bind` on it.
+  roles: []
+
+rbac:
+  create: true
+  # Confines the instance to these namespaces, with Roles alone. They must exist.
+  namespaces: []
+  # Further rules for the daemon. An error that names a missing right prints this very snippet.
+  extraRules: []
+
+serviceAccount:
+  create: true
+  name: ""
+  annotations: {}
+
+image:
+  repository: otelsync
+  # Defaults to the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+replicas: 1
+logFormat: json
+extraArgs: []
+extraEnv: []
+
+http:
+  # Use "[::]" in an IPv6 cluster.
+  address: 0.0.0.0
+  port: 8080
+
+# Enough for 3,000 collectors; see docs/performance.md.
+resources:
+  requests: {cpu: 20m, memory: 64Mi}
+  limits: {memory: 256Mi}
+
+podAnnotations: {}
+podLabels: {}
+nodeSelector: {}
+tolerations: []
+affinity: {}
+priorityClassName: ""
+
+ingress:
+  enabled: false
+  className: ""
+  host: ""
+  # Only the webhook is exposed unless you add "/".
+  paths: [/webhook]
+  annotations: {}
+  tlsSecret: ""
+
+networkPolicy:
+  enabled: false
+  # Who may reach the HTTP port besides the other replicas, as NetworkPolicy peers.
+  from: []
+
+podDisruptionBudget:
+  enabled: false
+
+serviceMonitor:
+  enabled: false
+  labels: {}
+
+alerts:
+  enabled: false
+  labels: {}
