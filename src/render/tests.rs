@@ -1,1 +1,157 @@
+use std::collections::BTreeSet;
 
+use proptest::prelude::*;
+use serde_json::{Value, json};
+
+use crate::compile::Unit;
+use crate::definition::yaml::{self, Dialect};
+use crate::object::{entries, items, names, text, to_yaml_stream};
+use crate::testing::{body, compile, config, definition, only_unit, seeded, unit};
+
+fn ports(unit: &Unit, service: &str) -> String {
+    let service = unit.objects.iter().find(|object| object.id.kind.name == "Service" && *object.id.name == *service).map(|object| object.body());
+    let port = |port: &Value| format!("{}={}{}", text(&port["name"]), port["port"], if port["protocol"] == "UDP" { "/udp" } else { "" });
+    items(&service.unwrap_or_default()["spec"]["ports"]).iter().map(port).collect::<Vec<_>>().join(" ")
+}
+
+fn read_back(unit: &Unit, config_map: &str, file: &str) -> Value {
+    let yaml = body(unit, "ConfigMap", config_map)["data"][file].clone();
+    yaml::parse(text(&yaml).as_bytes(), Dialect::Kubernetes).unwrap()[0].to_json()
+}
+
+/// Clusters hold these names, selectors and pod templates. A change to this snapshot would roll users' collectors.
+#[test]
+fn what_is_rendered_never_changes() {
+    let examples = [include_str!("../../examples/agent.yaml"), include_str!("../../examples/scraper.yaml")];
+    let everything = definition(
+        "all",
+        &format!(
+            "image: '', mode: statefulset, autoscaler: {{maxReplicas: 4}}, networkPolicy: {{enabled: true}}, \
+             ingress: {{type: route, hostname: example.com}}, httpRoute: {{enabled: true, gateway: g}}, \
+             observability: {{metrics: {{enableMetrics: true}}}}, configmaps: [{{name: extra, mountpath: /dir}}], \
+             targetAllocator: {{enabled: true, mtls: {{enabled: true}}, prometheusCR: {{enabled: true, podMonitorSelector: {{}}}}}}, {}",
+            config("receivers: {otlp: {protocols: {http: }}, prometheus: }, exporters: {prometheus: {endpoint: ':9090'}}, extensions: {health_check: }")
+        ),
+    );
+    let desired = compile(&[("agent.yaml", examples[0]), ("scraper.yaml", examples[1]), ("all.yaml", &everything)]);
+    assert!(desired.units.values().all(|unit| unit.is_applicable()));
+    insta::assert_snapshot!(to_yaml_stream(desired.units.values().flat_map(|unit| &unit.objects).map(|object| object.body())));
+}
+
+#[test]
+fn ports_follow_the_config() {
+    let grpc = |endpoint: &str| format!("receivers: {{otlp: {{protocols: {{grpc: {{endpoint: '{endpoint}'}}}}}}}}");
+    let receivers = |entries: &str| format!("receivers: {{{entries}}}");
+    for (spec, components, want) in [
+        ("", receivers("otlp: {protocols: {grpc: , http: }}"), "otlp-grpc=4317 otlp-http=4318"),
+        ("", grpc("0.0.0.0:4319"), "otlp-grpc=4319"),
+        ("", grpc(":4319"), "otlp-grpc=4319"),
+        ("", grpc("[::]:4319"), "otlp-grpc=4319"),
+        ("", grpc("${env:POD_IP}:4319"), "otlp-grpc=4319"),
+        ("env: [{name: PORT, value: '4319'}],", grpc("0.0.0.0:${env:PORT}"), "otlp-grpc=4319"),
+        ("", grpc("0.0.0.0:${env:PORT}"), ""),
+        ("", grpc("0.0.0.0:70000"), ""),
+        ("", receivers("kubeletstats: {endpoint: '${env:POD_IP}:10250'}, redis: {endpoint: ':6379'}, unheard: {endpoint: 'db:1'}"), ""),
+        ("", receivers("unheard: {endpoint: '0.0.0.0:12345'}"), "unheard=12345"),
+        ("", receivers("zipkin/a_very_long_one: {endpoint: ':1'}, zipkin/a_very_long_two: {endpoint: ':2'}"), "port-1=1 port-2=2"),
+        ("", receivers("syslog/Long.Name.Here: {tcp: {listen_address: ':514'}, udp: {listen_address: ':514'}}"), "port-514=514 port-514-2=514/udp"),
+        ("", receivers("statsd: , jaeger: {protocols: {thrift_compact: }}"), "port-6831=6831/udp statsd=8125/udp"),
+        ("ports: [{name: mine, port: 4317}],", receivers("otlp: {protocols: {grpc: }}"), "mine=4317"),
+        ("ports: [{name: otlp-grpc, port: 1}],", receivers("otlp: {protocols: {grpc: }}"), "otlp-grpc=1 port-4317=4317"),
+    ] {
+        assert_eq!(ports(&unit(spec, &components), "c-collector"), want, "{spec} {components}");
+    }
+    assert!(unit("", &grpc("0.0.0.0:${env:PORT}")).problems.iter().any(|problem| problem.to_string().contains("spec.ports")));
+    let unused = definition("c", &config(&receivers("nop: , zipkin: "))).replace(r#","zipkin"]"#, "]");
+    assert_eq!(ports(&only_unit(&unused), "c-collector"), "");
+}
+
+#[test]
+fn the_monitoring_service_follows_the_collectors_own_metrics() {
+    for (metrics, want) in [
+        ("", 8888),
+        ("address: '0.0.0.0:3333'", 3333),
+        ("readers: [{periodic: {}}, {pull: {exporter: {prometheus: {host: '::', port: 3333}}}}]", 3333),
+    ] {
+        let unit = unit("", &format!("service: {{telemetry: {{metrics: {{{metrics}}}}}}}"));
+        assert_eq!(ports(&unit, "c-collector-monitoring"), format!("monitoring={want}"));
+    }
+}
+
+#[test]
+fn the_image_never_reaches_the_selector() {
+    let selector = |image: &str| {
+        let workload = body(&unit(&format!("image: '{image}',"), ""), "Deployment", "c");
+        assert!(entries(&workload["metadata"]["labels"]).all(|(_, value)| names::is_label_value(text(value))), "{image}");
+        workload["spec"]["selector"].clone()
+    };
+    for image in ["c:2", &format!("c@sha256:{}", "a".repeat(64)), &format!("host:1/c:_{}.", "v".repeat(99))] {
+        assert_eq!(selector(image), selector("c:1"));
+    }
+}
+
+#[test]
+fn replicas_are_set_only_where_the_definition_decides_them() {
+    for (spec, want) in [("", json!(null)), ("replicas: 2,", json!(2)), ("replicas: 2, autoscaler: {maxReplicas: 3},", json!(null))] {
+        assert_eq!(body(&unit(spec, ""), "Deployment", "c")["spec"]["replicas"], want);
+    }
+}
+
+#[test]
+fn the_allocator_gets_the_jobs_in_prometheus_own_syntax() {
+    let jobs = "[{job_name: '${env:JOB}', relabel_configs: [{replacement: '$$1 $${2}'}]}]";
+    let unit = unit(
+        "mode: statefulset, env: [{name: JOB, value: j}], targetAllocator: {enabled: true},",
+        &format!("receivers: {{prometheus: {{config: {{global: {{scrape_interval: 5s}}, scrape_configs: {jobs}}}}}}}"),
+    );
+    let handed = &read_back(&unit, "c-targetallocator", "targetallocator.yaml")["config"]["scrape_configs"];
+    assert_eq!(*handed, json!([{"job_name": "j", "relabel_configs": [{"replacement": "$1 ${2}"}]}]));
+    let client = json!({"endpoint": "http://c-targetallocator:80", "interval": "30s", "collector_id": "${POD_NAME}"});
+    let want = json!({"config": {"global": {"scrape_interval": "5s"}}, "target_allocator": client});
+    assert_eq!(read_back(&unit, "c-collector", "collector.yaml")["receivers"]["prometheus"], want);
+}
+
+fn any_value() -> impl Strategy<Value = Value> {
+    let awkward = r#"on|y|No|~|null|0e12|0755|0x1f|12:30|1_000|\.inf|2026-01-01|<<|=|\$\$\{1\}|[ \n\t\r"'#:\-|>\\a é\u{85}\u{2028}\u{feff}]{0,8}"#;
+    let leaf = prop_oneof![Just(Value::Null), any::<bool>().prop_map(Value::from), any::<i64>().prop_map(Value::from), awkward.prop_map(Value::from)];
+    leaf.prop_recursive(3, 12, 4, move |inner| {
+        let map = prop::collection::btree_map(awkward, inner.clone(), 0..4).prop_map(|entries| entries.into_iter().collect());
+        prop_oneof![prop::collection::vec(inner, 0..4).prop_map(Value::from), map]
+    })
+}
+
+proptest! {
+    #![proptest_config(seeded(96))]
+    #[test]
+    fn any_accepted_definition_renders_validly_and_alike(
+        name in "[a-z0-9]([a-z0-9]|[.-][a-z0-9]){0,70}",
+        mode in "deployment|daemonset|statefulset",
+        receivers in prop::collection::btree_map("(zipkin|statsd|other)(/[A-Za-z0-9_.-]{1,14})?", 1..40_u16, 1..5),
+        settings in any_value(),
+    ) {
+        let ids: Vec<_> = receivers.keys().collect();
+        let config = json!({
+            "receivers": receivers.iter().map(|(id, port)| (id.clone(), json!({"endpoint": format!(":{port}")}))).collect::<Value>(),
+            "exporters": {"debug": {"settings": settings}},
+            "service": {"pipelines": {"logs": {"receivers": ids, "exporters": ["debug"]}}},
+        });
+        // These three are line breaks or marks to YAML unless they are escaped.
+        let written = config.to_string().replace('\u{85}', "\\u0085").replace('\u{2028}', "\\u2028").replace('\u{feff}', "\\ufeff");
+        let file = definition(&name, &format!("mode: {mode}, ingress: {{type: route}}, config: {written}"));
+        let unit = only_unit(&file);
+        prop_assume!(unit.error().is_none_or(|problem| !problem.cause.contains("both listen")));
+        prop_assert_eq!(unit.error(), None);
+        prop_assert!(unit.matches(&only_unit(&file)));
+        prop_assert_eq!(read_back(&unit, "", "collector.yaml"), config);
+        for object in &unit.objects {
+            let body = object.body();
+            let is_valid = if object.id.kind.name == "ConfigMap" { names::is_subdomain } else { names::is_dns_label };
+            prop_assert!(is_valid(&object.id.name), "{}", object.id);
+            prop_assert!(entries(&body["metadata"]["labels"]).all(|(_, value)| names::is_label_value(text(value))));
+            for ports in [&body["spec"]["ports"], &body["spec"]["template"]["spec"]["containers"][0]["ports"]].map(items) {
+                let names: BTreeSet<_> = ports.iter().map(|port| text(&port["name"])).filter(|name| names::is_port_name(name)).collect();
+                prop_assert_eq!(names.len(), ports.len(), "{:?}", ports);
+            }
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! Two replicas.
+
+use rustix::process::Signal;
+
+use crate::harness::daemon::Daemon;
+use crate::prelude::*;
+
+fn pair(world: &World) -> (Daemon, Daemon) {
+    let leader = world.start();
+    leader.sync();
+    let standby = world.start();
+    eventually("it stands by", || standby.get("/readyz") == "standby\n");
+    (leader, standby)
+}
+
+fn push_fleet(world: &World, replicas: u32) -> String {
+    (0..8).for_each(|index| world.write(&format!("c{index}.yaml"), collector(&format!("c{index}"), json!({"replicas": replicas}))));
+    world.commit()
+}
+
+fn counts(world: &World) -> Vec<i64> {
+    world.admin.list("Deployment", &world.ns, "").iter().map(|workload| workload["spec"]["replicas"].as_i64().unwrap()).collect()
+}
+
+#[test]
+fn a_standby_serves_the_leaders_status_and_passes_requests_on() {
+    let mut world = World::new();
+    world.set("lease-duration", "5s").push("a.yaml", gateway("a"));
+    let (leader, standby) = pair(&world);
+    let commit = world.push("b.yaml", gateway("b"));
+    assert_eq!(standby.sync()["commit"], *commit);
+    assert_eq!(standby.status(), leader.status());
+    standby.post("/pause");
+    assert_eq!(leader.status()["paused"], true);
+    assert_eq!((leader.metric("otelsync_leader"), standby.metric("otelsync_leader")), (1.0, 0.0));
+    assert_mentions(world.run(&["sync"]).expect(1).stderr, &["a daemon holds Lease", &leader.url]);
+}
+
+#[test]
+fn a_clean_shutdown_hands_over_without_waiting_for_the_lease() {
+    let mut world = World::new();
+    world.set("lease-duration", "1h").push("a.yaml", gateway("a"));
+    let (leader, standby) = pair(&world);
+    leader.stop();
+    eventually("the other leads", || standby.is_leader());
+}
+
+#[test]
+fn the_standby_finishes_what_a_killed_leader_began() {
+    let mut world = World::new();
+    let proxy = world.set("lease-duration", "3s").proxy();
+    push_fleet(&world, 1);
+    let (leader, standby) = pair(&world);
+    proxy.set(|request| if request.target.contains("deployments/c7") { Fault::Refuse(429) } else { Fault::None });
+    push_fleet(&world, 2);
+    leader.post("/sync");
+    eventually("it is in mid-sync", || counts(&world)[0] == 2);
+    drop(leader);
+    proxy.heal();
+    let newest = push_fleet(&world, 3);
+    assert_eq!(standby.sync()["commit"], *newest);
+    assert_eq!(counts(&world), [3; 8]);
+}
+
+#[test]
+fn a_leader_that_was_frozen_past_its_lease_writes_nothing_when_it_wakes() {
+    let mut world = World::new();
+    let proxy = world.set("lease-duration", "3s").proxy();
+    push_fleet(&world, 1);
+    let (leader, standby) = pair(&world);
+    proxy.set(|request| if request.target.contains("deployments/c7") { Fault::Refuse(429) } else { Fault::None });
+    push_fleet(&world, 2);
+    leader.post("/sync");
+    eventually("it is in mid-sync", || counts(&world)[0] == 2);
+    leader.process.signal(Signal::STOP);
+    proxy.heal();
+    push_fleet(&world, 3);
+    standby.sync();
+    let mut audit = world.audit();
+    leader.process.signal(Signal::CONT);
+    eventually("it stands by", || leader.get("/readyz") == "standby\n");
+    assert!(audit.take().iter().all(|request| !request.is_write() || request.resource == "leases"));
+    assert_eq!(counts(&world), [3; 8]);
+}

@@ -1,0 +1,35 @@
+//! The program as users run it, against a real control plane, real Git and a real Gitea.
+
+#[path = "../harness/mod.rs"]
+mod harness;
+
+mod adoption;
+mod applying;
+mod changes;
+mod chart;
+mod commands;
+mod diff;
+mod drift;
+mod faults;
+mod git;
+mod git_hosts;
+mod health;
+mod http;
+mod leadership;
+mod model;
+mod permissions;
+mod pruning;
+mod sources;
+
+/// What most tests use.
+mod prelude {
+    pub use serde_json::{Value, json};
+
+    pub use crate::harness::kube::path;
+    pub use crate::harness::plane::{Controllers, Plane};
+    pub use crate::harness::proxy::Fault;
+    pub use crate::harness::world::{World, collector, gateway, manifest, merged, receiving, scraping};
+    pub use crate::harness::{assert_mentions, documents, eventually, items, project, text, until};
+
+    pub const NO_WRITES: [&str; 0] = [];
+}
