@@ -27,7 +27,7 @@ pub fn check(collector: &Collector, listeners: &[Listener]) -> Vec<Problem> {
     unset_variables(collector, &mut problems);
     if given(&definition.spec.image).is_none() {
         let problem = Problem::warning(
-            "`spec.image` is missing, so the default image runs, which holds only the core components",
+            "`spec.image` is missing, so the default image runs, which may lack a component",
         );
         problems.push(problem.fix("name an image and its tag").at(definition.locate(&[])));
     }

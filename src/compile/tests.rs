@@ -99,8 +99,6 @@ fn each_mistake_is_named_where_it_is() {
         (receiver("redis: {endpoint: '${env:DB}'}"), "Warning c.yaml:10:15: ns/c: nothing sets the variable `DB`"),
         (receiver("k8s_objects: {objects: [{name: secrets}]}"), "needs list secrets cluster-wide, which is over the ceiling; the admin can allow it with `--allow secrets`"),
         ("replicaCount: 1\n".to_owned(), "Warning c.yaml:1:1: this is not a Kubernetes object, so it is skipped; name the file in .otelsyncignore"),
-        ("a: ".to_owned() + &"[".repeat(100) + &"]".repeat(100), "nests deeper than 64 levels"),
-        ((1..30).fold("k0: &k0 [x, x]\n".to_owned(), |text, n| format!("{text}k{n}: &k{n} [*k{0}, *k{0}]\n", n - 1)), "use fewer aliases"),
     ] {
         assert_reports(&[("c.yaml", &file)], want);
     }

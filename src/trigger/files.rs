@@ -37,7 +37,7 @@ pub fn watch(source: &FolderSource, queue: Option<Arc<Queue>>) -> Result<impl Wa
                     drop(activity.being_written.insert(path))
                 }
                 EventKind::Modify(ModifyKind::Metadata(_)) => {}
-                _ => drop(activity.being_written.remove(&path)),
+                _ => _ = activity.being_written.remove(&path),
             }
         }
         queue.iter().for_each(|queue| queue.push(Reason::Files));

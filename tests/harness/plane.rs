@@ -46,7 +46,6 @@ impl Plane {
         getrandom::fill(&mut random).unwrap();
         let (token, port, etcd_port) = (hex::encode(random), free_port(), free_port());
         folder.write("tokens.csv", format!("{token},admin,admin,system:masters\n"));
-        folder.write("accounts.key", rcgen::KeyPair::generate().unwrap().serialize_pem());
         let rules = json!([{"level": "Metadata", "userGroups": ["system:serviceaccounts"]}, {"level": "Metadata", "nonResourceURLs": ["/version"]}]);
         folder.write("audit.json", json!({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "omitStages": ["RequestReceived"], "rules": rules}).to_string());
 
@@ -79,8 +78,8 @@ impl Plane {
             "--authorization-mode=RBAC",
             "--allow-privileged",
             "--service-account-issuer=https://kubernetes.default.svc",
-            "--service-account-key-file=accounts.key",
-            "--service-account-signing-key-file=accounts.key",
+            "--service-account-key-file=tls.crt",
+            "--service-account-signing-key-file=tls.key",
             "--service-cluster-ip-range=10.96.0.0/16",
             "--audit-policy-file=audit.json",
             "--audit-log-path=audit.log",
