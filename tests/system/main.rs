@@ -1,1 +1,10 @@
+//! Tests that need more than conda-forge offers: Go for a real collector, Chromium, and user namespaces.
 
+#[path = "../harness/mod.rs"]
+mod harness;
+
+mod browser;
+mod collectors;
+mod page;
+mod pod;
+mod sandbox;

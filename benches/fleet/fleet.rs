@@ -1,0 +1,55 @@
+//! A repository of collectors, ten to a namespace: a third each of gateways, node agents and scrapers.
+
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+
+use crate::harness::plane::Plane;
+use crate::harness::world::{World, merged, receiving, scraping};
+
+pub struct Fleet<'a> {
+    pub world: World<'a>,
+    pub size: usize,
+}
+
+pub fn namespace(index: usize) -> String {
+    format!("team-{}", index / 10)
+}
+
+impl<'a> Fleet<'a> {
+    /// Whoever then applies it does so as an account with just the daemon's rights.
+    pub fn new(plane: &'a Plane, size: usize) -> Self {
+        let fleet = Self { world: World::on(plane), size };
+        for index in 0..size {
+            fleet.write(index, 0);
+            let name = namespace(index);
+            fleet.world.write(&format!("{name}/namespace.yaml"), format!("apiVersion: v1\nkind: Namespace\nmetadata:\n  name: {name}\n"));
+        }
+        fleet.world.commit();
+        fleet
+    }
+
+    /// Each `revision` is another config.
+    pub fn write(&self, index: usize, revision: usize) {
+        let (mode, processor, receiver) = match index % 3 {
+            0 => ("deployment", "batch", receiving("otlp", json!({"protocols": {"grpc": {}, "http": {}}}))),
+            1 => ("daemonset", "k8sattributes", receiving("kubeletstats", json!({"auth_type": "serviceAccount"}))),
+            _ => ("statefulset", "batch", scraping(&[])),
+        };
+        let config = json!({
+            "processors": {processor: {}},
+            "exporters": {"otlp": {"endpoint": format!("backend-{revision}.example.com:4317")}},
+            "service": {"pipelines": {"metrics": {"processors": [processor], "exporters": ["otlp"]}}},
+        });
+        let spec = json!({"mode": mode, "image": "otel/opentelemetry-collector-k8s:0.158.0", "resources": {"limits": {"memory": "512Mi"}}, "config": config});
+        let definition: Value = json!({
+            "apiVersion": "opentelemetry.io/v1beta1", "kind": "OpenTelemetryCollector",
+            "metadata": {"name": format!("c{index}"), "namespace": namespace(index)}, "spec": merged(spec, receiver),
+        });
+        self.world.write(&format!("{}/c{index}.yaml", namespace(index)), serde_saphyr::to_string(&definition).unwrap());
+    }
+
+    pub fn render(&self) -> PathBuf {
+        self.world.folder.write("rendered.yaml", self.world.run(&["render", "."]).expect(0).stdout)
+    }
+}

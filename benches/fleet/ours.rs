@@ -1,0 +1,108 @@
+//! The daemon's own measurements. Times are taken from outside, and requests are counted in the audit log.
+
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use serde_json::json;
+
+use crate::fleet::{Fleet, namespace};
+use crate::harness::audit::Audit;
+use crate::harness::daemon::Daemon;
+use crate::harness::kube::path;
+use crate::harness::until;
+use crate::{HEADLINE, Samples};
+
+const REPAIRS: usize = 15;
+
+fn milliseconds(work: impl FnOnce()) -> f64 {
+    let began = Instant::now();
+    work();
+    began.elapsed().as_secs_f64() * 1000.0
+}
+
+fn mebibytes(daemon: &Daemon, field: &str) -> f64 {
+    let status = std::fs::read_to_string(format!("/proc/{}/status", daemon.process.child.id())).unwrap();
+    status.lines().find_map(|line| line.strip_prefix(field)?.trim().strip_suffix(" kB")?.parse::<f64>().ok()).unwrap() / 1024.0
+}
+
+/// From the start of the process until it has synced.
+fn start(fleet: &Fleet) -> (Daemon, f64) {
+    let began = Instant::now();
+    let daemon = fleet.world.start();
+    daemon.sync();
+    (daemon, began.elapsed().as_secs_f64())
+}
+
+fn requests(audit: &mut Audit) -> f64 {
+    audit.take().iter().filter(|request| request.resource != "leases").count() as f64
+}
+
+pub fn measure(fleet: &Fleet, is_thorough: bool, samples: &mut Samples) {
+    let (mut daemon, seconds) = start(fleet);
+    samples.add("first sync, otelsync (s)", seconds);
+    samples.add("memory, peak in the first sync (MiB)", mebibytes(&daemon, "VmHWM:"));
+    if !is_thorough {
+        return;
+    }
+    samples.add("objects", daemon.status()["syncs"].as_array().unwrap().last().unwrap()["changes"]["created"].as_f64().unwrap());
+    let mut audit = fleet.world.audit();
+    (0..21).for_each(|_| samples.add("nothing changed, otelsync (ms)", milliseconds(|| drop(daemon.sync()))));
+    std::thread::sleep(Duration::from_secs(5));
+    samples.add("requests in 21 unchanged syncs and 5 idle seconds, the Lease aside", requests(&mut audit));
+
+    for _ in 0..3 {
+        daemon.stop();
+        let (restarted, seconds) = start(fleet);
+        daemon = restarted;
+        samples.add("restart, otelsync (ms)", seconds * 1000.0);
+    }
+    samples.add("writes in 3 restarts", audit.writes().len() as f64);
+
+    let change_one = |revision: usize| {
+        fleet.write(revision % fleet.size, revision);
+        fleet.world.repo.commit("Change one");
+        milliseconds(|| drop(daemon.sync()))
+    };
+    (1..=21).for_each(|revision| samples.add("one changed, otelsync (ms)", change_one(revision)));
+    samples.add("writes for one changed", audit.writes().len() as f64 / 21.0);
+    repairs(fleet, 0, "at rest", &mut audit, samples);
+
+    if fleet.size == HEADLINE {
+        for revision in 22..=1000 {
+            change_one(revision);
+            if [100, 500, 1000].contains(&revision) {
+                samples.add(&format!("memory, after {revision:4} commits (MiB)"), mebibytes(&daemon, "VmRSS:"));
+            }
+        }
+    }
+    (2 * REPAIRS..fleet.size).for_each(|index| fleet.write(index, 2000));
+    fleet.world.repo.commit("Change all");
+    audit.take();
+    daemon.post("/sync");
+    until("the large sync is writing", || audit.writes().pop());
+    repairs(fleet, REPAIRS, "during a large sync", &mut audit, samples);
+    daemon.sync();
+    daemon.get("/");
+    samples.add("memory, peak with all changed at once (MiB)", mebibytes(&daemon, "VmHWM:"));
+}
+
+/// Edits some ServiceAccounts. A repair lasts from the answer to the edit until the server has answered the daemon.
+fn repairs(fleet: &Fleet, first: usize, when: &str, audit: &mut Audit, samples: &mut Samples) {
+    let account = fleet.world.admin.as_account(&fleet.world.home, "otelsync");
+    let mut edits = Vec::new();
+    for index in first..first + REPAIRS {
+        let name = format!("c{index}-collector");
+        let (path, edit) = (path("ServiceAccount", &namespace(index), &name), json!({"metadata": {"labels": {"app.kubernetes.io/part-of": "drift"}}}));
+        samples.add(&format!("bare PATCH {when} (ms)"), milliseconds(|| drop(account.patch(&path, "someone", edit))));
+        edits.push((name, Timestamp::now()));
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    until("all are repaired", || {
+        for repair in audit.take().iter().filter(|request| request.is_write() && request.resource == "serviceaccounts" && request.agent.starts_with("otelsync")) {
+            for (_, edited) in edits.extract_if(.., |(name, _)| *name == repair.name) {
+                samples.add(&format!("repair {when} (ms)"), repair.time.duration_since(edited).as_secs_f64() * 1000.0);
+            }
+        }
+        edits.is_empty().then_some(())
+    });
+}
