@@ -17,7 +17,8 @@ pub fn seeded(cases: u32) -> Config {
 
 pub fn compile_with(files: &[(&str, &str)], ceiling: Option<Ceiling>) -> Desired {
     let file = |(path, text): &(&str, &str)| File { path: (*path).into(), content: Ok((*text).to_owned().into()) };
-    let revision = Revision { id: crate::object::Digest::of(format!("{files:?}").as_bytes()).to_string(), ..Revision::default() };
+    let revision =
+        Revision { id: crate::object::Digest::of(format!("{files:?}").as_bytes()).to_string(), ..Revision::default() };
     let snapshot = Snapshot { revision, files: files.iter().map(file).collect(), missing: None };
     Compiler::new(Settings { ceiling, ..Settings::default() }).compile(&snapshot, &Default::default())
 }
@@ -29,7 +30,9 @@ pub fn compile(files: &[(&str, &str)]) -> Desired {
 /// A definition in the namespace `ns`. `spec` holds its fields besides the image, in YAML's flow style.
 pub fn definition(name: &str, spec: &str) -> String {
     let image = if spec.contains("image:") { "" } else { "image: 'c:0.165.0'," };
-    format!("apiVersion: opentelemetry.io/v1beta1\nkind: OpenTelemetryCollector\nmetadata: {{name: '{name}', namespace: ns}}\nspec: {{{image} {spec}}}\n")
+    format!(
+        "apiVersion: opentelemetry.io/v1beta1\nkind: OpenTelemetryCollector\nmetadata: {{name: '{name}', namespace: ns}}\nspec: {{{image} {spec}}}\n"
+    )
 }
 
 /// A `config` whose one pipeline uses all of the components, which are given by section.
@@ -41,9 +44,11 @@ pub fn config(components: &str) -> String {
         }
     }
     let ids = |section: &str| crate::object::entries(&config[section]).map(|(id, _)| id.clone()).collect::<Vec<_>>();
-    let pipeline = json!({"receivers": ids("receivers"), "processors": ids("processors"), "exporters": ids("exporters")});
+    let pipeline =
+        json!({"receivers": ids("receivers"), "processors": ids("processors"), "exporters": ids("exporters")});
     let extensions = ids("extensions");
-    (config["service"]["extensions"], config["service"]["pipelines"]) = (extensions.into(), json!({"metrics": pipeline}));
+    (config["service"]["extensions"], config["service"]["pipelines"]) =
+        (extensions.into(), json!({"metrics": pipeline}));
     format!("config: {config}")
 }
 

@@ -23,7 +23,10 @@ impl<'a> Fleet<'a> {
         for index in 0..size {
             fleet.write(index, 0);
             let name = namespace(index);
-            fleet.world.write(&format!("{name}/namespace.yaml"), format!("apiVersion: v1\nkind: Namespace\nmetadata:\n  name: {name}\n"));
+            fleet.world.write(
+                &format!("{name}/namespace.yaml"),
+                format!("apiVersion: v1\nkind: Namespace\nmetadata:\n  name: {name}\n"),
+            );
         }
         fleet.world.commit();
         fleet

@@ -40,7 +40,16 @@ impl Samples {
 }
 
 fn figure(value: f64) -> String {
-    format!("{value:.*}", if value >= 100.0 || value.fract() == 0.0 { 0 } else if value >= 10.0 { 1 } else { 2 })
+    format!(
+        "{value:.*}",
+        if value >= 100.0 || value.fract() == 0.0 {
+            0
+        } else if value >= 10.0 {
+            1
+        } else {
+            2
+        }
+    )
 }
 
 fn on_fresh_plane<T>(size: usize, measure: impl FnOnce(&Fleet) -> T) -> T {
@@ -53,7 +62,8 @@ fn main() {
     if sizes.is_empty() {
         sizes = vec![100, HEADLINE, 3000];
     }
-    let flux = (!std::env::args().any(|argument| argument == "--alone")).then(|| harness::tools::build_go("benches/flux-apply", ""));
+    let flux = (!std::env::args().any(|argument| argument == "--alone"))
+        .then(|| harness::tools::build_go("benches/flux-apply", ""));
     let trials = [8, 16, 32, 64].map(|width| (on_fresh_plane(100, |fleet| peers::floor(fleet, width)), width));
     let width = trials.iter().min_by(|a, b| a.0.total_cmp(&b.0)).unwrap().1;
     println!("The floor is fastest with {width} requests at once (seconds at 100 collectors: {trials:.2?}).\n");
@@ -66,10 +76,17 @@ fn main() {
             on_fresh_plane(size, |fleet| ours::measure(fleet, round == 0, &mut samples));
         }
         if let Some(flux) = &flux {
-            on_fresh_plane(size, |fleet| peers::measure(fleet, "kubectl", &mut samples, |file| peers::kubectl(fleet, file)));
-            on_fresh_plane(size, |fleet| peers::measure(fleet, "Flux's engine", &mut samples, |file| peers::flux(fleet, flux, file)));
+            on_fresh_plane(size, |fleet| {
+                peers::measure(fleet, "kubectl", &mut samples, |file| peers::kubectl(fleet, file))
+            });
+            on_fresh_plane(size, |fleet| {
+                peers::measure(fleet, "Flux's engine", &mut samples, |file| peers::flux(fleet, flux, file))
+            });
         }
-        eprintln!("{size}: {:.2?}", samples.0.keys().map(|name| (name, samples.median(name).unwrap())).collect::<Vec<_>>());
+        eprintln!(
+            "{size}: {:.2?}",
+            samples.0.keys().map(|name| (name, samples.median(name).unwrap())).collect::<Vec<_>>()
+        );
         results.push((size, samples));
     }
     report(&results);
@@ -86,17 +103,36 @@ fn report(results: &[(usize, Samples)]) {
     names.into_iter().for_each(|name| row(name, &|_, samples| samples.cell(name)));
 
     let ratio = |name: &str, above: &str, below: &str, scale: f64| {
-        row(&format!("**{name}**"), &|_, samples| Some(format!("{}×", figure(scale * samples.median(above)? / samples.median(below)?))));
+        row(&format!("**{name}**"), &|_, samples| {
+            Some(format!("{}×", figure(scale * samples.median(above)? / samples.median(below)?)))
+        });
     };
     ratio("first sync, otelsync ÷ floor", "first sync, otelsync (s)", "first sync, floor (s)", 1.0);
     for peer in ["kubectl", "Flux's engine"] {
-        ratio(&format!("first sync, {peer} ÷ otelsync"), &format!("first sync, {peer} (s)"), "first sync, otelsync (s)", 1.0);
+        ratio(
+            &format!("first sync, {peer} ÷ otelsync"),
+            &format!("first sync, {peer} (s)"),
+            "first sync, otelsync (s)",
+            1.0,
+        );
         // A peer keeps nothing between runs, so its restart is a run with nothing changed.
-        for (ours, theirs) in [("nothing changed", "nothing changed"), ("one changed", "one changed"), ("restart", "nothing changed")] {
-            ratio(&format!("{ours}, {peer} ÷ otelsync"), &format!("{theirs}, {peer} (s)"), &format!("{ours}, otelsync (ms)"), 1000.0);
+        for (ours, theirs) in
+            [("nothing changed", "nothing changed"), ("one changed", "one changed"), ("restart", "nothing changed")]
+        {
+            ratio(
+                &format!("{ours}, {peer} ÷ otelsync"),
+                &format!("{theirs}, {peer} (s)"),
+                &format!("{ours}, otelsync (ms)"),
+                1000.0,
+            );
         }
     }
     for when in ["at rest", "during a large sync"] {
-        ratio(&format!("repair ÷ bare PATCH, {when}"), &format!("repair {when} (ms)"), &format!("bare PATCH {when} (ms)"), 1.0);
+        ratio(
+            &format!("repair ÷ bare PATCH, {when}"),
+            &format!("repair {when} (ms)"),
+            &format!("bare PATCH {when} (ms)"),
+            1.0,
+        );
     }
 }

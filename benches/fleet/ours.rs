@@ -22,7 +22,8 @@ fn milliseconds(work: impl FnOnce()) -> f64 {
 
 fn mebibytes(daemon: &Daemon, field: &str) -> f64 {
     let status = std::fs::read_to_string(format!("/proc/{}/status", daemon.process.child.id())).unwrap();
-    status.lines().find_map(|line| line.strip_prefix(field)?.trim().strip_suffix(" kB")?.parse::<f64>().ok()).unwrap() / 1024.0
+    status.lines().find_map(|line| line.strip_prefix(field)?.trim().strip_suffix(" kB")?.parse::<f64>().ok()).unwrap()
+        / 1024.0
 }
 
 /// From the start of the process until it has synced.
@@ -44,7 +45,10 @@ pub fn measure(fleet: &Fleet, is_thorough: bool, samples: &mut Samples) {
     if !is_thorough {
         return;
     }
-    samples.add("objects", daemon.status()["syncs"].as_array().unwrap().last().unwrap()["changes"]["created"].as_f64().unwrap());
+    samples.add(
+        "objects",
+        daemon.status()["syncs"].as_array().unwrap().last().unwrap()["changes"]["created"].as_f64().unwrap(),
+    );
     let mut audit = fleet.world.audit();
     (0..21).for_each(|_| samples.add("nothing changed, otelsync (ms)", milliseconds(|| drop(daemon.sync()))));
     std::thread::sleep(Duration::from_secs(5));
@@ -92,13 +96,18 @@ fn repairs(fleet: &Fleet, first: usize, when: &str, audit: &mut Audit, samples: 
     let mut edits = Vec::new();
     for index in first..first + REPAIRS {
         let name = format!("c{index}-collector");
-        let (path, edit) = (path("ServiceAccount", &namespace(index), &name), json!({"metadata": {"labels": {"app.kubernetes.io/part-of": "drift"}}}));
+        let (path, edit) = (
+            path("ServiceAccount", &namespace(index), &name),
+            json!({"metadata": {"labels": {"app.kubernetes.io/part-of": "drift"}}}),
+        );
         samples.add(&format!("bare PATCH {when} (ms)"), milliseconds(|| drop(account.patch(&path, "someone", edit))));
         edits.push((name, Timestamp::now()));
         std::thread::sleep(Duration::from_millis(20));
     }
     until("all are repaired", || {
-        for repair in audit.take().iter().filter(|request| request.is_write() && request.resource == "serviceaccounts" && request.agent.starts_with("otelsync")) {
+        for repair in audit.take().iter().filter(|request| {
+            request.is_write() && request.resource == "serviceaccounts" && request.agent.starts_with("otelsync")
+        }) {
             for (_, edited) in edits.extract_if(.., |(name, _)| *name == repair.name) {
                 samples.add(&format!("repair {when} (ms)"), repair.time.duration_since(edited).as_secs_f64() * 1000.0);
             }

@@ -21,7 +21,9 @@ pub fn floor(fleet: &Fleet, width: usize) -> f64 {
     // An account without `bind` can bind only a role that exists.
     let stage = |object: &Value| [object["kind"] != "Namespace", object["roleRef"].is_object()];
     let stages = [[false, false], [true, false], [true, true]].map(|wanted| {
-        let request = |object: &Value| (format!("{}{}?fieldManager=floor&force=true", account.url, path_of(object)), object.to_string());
+        let request = |object: &Value| {
+            (format!("{}{}?fieldManager=floor&force=true", account.url, path_of(object)), object.to_string())
+        };
         Mutex::new(objects.iter().filter(|object| stage(object) == wanted).map(request).collect::<Vec<_>>())
     });
     let began = Instant::now();
@@ -29,7 +31,11 @@ pub fn floor(fleet: &Fleet, width: usize) -> f64 {
         let next = || requests.lock().unwrap().pop();
         let work = || {
             while let Some((url, body)) = next() {
-                let request = account.http.patch(url).bearer_auth(&account.token).header("content-type", "application/apply-patch+yaml");
+                let request = account
+                    .http
+                    .patch(url)
+                    .bearer_auth(&account.token)
+                    .header("content-type", "application/apply-patch+yaml");
                 request.body(body).send().unwrap().error_for_status().unwrap().bytes().unwrap();
             }
         };

@@ -88,6 +88,7 @@ impl Sync {
             report.changes += last.changes;
             (report.ok, report.failed, report.error) = (last.ok, last.failed, last.error);
         }
+        tokio::time::timeout(FAREWELL, engine.wind_down()).await.ok();
         let mut status = engine.status(&Detail::default());
         let unhealthy = status.count(Health::Progressing) + status.count(Health::Degraded);
         if self.wait && report.ok && unhealthy > 0 {
@@ -97,7 +98,6 @@ impl Sync {
         status.problems.extend(report.error.clone().filter(|_| !status.is_failing()));
         let is_ok = report.ok;
         status.last_sync = Some(report);
-        tokio::time::timeout(FAREWELL, engine.wind_down()).await.ok();
         if self.format == Format::Json {
             print_json(&status)?
         } else {

@@ -26,9 +26,8 @@ pub fn check(collector: &Collector, listeners: &[Listener]) -> Vec<Problem> {
     duplicate_data(collector, &mut problems);
     unset_variables(collector, &mut problems);
     if given(&definition.spec.image).is_none() {
-        let problem = Problem::warning(
-            "`spec.image` is missing, so the default image runs, which may lack a component",
-        );
+        let problem =
+            Problem::warning("`spec.image` is missing, so the default image runs, which may lack a component");
         problems.push(problem.fix("name an image and its tag").at(definition.locate(&[])));
     }
     problems

@@ -9,8 +9,14 @@ use crate::object::{entries, items, names, text, to_yaml_stream};
 use crate::testing::{body, compile, config, definition, only_unit, seeded, unit};
 
 fn ports(unit: &Unit, service: &str) -> String {
-    let service = unit.objects.iter().find(|object| object.id.kind.name == "Service" && *object.id.name == *service).map(|object| object.body());
-    let port = |port: &Value| format!("{}={}{}", text(&port["name"]), port["port"], if port["protocol"] == "UDP" { "/udp" } else { "" });
+    let service = unit
+        .objects
+        .iter()
+        .find(|object| object.id.kind.name == "Service" && *object.id.name == *service)
+        .map(|object| object.body());
+    let port = |port: &Value| {
+        format!("{}={}{}", text(&port["name"]), port["port"], if port["protocol"] == "UDP" { "/udp" } else { "" })
+    };
     items(&service.unwrap_or_default()["spec"]["ports"]).iter().map(port).collect::<Vec<_>>().join(" ")
 }
 
@@ -30,12 +36,16 @@ fn what_is_rendered_never_changes() {
              ingress: {{type: route, hostname: example.com}}, httpRoute: {{enabled: true, gateway: g}}, \
              observability: {{metrics: {{enableMetrics: true}}}}, configmaps: [{{name: extra, mountpath: /dir}}], \
              targetAllocator: {{enabled: true, mtls: {{enabled: true}}, prometheusCR: {{enabled: true, podMonitorSelector: {{}}}}}}, {}",
-            config("receivers: {otlp: {protocols: {http: }}, prometheus: }, exporters: {prometheus: {endpoint: ':9090'}}, extensions: {health_check: }")
+            config(
+                "receivers: {otlp: {protocols: {http: }}, prometheus: }, exporters: {prometheus: {endpoint: ':9090'}}, extensions: {health_check: }"
+            )
         ),
     );
     let desired = compile(&[("agent.yaml", examples[0]), ("scraper.yaml", examples[1]), ("all.yaml", &everything)]);
     assert!(desired.units.values().all(|unit| unit.is_applicable()));
-    insta::assert_snapshot!(to_yaml_stream(desired.units.values().flat_map(|unit| &unit.objects).map(|object| object.body())));
+    insta::assert_snapshot!(to_yaml_stream(
+        desired.units.values().flat_map(|unit| &unit.objects).map(|object| object.body())
+    ));
 }
 
 #[test]
@@ -51,17 +61,40 @@ fn ports_follow_the_config() {
         ("env: [{name: PORT, value: '4319'}],", grpc("0.0.0.0:${env:PORT}"), "otlp-grpc=4319"),
         ("", grpc("0.0.0.0:${env:PORT}"), ""),
         ("", grpc("0.0.0.0:70000"), ""),
-        ("", receivers("kubeletstats: {endpoint: '${env:POD_IP}:10250'}, redis: {endpoint: ':6379'}, unheard: {endpoint: 'db:1'}"), ""),
+        (
+            "",
+            receivers(
+                "kubeletstats: {endpoint: '${env:POD_IP}:10250'}, redis: {endpoint: ':6379'}, unheard: {endpoint: 'db:1'}",
+            ),
+            "",
+        ),
         ("", receivers("unheard: {endpoint: '0.0.0.0:12345'}"), "unheard=12345"),
-        ("", receivers("zipkin/a_very_long_one: {endpoint: ':1'}, zipkin/a_very_long_two: {endpoint: ':2'}"), "port-1=1 port-2=2"),
-        ("", receivers("syslog/Long.Name.Here: {tcp: {listen_address: ':514'}, udp: {listen_address: ':514'}}"), "port-514=514 port-514-2=514/udp"),
+        (
+            "",
+            receivers("zipkin/a_very_long_one: {endpoint: ':1'}, zipkin/a_very_long_two: {endpoint: ':2'}"),
+            "port-1=1 port-2=2",
+        ),
+        (
+            "",
+            receivers("syslog/Long.Name.Here: {tcp: {listen_address: ':514'}, udp: {listen_address: ':514'}}"),
+            "port-514=514 port-514-2=514/udp",
+        ),
         ("", receivers("statsd: , jaeger: {protocols: {thrift_compact: }}"), "port-6831=6831/udp statsd=8125/udp"),
         ("ports: [{name: mine, port: 4317}],", receivers("otlp: {protocols: {grpc: }}"), "mine=4317"),
-        ("ports: [{name: otlp-grpc, port: 1}],", receivers("otlp: {protocols: {grpc: }}"), "otlp-grpc=1 port-4317=4317"),
+        (
+            "ports: [{name: otlp-grpc, port: 1}],",
+            receivers("otlp: {protocols: {grpc: }}"),
+            "otlp-grpc=1 port-4317=4317",
+        ),
     ] {
         assert_eq!(ports(&unit(spec, &components), "c-collector"), want, "{spec} {components}");
     }
-    assert!(unit("", &grpc("0.0.0.0:${env:PORT}")).problems.iter().any(|problem| problem.to_string().contains("spec.ports")));
+    assert!(
+        unit("", &grpc("0.0.0.0:${env:PORT}"))
+            .problems
+            .iter()
+            .any(|problem| problem.to_string().contains("spec.ports"))
+    );
     let unused = definition("c", &config(&receivers("nop: , zipkin: "))).replace(r#","zipkin"]"#, "]");
     assert_eq!(ports(&only_unit(&unused), "c-collector"), "");
 }
@@ -82,7 +115,10 @@ fn the_monitoring_service_follows_the_collectors_own_metrics() {
 fn the_image_never_reaches_the_selector() {
     let selector = |image: &str| {
         let workload = body(&unit(&format!("image: '{image}',"), ""), "Deployment", "c");
-        assert!(entries(&workload["metadata"]["labels"]).all(|(_, value)| names::is_label_value(text(value))), "{image}");
+        assert!(
+            entries(&workload["metadata"]["labels"]).all(|(_, value)| names::is_label_value(text(value))),
+            "{image}"
+        );
         workload["spec"]["selector"].clone()
     };
     for image in ["c:2", &format!("c@sha256:{}", "a".repeat(64)), &format!("host:1/c:_{}.", "v".repeat(99))] {
@@ -92,7 +128,9 @@ fn the_image_never_reaches_the_selector() {
 
 #[test]
 fn replicas_are_set_only_where_the_definition_decides_them() {
-    for (spec, want) in [("", json!(null)), ("replicas: 2,", json!(2)), ("replicas: 2, autoscaler: {maxReplicas: 3},", json!(null))] {
+    for (spec, want) in
+        [("", json!(null)), ("replicas: 2,", json!(2)), ("replicas: 2, autoscaler: {maxReplicas: 3},", json!(null))]
+    {
         assert_eq!(body(&unit(spec, ""), "Deployment", "c")["spec"]["replicas"], want);
     }
 }
@@ -113,9 +151,15 @@ fn the_allocator_gets_the_jobs_in_prometheus_own_syntax() {
 
 fn any_value() -> impl Strategy<Value = Value> {
     let awkward = r#"on|y|No|~|null|0e12|0755|0x1f|12:30|1_000|\.inf|2026-01-01|<<|=|\$\$\{1\}|[ \n\t\r"'#:\-|>\\a é\u{85}\u{2028}\u{feff}]{0,8}"#;
-    let leaf = prop_oneof![Just(Value::Null), any::<bool>().prop_map(Value::from), any::<i64>().prop_map(Value::from), awkward.prop_map(Value::from)];
+    let leaf = prop_oneof![
+        Just(Value::Null),
+        any::<bool>().prop_map(Value::from),
+        any::<i64>().prop_map(Value::from),
+        awkward.prop_map(Value::from)
+    ];
     leaf.prop_recursive(3, 12, 4, move |inner| {
-        let map = prop::collection::btree_map(awkward, inner.clone(), 0..4).prop_map(|entries| entries.into_iter().collect());
+        let map =
+            prop::collection::btree_map(awkward, inner.clone(), 0..4).prop_map(|entries| entries.into_iter().collect());
         prop_oneof![prop::collection::vec(inner, 0..4).prop_map(Value::from), map]
     })
 }

@@ -34,7 +34,7 @@ pub fn watch(source: &FolderSource, queue: Option<Arc<Queue>>) -> Result<impl Wa
             match kind {
                 // Only inotify reports the close that ends a write.
                 EventKind::Modify(ModifyKind::Data(_)) if cfg!(target_os = "linux") => {
-                    drop(activity.being_written.insert(path))
+                    _ = activity.being_written.insert(path)
                 }
                 EventKind::Modify(ModifyKind::Metadata(_)) => {}
                 _ => _ = activity.being_written.remove(&path),

@@ -14,19 +14,29 @@ fn main() {
     let mut build = Command::new(env!("CARGO"));
     build.args(["build", "--locked", "--bin", "otelsync"]).args((!cfg!(debug_assertions)).then_some("--release"));
     // Cargo describes this example in variables that would make it build some dependencies again.
-    for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_")) {
+    for (name, _) in
+        std::env::vars().filter(|(name, _)| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_"))
+    {
         build.env_remove(name);
     }
     assert!(build.current_dir(project("")).status().unwrap().success());
 
-    println!("== Starting etcd, kube-apiserver and the controller manager on 127.0.0.1. No node joins, so no pod runs.");
+    println!(
+        "== Starting etcd, kube-apiserver and the controller manager on 127.0.0.1. No node joins, so no pod runs."
+    );
     let plane = Plane::start(Controllers::All);
     let mut world = World::on(&plane);
     world.set("instance", "demo").set("interval", "1s");
     world.grant(&world.run(&["permissions"]).expect(0).stdout);
     let read_back = || {
         let kinds = "serviceaccounts,roles,rolebindings,clusterroles,clusterrolebindings,configmaps,deployments,daemonsets,statefulsets,services";
-        let names = output(plane.command("kubectl").args(["get", kinds, "--namespace=observability", "--selector=otelsync/owner=demo", "--output=name"]));
+        let names = output(plane.command("kubectl").args([
+            "get",
+            kinds,
+            "--namespace=observability",
+            "--selector=otelsync/owner=demo",
+            "--output=name",
+        ]));
         println!("The cluster holds:\n{}", names.lines().map(|name| format!("  {name}\n")).collect::<String>());
     };
 
@@ -36,9 +46,14 @@ fn main() {
     world.repo.copy_from(&project("examples"));
     polling.await_commit(&world.repo.commit("Add three collectors"));
     read_back();
-    println!("== `otelsync explain` says why the collectors have those roles.\n{}", world.run(&["explain", "."]).expect(0).stdout);
+    println!(
+        "== `otelsync explain` says why the collectors have those roles.\n{}",
+        world.run(&["explain", "."]).expect(0).stdout
+    );
 
-    println!("== Restarting the daemon with --interval 1h, scaling the gateway in Git, and asking for a sync over HTTP.");
+    println!(
+        "== Restarting the daemon with --interval 1h, scaling the gateway in Git, and asking for a sync over HTTP."
+    );
     polling.stop();
     let daemon = world.set("interval", "1h").start();
     daemon.sync();
@@ -46,7 +61,8 @@ fn main() {
     world.write("gateway.yaml", gateway.replace("replicas: 2", "replicas: 3"));
     world.repo.commit("Scale the gateway");
     println!("POST /sync?wait=true answers: {}", daemon.sync());
-    let replicas = &plane.admin.get(&harness::kube::path("Deployment", "observability", "gateway-collector"))["spec"]["replicas"];
+    let replicas =
+        &plane.admin.get(&harness::kube::path("Deployment", "observability", "gateway-collector"))["spec"]["replicas"];
     println!("The Deployment has {replicas} replicas.\n");
 
     println!("== Removing agent.yaml. Its objects are pruned, the cluster-scoped ones too.");
@@ -59,7 +75,11 @@ fn main() {
     if std::env::args().any(|argument| argument == "--stay") {
         println!("== It is yours until you press Ctrl-C. Commit in the repository, then press Sync on the page.");
         println!("page        {}\nrepository  {}", daemon.url, world.repo.root.display());
-        println!("cluster     {} --kubeconfig {} get all -A", harness::tools::find("kubectl").display(), plane.folder.join("kubeconfig").display());
+        println!(
+            "cluster     {} --kubeconfig {} get all -A",
+            harness::tools::find("kubectl").display(),
+            plane.folder.join("kubeconfig").display()
+        );
         println!("sync        {} trigger --wait --url {}", daemon::binary().display(), daemon.url);
         loop {
             std::thread::park();

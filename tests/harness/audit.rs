@@ -24,7 +24,9 @@ pub struct Request {
 impl Request {
     /// Reviews and dry runs store nothing.
     pub fn is_write(&self) -> bool {
-        ["create", "update", "patch", "delete"].contains(&&*self.verb) && !self.uri.contains("dryRun") && !self.resource.ends_with("reviews")
+        ["create", "update", "patch", "delete"].contains(&&*self.verb)
+            && !self.uri.contains("dryRun")
+            && !self.resource.ends_with("reviews")
     }
 
     /// The Lease, Events, and the state, which is named after the instance.
@@ -47,7 +49,8 @@ pub struct Audit<'a> {
 impl<'a> Audit<'a> {
     pub fn begin(plane: &'a Plane, namespace: &str, account: &str) -> Self {
         let offset = std::fs::metadata(plane.folder.join("audit.log")).unwrap().len();
-        let mut audit = Self { plane, user: format!("\"username\":\"system:serviceaccount:{namespace}:{account}\""), offset };
+        let mut audit =
+            Self { plane, user: format!("\"username\":\"system:serviceaccount:{namespace}:{account}\""), offset };
         audit.take();
         audit
     }
@@ -78,7 +81,11 @@ impl<'a> Audit<'a> {
 
     /// The writes that landed on the units' objects since the last call, each as `verb resource name`.
     pub fn writes(&mut self) -> Vec<String> {
-        self.take().iter().filter(|request| request.is_write() && !request.is_bookkeeping() && request.code < 300).map(Request::brief).collect()
+        self.take()
+            .iter()
+            .filter(|request| request.is_write() && !request.is_bookkeeping() && request.code < 300)
+            .map(Request::brief)
+            .collect()
     }
 }
 

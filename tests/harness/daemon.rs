@@ -12,7 +12,8 @@ use super::{eventually, http_client, items, until};
 
 pub fn binary() -> PathBuf {
     // An example is told no path, and sits one folder below the program.
-    option_env!("CARGO_BIN_EXE_otelsync").map_or_else(|| std::env::current_exe().unwrap().parent().unwrap().with_file_name("otelsync"), PathBuf::from)
+    option_env!("CARGO_BIN_EXE_otelsync")
+        .map_or_else(|| std::env::current_exe().unwrap().parent().unwrap().with_file_name("otelsync"), PathBuf::from)
 }
 
 /// The program, with none of the user's variables and no way to find the user's cluster.
@@ -78,7 +79,11 @@ impl Daemon {
 
     /// The status of the unit with this name, in whichever namespace.
     pub fn unit(&self, name: &str) -> Value {
-        items(&self.status()["units"]).iter().find(|unit| super::text(&unit["id"]).ends_with(&format!("/{name}"))).cloned().unwrap_or_default()
+        items(&self.status()["units"])
+            .iter()
+            .find(|unit| super::text(&unit["id"]).ends_with(&format!("/{name}")))
+            .cloned()
+            .unwrap_or_default()
     }
 
     #[track_caller]
@@ -92,7 +97,10 @@ impl Daemon {
     }
 
     pub fn metric(&self, series: &str) -> f64 {
-        self.get("/metrics").lines().find_map(|line| line.strip_prefix(series)?.strip_prefix(' ')?.parse().ok()).unwrap()
+        self.get("/metrics")
+            .lines()
+            .find_map(|line| line.strip_prefix(series)?.strip_prefix(' ')?.parse().ok())
+            .unwrap()
     }
 
     pub fn is_leader(&self) -> bool {

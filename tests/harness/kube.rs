@@ -40,12 +40,14 @@ pub fn api_version(kind: &str) -> &'static str {
 
 pub fn plural(kind: &str) -> String {
     let kind = kind.to_lowercase();
-    kind.strip_suffix('y').map_or_else(|| format!("{kind}{}", if kind.ends_with('s') { "es" } else { "s" }), |stem| format!("{stem}ies"))
+    kind.strip_suffix('y')
+        .map_or_else(|| format!("{kind}{}", if kind.ends_with('s') { "es" } else { "s" }), |stem| format!("{stem}ies"))
 }
 
 fn path_in(api_version: &str, kind: &str, namespace: &str, name: &str) -> String {
     let scope = if namespace.is_empty() { String::new() } else { format!("/namespaces/{namespace}") };
-    let path = format!("/{}/{api_version}{scope}/{}/{name}", if api_version == "v1" { "api" } else { "apis" }, plural(kind));
+    let path =
+        format!("/{}/{api_version}{scope}/{}/{name}", if api_version == "v1" { "api" } else { "apis" }, plural(kind));
     path.trim_end_matches('/').to_owned()
 }
 
@@ -72,11 +74,19 @@ impl Kube {
     }
 
     pub fn is_ready(&self) -> bool {
-        self.http.get(format!("{}/readyz", self.url)).bearer_auth(&self.token).send().is_ok_and(|reply| reply.status().is_success())
+        self.http
+            .get(format!("{}/readyz", self.url))
+            .bearer_auth(&self.token)
+            .send()
+            .is_ok_and(|reply| reply.status().is_success())
     }
 
     pub fn send(&self, method: Method, path: &str, content_type: &str, body: Option<&Value>) -> (u16, Value) {
-        let request = self.http.request(method, format!("{}{path}", self.url)).bearer_auth(&self.token).header("content-type", content_type);
+        let request = self
+            .http
+            .request(method, format!("{}{path}", self.url))
+            .bearer_auth(&self.token)
+            .header("content-type", content_type);
         let reply = request.body(body.map(Value::to_string).unwrap_or_default()).send().unwrap();
         (reply.status().as_u16(), reply.json().unwrap_or_default())
     }
@@ -109,14 +119,22 @@ impl Kube {
     }
 
     pub fn list(&self, kind: &str, namespace: &str, selector: &str) -> Vec<Value> {
-        let mut objects = items(&self.get(&format!("{}?labelSelector={selector}", path(kind, namespace, "")))["items"]).to_vec();
-        objects.iter_mut().for_each(|object| (object["kind"], object["apiVersion"]) = (kind.into(), api_version(kind).into()));
+        let mut objects =
+            items(&self.get(&format!("{}?labelSelector={selector}", path(kind, namespace, "")))["items"]).to_vec();
+        objects
+            .iter_mut()
+            .for_each(|object| (object["kind"], object["apiVersion"]) = (kind.into(), api_version(kind).into()));
         objects
     }
 
     #[track_caller]
     pub fn apply(&self, object: &Value, manager: &str) -> Value {
-        self.must(Method::PATCH, &format!("{}?fieldManager={manager}&force=true", path_of(object)), "application/apply-patch+yaml", Some(object))
+        self.must(
+            Method::PATCH,
+            &format!("{}?fieldManager={manager}&force=true", path_of(object)),
+            "application/apply-patch+yaml",
+            Some(object),
+        )
     }
 
     #[track_caller]
@@ -132,7 +150,8 @@ impl Kube {
     /// A merge patch, or a JSON patch if `patch` is a list.
     #[track_caller]
     pub fn patch(&self, path: &str, manager: &str, patch: Value) -> Value {
-        let content_type = if patch.is_array() { "application/json-patch+json" } else { "application/merge-patch+json" };
+        let content_type =
+            if patch.is_array() { "application/json-patch+json" } else { "application/merge-patch+json" };
         self.must(Method::PATCH, &format!("{path}?fieldManager={manager}"), content_type, Some(&patch))
     }
 
@@ -146,7 +165,10 @@ impl Kube {
     }
 
     pub fn as_account(&self, namespace: &str, name: &str) -> Self {
-        let issued = self.post(&format!("{}/token", path("ServiceAccount", namespace, name)), &json!({"spec": {"expirationSeconds": 86_400}}));
+        let issued = self.post(
+            &format!("{}/token", path("ServiceAccount", namespace, name)),
+            &json!({"spec": {"expirationSeconds": 86_400}}),
+        );
         Self { token: text(&issued["status"]["token"]).to_owned(), ..self.clone() }
     }
 
@@ -161,12 +183,25 @@ impl Kube {
         let workload = self.get(path);
         let count = workload["spec"]["replicas"].as_i64().unwrap_or(1);
         let fields: &[&str] = match workload["kind"] == "DaemonSet" {
-            true => &["desiredNumberScheduled", "currentNumberScheduled", "updatedNumberScheduled", "numberReady", "numberAvailable"],
+            true => &[
+                "desiredNumberScheduled",
+                "currentNumberScheduled",
+                "updatedNumberScheduled",
+                "numberReady",
+                "numberAvailable",
+            ],
             false => &["replicas", "updatedReplicas", "readyReplicas", "availableReplicas"],
         };
         let mut status: Value = fields.iter().map(|field| (*field, count)).collect();
         status["observedGeneration"] = workload["metadata"]["generation"].clone();
-        self.patch(&format!("{path}/status"), "controller", json!({"status": status}));
+        // It may have been pruned meanwhile.
+        let (code, reply) = self.send(
+            Method::PATCH,
+            &format!("{path}/status"),
+            "application/merge-patch+json",
+            Some(&json!({"status": status})),
+        );
+        assert!([200, 404].contains(&code), "{reply}");
     }
 }
 

@@ -59,13 +59,17 @@ pub fn items(value: &Value) -> &[Value] {
 
 pub fn documents(yaml: &str) -> Vec<Value> {
     let options = serde_saphyr::options! { budget: None };
-    let all: Vec<Value> = serde_saphyr::from_multiple_with_options(yaml, options).unwrap_or_else(|error| panic!("{error}"));
+    let all: Vec<Value> =
+        serde_saphyr::from_multiple_with_options(yaml, options).unwrap_or_else(|error| panic!("{error}"));
     all.into_iter().filter(|document| !document.is_null()).collect()
 }
 
 pub fn free_port() -> u16 {
     // Below the range that the kernel hands to clients, so that none takes it before its server does.
-    until("a port is free", || std::net::TcpListener::bind(("127.0.0.1", fastrand::u16(12_000..32_000))).ok()).local_addr().unwrap().port()
+    until("a port is free", || std::net::TcpListener::bind(("127.0.0.1", fastrand::u16(12_000..32_000))).ok())
+        .local_addr()
+        .unwrap()
+        .port()
 }
 
 /// A client that trusts only `authority`, and uses no proxy.

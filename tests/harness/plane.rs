@@ -51,7 +51,16 @@ impl Plane {
 
         let (clients, peers) = (format!("http://127.0.0.1:{etcd_port}"), format!("http://127.0.0.1:{}", free_port()));
         let mut etcd = tools::command("etcd");
-        etcd.args(["--data-dir=etcd", "--unsafe-no-fsync", "--listen-peer-urls", &peers, "--listen-client-urls", &clients, "--advertise-client-urls", &clients]);
+        etcd.args([
+            "--data-dir=etcd",
+            "--unsafe-no-fsync",
+            "--listen-peer-urls",
+            &peers,
+            "--listen-client-urls",
+            &clients,
+            "--advertise-client-urls",
+            &clients,
+        ]);
         let etcd = Process::start(etcd.current_dir(&*folder), folder.join("etcd.log"));
         let admin = Kube::new(format!("https://127.0.0.1:{port}"), &authority, token);
         let plane = Self { processes: Mutex::new(vec![etcd]), admin, authority, port, etcd_port, folder };
@@ -59,32 +68,49 @@ impl Plane {
         let kubeconfig = plane.kubeconfig("kubeconfig", &plane.admin.url, &plane.admin.token, "default");
         if controllers != Controllers::None {
             let mut manager = tools::command("kube-controller-manager");
-            manager.arg("--kubeconfig").arg(kubeconfig).args(["--leader-elect=false", "--secure-port=0", "--kube-api-qps=200"]);
-            manager.arg(if controllers == Controllers::All { "--controllers=*" } else { "--controllers=garbagecollector,namespace" });
-            plane.processes.lock().unwrap().insert(0, Process::start(manager.current_dir(&*plane.folder), plane.folder.join("controllers.log")));
+            manager.arg("--kubeconfig").arg(kubeconfig).args([
+                "--leader-elect=false",
+                "--secure-port=0",
+                "--kube-api-qps=200",
+            ]);
+            manager.arg(if controllers == Controllers::All {
+                "--controllers=*"
+            } else {
+                "--controllers=garbagecollector,namespace"
+            });
+            plane
+                .processes
+                .lock()
+                .unwrap()
+                .insert(0, Process::start(manager.current_dir(&*plane.folder), plane.folder.join("controllers.log")));
         }
         plane
     }
 
     fn start_api_server(&self) {
         let mut server = tools::command("kube-apiserver");
-        server.args([format!("--etcd-servers=http://127.0.0.1:{}", self.etcd_port), format!("--secure-port={}", self.port)]).args([
-            "--bind-address=127.0.0.1",
-            "--advertise-address=127.0.0.1",
-            "--endpoint-reconciler-type=none",
-            "--tls-cert-file=tls.crt",
-            "--tls-private-key-file=tls.key",
-            "--token-auth-file=tokens.csv",
-            "--authorization-mode=RBAC",
-            "--allow-privileged",
-            "--service-account-issuer=https://kubernetes.default.svc",
-            "--service-account-key-file=tls.crt",
-            "--service-account-signing-key-file=tls.key",
-            "--service-cluster-ip-range=10.96.0.0/16",
-            "--audit-policy-file=audit.json",
-            "--audit-log-path=audit.log",
-            "--audit-log-maxsize=8192",
-        ]);
+        server
+            .args([
+                format!("--etcd-servers=http://127.0.0.1:{}", self.etcd_port),
+                format!("--secure-port={}", self.port),
+            ])
+            .args([
+                "--bind-address=127.0.0.1",
+                "--advertise-address=127.0.0.1",
+                "--endpoint-reconciler-type=none",
+                "--tls-cert-file=tls.crt",
+                "--tls-private-key-file=tls.key",
+                "--token-auth-file=tokens.csv",
+                "--authorization-mode=RBAC",
+                "--allow-privileged",
+                "--service-account-issuer=https://kubernetes.default.svc",
+                "--service-account-key-file=tls.crt",
+                "--service-account-signing-key-file=tls.key",
+                "--service-cluster-ip-range=10.96.0.0/16",
+                "--audit-policy-file=audit.json",
+                "--audit-log-path=audit.log",
+                "--audit-log-maxsize=8192",
+            ]);
         let mut server = Process::start(server.current_dir(&*self.folder), self.folder.join("apiserver.log"));
         eventually("the API server is ready", || {
             server.assert_running();

@@ -42,7 +42,10 @@ impl Proxy {
                     respond(&stream, code, if code == 429 { "retry-after: 1\r\n" } else { "" }, &status.to_string());
                 }
                 Fault::None => {
-                    shared_watches.lock().unwrap().extend(request.target.contains("watch=true").then(|| stream.try_clone().unwrap()));
+                    shared_watches
+                        .lock()
+                        .unwrap()
+                        .extend(request.target.contains("watch=true").then(|| stream.try_clone().unwrap()));
                     forward(&server, request).map(|reply| relay(reply, &stream));
                     stream.shutdown(Shutdown::Both).ok();
                 }
@@ -67,13 +70,19 @@ impl Proxy {
 
 fn forward(server: &Kube, request: Request) -> Option<reqwest::blocking::Response> {
     let upstream = server.http.request(request.method.parse().unwrap(), format!("{}{}", server.url, request.target));
-    let passed = request.headers.iter().filter(|(name, _)| ["authorization", "accept", "content-type", "user-agent"].contains(&name.as_str()));
+    let passed = request
+        .headers
+        .iter()
+        .filter(|(name, _)| ["authorization", "accept", "content-type", "user-agent"].contains(&name.as_str()));
     passed.fold(upstream, |upstream, (name, value)| upstream.header(name, value)).body(request.body).send().ok()
 }
 
 fn relay(mut reply: reqwest::blocking::Response, mut stream: &TcpStream) -> std::io::Result<u64> {
     let passed = reply.headers().iter().filter(|(name, _)| ["warning", "retry-after"].contains(&name.as_str()));
-    let headers: String = passed.map(|(name, value)| format!("{name}: {}\r\n", value.to_str().unwrap_or_default())).collect();
-    stream.write_all(format!("HTTP/1.1 {} X\r\nconnection: close\r\n{headers}\r\n", reply.status().as_u16()).as_bytes())?;
+    let headers: String =
+        passed.map(|(name, value)| format!("{name}: {}\r\n", value.to_str().unwrap_or_default())).collect();
+    stream.write_all(
+        format!("HTTP/1.1 {} X\r\nconnection: close\r\n{headers}\r\n", reply.status().as_u16()).as_bytes(),
+    )?;
     std::io::copy(&mut reply, &mut stream)
 }

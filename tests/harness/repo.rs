@@ -20,7 +20,11 @@ impl Repo {
 
     fn command(&self) -> std::process::Command {
         let mut git = tools::command("git");
-        git.current_dir(&self.root).envs([("GIT_CONFIG_GLOBAL", "/dev/null"), ("GIT_CONFIG_NOSYSTEM", "1"), ("NO_PROXY", "127.0.0.1")]);
+        git.current_dir(&self.root).envs([
+            ("GIT_CONFIG_GLOBAL", "/dev/null"),
+            ("GIT_CONFIG_NOSYSTEM", "1"),
+            ("NO_PROXY", "127.0.0.1"),
+        ]);
         git.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");
         git.args(["-c", "user.name=otelsync", "-c", "user.email=otelsync@example.com", "-c", "maintenance.auto=false"]);
         git
@@ -56,7 +60,9 @@ impl Repo {
     pub fn serve(&self) -> (Process, String) {
         let port = free_port();
         let mut daemon = self.command();
-        daemon.args(["daemon", "--export-all", "--reuseaddr", "--listen=127.0.0.1", &format!("--port={port}")]).arg(format!("--base-path={}", self.root.display()));
+        daemon
+            .args(["daemon", "--export-all", "--reuseaddr", "--listen=127.0.0.1", &format!("--port={port}")])
+            .arg(format!("--base-path={}", self.root.display()));
         let process = Process::start(&mut daemon, self.root.with_extension("log"));
         eventually("git daemon listens", || std::net::TcpStream::connect(("127.0.0.1", port)).is_ok());
         (process, format!("git://127.0.0.1:{port}/.git"))

@@ -32,7 +32,11 @@ fn read(stream: &TcpStream) -> Option<Request> {
     let mut reader = BufReader::new(stream);
     let head: Vec<_> = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
     let mut start = head.first()?.split(' ').map(str::to_owned);
-    let headers: HashMap<_, _> = head.iter().filter_map(|line| line.split_once(": ")).map(|(name, value)| (name.to_lowercase(), value.to_owned())).collect();
+    let headers: HashMap<_, _> = head
+        .iter()
+        .filter_map(|line| line.split_once(": "))
+        .map(|(name, value)| (name.to_lowercase(), value.to_owned()))
+        .collect();
     let mut body = vec![0; headers.get("content-length").map_or(Some(0), |length| length.parse().ok())?];
     reader.read_exact(&mut body).ok()?;
     Some(Request { method: start.next()?, target: start.next()?, headers, body })
@@ -40,5 +44,6 @@ fn read(stream: &TcpStream) -> Option<Request> {
 
 /// `headers` are whole lines.
 pub fn respond(mut stream: &TcpStream, code: u16, headers: &str, body: &str) {
-    write!(stream, "HTTP/1.1 {code} X\r\nconnection: close\r\ncontent-length: {}\r\n{headers}\r\n{body}", body.len()).ok();
+    write!(stream, "HTTP/1.1 {code} X\r\nconnection: close\r\ncontent-length: {}\r\n{headers}\r\n{body}", body.len())
+        .ok();
 }

@@ -13,13 +13,12 @@ fn packages(program: &str) -> &'static [&'static str] {
         "helm" => &["kubernetes-helm"],
         "kustomize" => &["kustomize"],
         "gitea" => &["gitea"],
-        "promtool" => &["prometheus"],
         "bwrap" => &["bubblewrap"],
         "ssh-keygen" => &["openssh"],
         "git" => &["git"],
         "go" => &["go-nocgo"],
         "actionlint" => &["actionlint", "shellcheck"],
-        other => panic!("{other} is not on PATH; install it with your system's package manager"),
+        other => panic!("{other} is needed; install it, as with `apt-get install {other}`"),
     }
 }
 
@@ -45,18 +44,24 @@ fn install(program: &str) -> PathBuf {
     let lock = File::create(cache().join("lock")).unwrap();
     lock.lock().unwrap();
     if !prefix.join("complete").exists() {
-        let installer = ["micromamba", "mamba", "conda"].iter().find_map(|name| which::which(name).ok()).unwrap_or_else(|| {
-            panic!(
-                "{program} is needed. Put it on PATH or in KUBEBUILDER_ASSETS, or install micromamba \
+        let installer =
+            ["micromamba", "mamba", "conda"].iter().find_map(|name| which::which(name).ok()).unwrap_or_else(|| {
+                panic!(
+                    "{program} is needed. Put it on PATH or in KUBEBUILDER_ASSETS, or install micromamba \
                  (https://mamba.readthedocs.io) and run this again, to get it from conda-forge: {}",
-                packages.join(" ")
-            )
-        });
+                    packages.join(" ")
+                )
+            });
         eprintln!("installing {} into {}", packages.join(" "), prefix.display());
         // What an interrupted install left.
         fs::remove_dir_all(&prefix).ok();
         let mut create = Command::new(installer);
-        super::process::output(create.args(["create", "--yes", "--quiet", "--override-channels", "-c", "conda-forge", "-p"]).arg(&prefix).args(packages));
+        super::process::output(
+            create
+                .args(["create", "--yes", "--quiet", "--override-channels", "-c", "conda-forge", "-p"])
+                .arg(&prefix)
+                .args(packages),
+        );
         fs::write(prefix.join("complete"), "").unwrap();
     }
     prefix.join("bin").join(program)
@@ -65,6 +70,8 @@ fn install(program: &str) -> PathBuf {
 /// Builds one of the project's Go programs. Go's own cache makes a second build quick.
 pub fn build_go(folder: &str, tags: &str) -> PathBuf {
     let binary = cache().join(folder.replace('/', "-"));
-    super::process::output(command("go").args(["build", "-tags", tags, "-o"]).arg(&binary).current_dir(super::project(folder)));
+    super::process::output(
+        command("go").args(["build", "-tags", tags, "-o"]).arg(&binary).current_dir(super::project(folder)),
+    );
     binary
 }

@@ -47,9 +47,13 @@ impl<'a> World<'a> {
         let home = format!("{ns}-home");
         admin.create_namespace(&ns);
         admin.create_namespace(&home);
-        admin.apply(&json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"namespace": home, "name": "otelsync"}}), "admin");
+        admin.apply(
+            &json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"namespace": home, "name": "otelsync"}}),
+            "admin",
+        );
         let (token, repo) = (admin.as_account(&home, "otelsync").token, Repo::init(folder.join("repo")));
-        let mut world = Self { plane, admin, ns, home, repo, env: BTreeMap::new(), token, granted: Mutex::default(), folder };
+        let mut world =
+            Self { plane, admin, ns, home, repo, env: BTreeMap::new(), token, granted: Mutex::default(), folder };
         world.connect_to(&admin.url);
         world.env.insert("TMPDIR".to_owned(), world.folder.display().to_string());
         let (instance, repo) = (world.ns.clone(), world.repo.root.display().to_string());
@@ -72,7 +76,10 @@ impl<'a> World<'a> {
 
     /// Sets a flag for all commands, by its variable.
     pub fn set(&mut self, flag: &str, value: impl ToString) -> &mut Self {
-        self.env.insert(format!("OTELSYNC_{}", flag.to_uppercase().replace('-', "_")), value.to_string().replace("$NS", &self.ns));
+        self.env.insert(
+            format!("OTELSYNC_{}", flag.to_uppercase().replace('-', "_")),
+            value.to_string().replace("$NS", &self.ns),
+        );
         self
     }
 
@@ -138,8 +145,10 @@ impl<'a> World<'a> {
 
     /// Whether the daemon's account has the right that these resource attributes describe.
     pub fn may(&self, attributes: &Value) -> bool {
-        let spec = json!({"user": format!("system:serviceaccount:{}:otelsync", self.home), "resourceAttributes": attributes});
-        self.admin.post("/apis/authorization.k8s.io/v1/subjectaccessreviews", &json!({"spec": spec}))["status"]["allowed"] == true
+        let spec =
+            json!({"user": format!("system:serviceaccount:{}:otelsync", self.home), "resourceAttributes": attributes});
+        self.admin.post("/apis/authorization.k8s.io/v1/subjectaccessreviews", &json!({"spec": spec}))["status"]["allowed"]
+            == true
     }
 
     pub fn audit(&self) -> Audit<'a> {
@@ -169,7 +178,11 @@ impl<'a> World<'a> {
     /// Every object of a rendered kind that has the instance's label, by its path.
     pub fn owned(&self) -> BTreeMap<String, Value> {
         let selector = format!("otelsync/owner={}", self.env["OTELSYNC_INSTANCE"]);
-        RENDERED.iter().flat_map(|kind| self.admin.list(kind, "", &selector)).map(|object| (kube::path_of(&object), object)).collect()
+        RENDERED
+            .iter()
+            .flat_map(|kind| self.admin.list(kind, "", &selector))
+            .map(|object| (kube::path_of(&object), object))
+            .collect()
     }
 
     pub fn versions(&self) -> BTreeMap<String, Value> {
@@ -187,7 +200,10 @@ impl<'a> World<'a> {
     /// The instance's Events, each as `Reason: note`.
     pub fn events(&self) -> Vec<String> {
         let lists = [&self.ns, &self.home].map(|namespace| self.admin.get(&kube::path("Event", namespace, "")));
-        let ours = lists.iter().flat_map(|list| items(&list["items"])).filter(|event| event["reportingComponent"] == "otelsync");
+        let ours = lists
+            .iter()
+            .flat_map(|list| items(&list["items"]))
+            .filter(|event| event["reportingComponent"] == "otelsync");
         ours.map(|event| format!("{}: {}", text(&event["reason"]), text(&event["message"]))).collect()
     }
 
@@ -231,7 +247,8 @@ pub fn receiving(id: &str, settings: Value) -> Value {
 
 /// The part of a spec that scrapes the pods of `namespaces`, or of all if there are none.
 pub fn scraping(namespaces: &[&str]) -> Value {
-    let job = json!({"job_name": "pods", "kubernetes_sd_configs": [{"role": "pod", "namespaces": {"names": namespaces}}]});
+    let job =
+        json!({"job_name": "pods", "kubernetes_sd_configs": [{"role": "pod", "namespaces": {"names": namespaces}}]});
     receiving("prometheus", json!({"config": {"scrape_configs": [job]}}))
 }
 

@@ -24,9 +24,13 @@ fn install_as_operator(world: &World, definition: &Value) {
     world.write("rendered/a.yaml", definition);
     let theirs = json!({MANAGED_BY: "opentelemetry-operator"});
     for object in documents(&world.run(&["render", "rendered"]).expect(0).stdout) {
-        let marks = json!({"otelsync/hash": null, "otelsync/unit": null, "opentelemetry-operator-config/sha256": "stale"});
+        let marks =
+            json!({"otelsync/hash": null, "otelsync/unit": null, "opentelemetry-operator-config/sha256": "stale"});
         let metadata = json!({"labels": theirs, "annotations": marks, "ownerReferences": [reference]});
-        let mut object = merged(merged(object, json!({"metadata": metadata})), json!({"metadata": {"labels": {"otelsync/owner": null}}}));
+        let mut object = merged(
+            merged(object, json!({"metadata": metadata})),
+            json!({"metadata": {"labels": {"otelsync/owner": null}}}),
+        );
         for labels in ["/spec/selector/matchLabels", "/spec/template/metadata/labels"] {
             object.pointer_mut(labels).into_iter().for_each(|labels| labels[MANAGED_BY] = theirs[MANAGED_BY].clone());
         }
@@ -46,36 +50,61 @@ fn install_as_operator(world: &World, definition: &Value) {
 fn start_pods(world: &World) {
     for pod in world.admin.list("Pod", &world.ns, "").iter().filter(|pod| pod["status"]["phase"] == "Pending") {
         let ready = json!({"phase": "Running", "conditions": [{"type": "Ready", "status": "True", "lastTransitionTime": "2020-01-01T00:00:00Z"}]});
-        world.admin.send(reqwest::Method::PATCH, &format!("{}/status", path_of(pod)), "application/merge-patch+json", Some(&json!({"status": ready})));
+        world.admin.send(
+            reqwest::Method::PATCH,
+            &format!("{}/status", path_of(pod)),
+            "application/merge-patch+json",
+            Some(&json!({"status": ready})),
+        );
     }
 }
 
 fn running_behind(world: &World, service: &str) -> usize {
     let selector = world.get("Service", service)["spec"]["selector"].clone();
-    let selector: Vec<_> = selector.as_object().unwrap().iter().map(|(key, value)| format!("{key}={}", text(value))).collect();
+    let selector: Vec<_> =
+        selector.as_object().unwrap().iter().map(|(key, value)| format!("{key}={}", text(value))).collect();
     let pods = world.admin.list("Pod", &world.ns, &selector.join(","));
-    pods.iter().filter(|pod| pod["status"]["phase"] == "Running" && pod["metadata"]["deletionTimestamp"].is_null()).count()
+    pods.iter()
+        .filter(|pod| pod["status"]["phase"] == "Running" && pod["metadata"]["deletionTimestamp"].is_null())
+        .count()
 }
 
 fn take_over_from_the_operator(mode: &str, kind: &str) {
     let mut world = world_with_operator();
     let replicas = (mode != "daemonset").then_some(2);
-    install_as_operator(&world, &collector("a", json!({"mode": mode, "replicas": replicas, "upgradeStrategy": "automatic", "tolerations": [{"operator": "Exists"}]})));
+    install_as_operator(
+        &world,
+        &collector(
+            "a",
+            json!({"mode": mode, "replicas": replicas, "upgradeStrategy": "automatic", "tolerations": [{"operator": "Exists"}]}),
+        ),
+    );
     eventually("the operator's pods run", || {
         start_pods(&world);
         running_behind(&world, "a-collector") == 2
     });
-    world.admin.patch(&world.path("ServiceAccount", "a-collector"), "openshift", json!({"imagePullSecrets": [{"name": "pull"}]}));
+    world.admin.patch(
+        &world.path("ServiceAccount", "a-collector"),
+        "openshift",
+        json!({"imagePullSecrets": [{"name": "pull"}]}),
+    );
     let address = world.get("Service", "a-collector")["spec"]["clusterIP"].clone();
 
     let as_admin = world.plane.folder.join("kubeconfig");
-    crate::harness::process::run(world.command(&["import", ".", "--namespaces", &world.ns]).env("KUBECONFIG", as_admin)).expect(0);
+    crate::harness::process::run(
+        world.command(&["import", ".", "--namespaces", &world.ns]).env("KUBECONFIG", as_admin),
+    )
+    .expect(0);
     assert_mentions(world.run(&["check", "."]).expect(0).stdout, &["1 unit(s), 0 error(s), 0 warning(s)"]);
     world.commit();
     assert_mentions(world.run(&["sync"]).expect(1).stdout, &["is not ours"]);
     world.set("adopt", "$NS/*").commit();
     assert_mentions(world.run(&["sync"]).expect(1).stdout, &["still manages", "\"managementState\":\"unmanaged\""]);
-    world.admin.patch(&world.path("OpenTelemetryCollector", "a"), "admin", json!({"spec": {"managementState": "unmanaged"}}));
+    world.admin.patch(
+        &world.path("OpenTelemetryCollector", "a"),
+        "admin",
+        json!({"spec": {"managementState": "unmanaged"}}),
+    );
 
     let daemon = world.start();
     eventually("it is ours and healthy", || {
@@ -89,14 +118,19 @@ fn take_over_from_the_operator(mode: &str, kind: &str) {
     assert_eq!(world.get("ServiceAccount", "a-collector")["imagePullSecrets"], json!([{"name": "pull"}]));
     let owned = world.owned();
     for (path, object) in &owned {
-        assert!(!object.to_string().contains("stale") && object["metadata"]["ownerReferences"].is_null(), "{path}: {object}");
+        assert!(
+            !object.to_string().contains("stale") && object["metadata"]["ownerReferences"].is_null(),
+            "{path}: {object}"
+        );
     }
 
     let canary = json!({"apiVersion": "opentelemetry.io/v1beta1", "kind": "OpenTelemetryCollector", "name": "a", "uid": world.get("OpenTelemetryCollector", "a")["metadata"]["uid"]});
     world.put(&manifest("ConfigMap", "canary", json!({"metadata": {"ownerReferences": [canary]}})));
     world.admin.delete(&world.path("OpenTelemetryCollector", "a"));
     eventually("the garbage is collected", || !world.has("ConfigMap", "canary"));
-    let uids = |objects: std::collections::BTreeMap<String, Value>| objects.values().map(|object| object["metadata"]["uid"].to_string()).collect::<BTreeSet<_>>();
+    let uids = |objects: std::collections::BTreeMap<String, Value>| {
+        objects.values().map(|object| object["metadata"]["uid"].to_string()).collect::<BTreeSet<_>>()
+    };
     assert_eq!(uids(world.owned()), uids(owned));
 }
 
@@ -121,9 +155,17 @@ fn a_collector_that_kubectl_made_with_other_labels_is_taken_over_without_a_gap()
     let (labels, container) = (json!({"app": "old"}), json!({"name": "old", "image": "old"}));
     let template = json!({"metadata": {"labels": labels}, "spec": {"containers": [container]}});
     let in_ns = |object: Value| merged(object, json!({"metadata": {"namespace": world.ns}}));
-    let workload = manifest("Deployment", "a-collector", json!({"spec": {"replicas": 3, "selector": {"matchLabels": labels}, "template": template}}));
+    let workload = manifest(
+        "Deployment",
+        "a-collector",
+        json!({"spec": {"replicas": 3, "selector": {"matchLabels": labels}, "template": template}}),
+    );
     world.admin.create(&in_ns(workload), "kubectl-client-side-apply");
-    let service = manifest("Service", "a-collector", json!({"spec": {"selector": labels, "ports": [{"name": "otlp-grpc", "port": 1}]}}));
+    let service = manifest(
+        "Service",
+        "a-collector",
+        json!({"spec": {"selector": labels, "ports": [{"name": "otlp-grpc", "port": 1}]}}),
+    );
     world.admin.create(&in_ns(service), "helm");
     eventually("its pods run", || {
         start_pods(&world);
@@ -138,7 +180,13 @@ fn a_collector_that_kubectl_made_with_other_labels_is_taken_over_without_a_gap()
     });
     eventually("no old pod is stranded", || world.admin.list("Pod", &world.ns, "app=old").is_empty());
     assert_eq!(running_behind(&world, "a-collector"), 3);
-    assert_eq!(items(&world.get("Service", "a-collector")["spec"]["ports"]).iter().map(|port| &port["port"]).collect::<Vec<_>>(), [4317]);
+    assert_eq!(
+        items(&world.get("Service", "a-collector")["spec"]["ports"])
+            .iter()
+            .map(|port| &port["port"])
+            .collect::<Vec<_>>(),
+        [4317]
+    );
 }
 
 #[test]
@@ -147,9 +195,22 @@ fn import_leaves_the_count_to_a_scaler_and_warns_of_one_aimed_at_the_resource() 
     world.put(&collector("scaled", json!({"replicas": 7, "managementState": "unmanaged", "ingress": {"route": {}}})));
     world.put(&collector("side", json!({"mode": "sidecar"})));
     let target = json!({"apiVersion": "opentelemetry.io/v1beta1", "kind": "OpenTelemetryCollector", "name": "scaled"});
-    world.put(&manifest("HorizontalPodAutoscaler", "mine", json!({"spec": {"maxReplicas": 9, "scaleTargetRef": target}})));
-    let import = || crate::harness::process::run(world.command(&["import", "out", "--namespaces", &world.ns]).env("KUBECONFIG", world.plane.folder.join("kubeconfig")));
-    assert_mentions(import().expect(0).stderr, &["HorizontalPodAutoscaler mine is aimed at the custom resource", "/side: a sidecar needs"]);
+    world.put(&manifest(
+        "HorizontalPodAutoscaler",
+        "mine",
+        json!({"spec": {"maxReplicas": 9, "scaleTargetRef": target}}),
+    ));
+    let import = || {
+        crate::harness::process::run(
+            world
+                .command(&["import", "out", "--namespaces", &world.ns])
+                .env("KUBECONFIG", world.plane.folder.join("kubeconfig")),
+        )
+    };
+    assert_mentions(
+        import().expect(0).stderr,
+        &["HorizontalPodAutoscaler mine is aimed at the custom resource", "/side: a sidecar needs"],
+    );
     let file = format!("out/{}/scaled.yaml", world.ns);
     let written = documents(&std::fs::read_to_string(world.repo.root.join(&file)).unwrap());
     assert_eq!(written, [merged(gateway("scaled"), json!({"metadata": {"namespace": world.ns}}))]);

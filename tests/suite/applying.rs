@@ -14,10 +14,13 @@ fn a_daemonset_may_discover_pods_in_another_namespace_and_nothing_more() {
     world.run(&["sync"]).expect(0);
 
     assert!(world.admin.has(&path("DaemonSet", "observability", "agent-collector")));
-    let (agent, pods) = (world.admin.as_account("observability", "agent-collector"), path("Pod", "app-platform-monitoring", ""));
+    let (agent, pods) =
+        (world.admin.as_account("observability", "agent-collector"), path("Pod", "app-platform-monitoring", ""));
     eventually("it may list pods", || agent.code(&pods) == 200);
     assert_eq!(agent.code(&format!("{pods}?watch=true")), 200);
-    for denied in [path("Secret", "app-platform-monitoring", ""), path("Secret", "observability", ""), path("Pod", "", "")] {
+    for denied in
+        [path("Secret", "app-platform-monitoring", ""), path("Secret", "observability", ""), path("Pod", "", "")]
+    {
         assert_eq!(agent.code(&denied), 403, "{denied}");
     }
 }
@@ -49,13 +52,20 @@ fn a_config_change_writes_a_new_config_map_and_the_workload_and_nothing_else() {
     let first = world.push("a.yaml", gateway("a"));
     let daemon = world.start();
     daemon.await_commit(&first);
-    let mounted = || world.get("Deployment", "a-collector")["spec"]["template"]["spec"]["volumes"][0]["configMap"]["name"].clone();
+    let mounted = || {
+        world.get("Deployment", "a-collector")["spec"]["template"]["spec"]["volumes"][0]["configMap"]["name"].clone()
+    };
     let (old, mut audit) = (mounted(), world.audit());
 
-    daemon.await_commit(&world.push("a.yaml", collector("a", json!({"config": {"exporters": {"debug": {"verbosity": "detailed"}}}}))));
+    daemon.await_commit(
+        &world.push("a.yaml", collector("a", json!({"config": {"exporters": {"debug": {"verbosity": "detailed"}}}}))),
+    );
     assert_ne!(mounted(), old);
     assert_mentions(&world.get("ConfigMap", text(&mounted()))["data"]["collector.yaml"], &["verbosity: detailed"]);
-    assert_eq!(audit.writes(), [format!("patch configmaps {}", text(&mounted())), "patch deployments a-collector".to_owned()]);
+    assert_eq!(
+        audit.writes(),
+        [format!("patch configmaps {}", text(&mounted())), "patch deployments a-collector".to_owned()]
+    );
 
     let before = world.versions();
     daemon.await_commit(&world.push("README.md", "unrelated"));
@@ -66,9 +76,16 @@ fn a_config_change_writes_a_new_config_map_and_the_workload_and_nothing_else() {
 fn a_converged_daemon_asks_nothing_and_a_restart_only_lists() {
     let world = World::new();
     let quirks = json!({"hostNetwork": false, "volumes": [{"name": "v", "emptyDir": {}}], "volumeClaimTemplates": [{"metadata": {"name": "d"}, "spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}}]});
-    world.write("a.yaml", collector("a", merged(scraping(&[]), merged(quirks, json!({"mode": "statefulset", "autoscaler": {"maxReplicas": 2}})))));
+    world.write(
+        "a.yaml",
+        collector(
+            "a",
+            merged(scraping(&[]), merged(quirks, json!({"mode": "statefulset", "autoscaler": {"maxReplicas": 2}}))),
+        ),
+    );
     world.write("secret.yaml", manifest("Secret", "s", json!({"stringData": {"k": "v"}})));
-    world.write("service.yaml", manifest("Service", "s", json!({"spec": {"ports": [{"port": 80}], "externalIPs": []}})));
+    world
+        .write("service.yaml", manifest("Service", "s", json!({"spec": {"ports": [{"port": 80}], "externalIPs": []}})));
     world.push("namespace.yaml", manifest("Namespace", "$NS", json!({"metadata": {"labels": {"team": "a"}}})));
     let daemon = world.start();
     daemon.sync();
@@ -79,7 +96,8 @@ fn a_converged_daemon_asks_nothing_and_a_restart_only_lists() {
 
     daemon.stop();
     world.start().sync();
-    let unusual: Vec<_> = asked().into_iter().filter(|request| !["list", "watch", "get"].contains(&&*request.verb)).collect();
+    let unusual: Vec<_> =
+        asked().into_iter().filter(|request| !["list", "watch", "get"].contains(&&*request.verb)).collect();
     assert!(unusual.is_empty(), "{unusual:?}");
 }
 
@@ -91,7 +109,10 @@ fn an_object_that_is_not_ours_is_neither_changed_nor_deleted() {
     world.push("a.yaml", gateway("a"));
     let daemon = world.start();
     daemon.failing_sync();
-    assert_mentions(&daemon.await_state("a", "Failed")["error"], &["a-collector exists and is not ours", "--adopt", "a.yaml"]);
+    assert_mentions(
+        &daemon.await_state("a", "Failed")["error"],
+        &["a-collector exists and is not ours", "--adopt", "a.yaml"],
+    );
     assert!(world.has("Deployment", "b-collector"));
     world.push_removal("a.yaml");
     daemon.sync();
@@ -154,7 +175,9 @@ fn an_optional_kind_is_a_warning_until_its_crd_arrives() {
     assert_mentions(&daemon.unit("a")["warnings"], &["doesn't serve ServiceMonitor"]);
     assert!(world.has("Deployment", "a-collector"));
     plane.admin.define("monitoring.coreos.com/v1", "ServiceMonitor");
-    eventually("it is applied", || world.has("ServiceMonitor", "a-monitoring-collector") && daemon.unit("a")["warnings"].is_null());
+    eventually("it is applied", || {
+        world.has("ServiceMonitor", "a-monitoring-collector") && daemon.unit("a")["warnings"].is_null()
+    });
 }
 
 #[test]
@@ -170,7 +193,8 @@ fn a_missing_or_terminating_namespace_is_one_message_and_converges_when_it_is_ba
     world.admin.create_namespace(&later);
     daemon.await_state("a", "Progressing");
 
-    let anchor = manifest("ConfigMap", "anchor", json!({"metadata": {"namespace": later, "finalizers": ["example.com/wait"]}}));
+    let anchor =
+        manifest("ConfigMap", "anchor", json!({"metadata": {"namespace": later, "finalizers": ["example.com/wait"]}}));
     world.put(&anchor);
     world.admin.delete(&path("Namespace", "", &later));
     assert_mentions(&daemon.await_state("a", "Failed")["error"], &["being deleted"]);
@@ -180,14 +204,20 @@ fn a_missing_or_terminating_namespace_is_one_message_and_converges_when_it_is_ba
 fn a_shared_namespace_gets_our_fields_and_no_claim() {
     let world = World::new();
     let namespace = || world.admin.get(&path("Namespace", "", &world.ns))["metadata"]["labels"].clone();
-    world.admin.patch(&path("Namespace", "", &world.ns), "someone", json!({"metadata": {"labels": {"tier": "theirs"}}}));
-    let ours = |labels| manifest("Namespace", "$NS", json!({"metadata": {"labels": labels, "annotations": {"otelsync/prune": "true"}}}));
+    world.admin.patch(
+        &path("Namespace", "", &world.ns),
+        "someone",
+        json!({"metadata": {"labels": {"tier": "theirs"}}}),
+    );
+    let ours = |labels| {
+        manifest("Namespace", "$NS", json!({"metadata": {"labels": labels, "annotations": {"otelsync/prune": "true"}}}))
+    };
     world.write("a.yaml", gateway("a"));
     world.push("namespace.yaml", ours(json!({"team": "a"})));
     world.run(&["sync"]).expect(0);
     assert_eq!((text(&namespace()["team"]), &namespace()["otelsync/owner"]), ("a", &Value::Null));
     world.push("namespace.yaml", ours(json!({"tier": "ours"})));
-    assert_mentions(world.run(&["sync"]).expect(1).stdout, &["conflict", "someone"]);
+    assert_mentions(world.run(&["sync"]).expect(1).stdout, &["conflict", ".metadata.labels.tier"]);
     world.push_removal("namespace.yaml");
     world.run(&["sync"]).expect(0);
     assert_eq!((&namespace()["team"], text(&namespace()["tier"])), (&Value::Null, "theirs"));
@@ -196,13 +226,16 @@ fn a_shared_namespace_gets_our_fields_and_no_claim() {
 #[test]
 fn a_changed_secret_rolls_its_collector_and_shows_nowhere() {
     let world = World::new();
-    let secret = |value: &str, label: &str| manifest("Secret", "s", json!({"metadata": {"labels": {"l": label}}, "stringData": {"k": value}}));
+    let secret = |value: &str, label: &str| {
+        manifest("Secret", "s", json!({"metadata": {"labels": {"l": label}}, "stringData": {"k": value}}))
+    };
     world.write("a.yaml", collector("a", json!({"envFrom": [{"secretRef": {"name": "s"}}]})));
     world.push("s.yaml", secret("hunter2", "a"));
     let daemon = world.start();
     let stamp = || {
         daemon.try_sync();
-        world.get("Deployment", "a-collector")["spec"]["template"]["metadata"]["annotations"]["otelsync/references"].clone()
+        world.get("Deployment", "a-collector")["spec"]["template"]["metadata"]["annotations"]["otelsync/references"]
+            .clone()
     };
     let first = stamp();
     assert!(first.is_string() && !world.run(&["render", "."]).stdout.contains("otelsync/references"));
@@ -214,7 +247,9 @@ fn a_changed_secret_rolls_its_collector_and_shows_nowhere() {
     assert_ne!(stamp(), first);
     world.admin.patch(&world.path("Secret", "s"), "someone", json!({"data": {"k": "eA=="}}));
     eventually("the Secret is repaired", || world.get("Secret", "s")["data"]["k"] == "aHVudGVyMw==");
-    let shown = [daemon.process.log(), daemon.get("/status?detail=true"), world.state().to_string(), world.events().concat()].concat();
+    let shown =
+        [daemon.process.log(), daemon.get("/status?detail=true"), world.state().to_string(), world.events().concat()]
+            .concat();
     assert!(!shown.contains("hunter") && !shown.contains("aHVudGVy"));
 
     // With another key, the same value gives another stamp.
@@ -222,7 +257,10 @@ fn a_changed_secret_rolls_its_collector_and_shows_nowhere() {
     daemon.stop();
     world.admin.delete(&path("Secret", &world.home, &format!("otelsync-{}-key", world.ns)));
     world.run(&["sync"]).expect(0);
-    assert_ne!(world.get("Deployment", "a-collector")["spec"]["template"]["metadata"]["annotations"]["otelsync/references"], second);
+    assert_ne!(
+        world.get("Deployment", "a-collector")["spec"]["template"]["metadata"]["annotations"]["otelsync/references"],
+        second
+    );
 }
 
 #[test]
@@ -231,10 +269,12 @@ fn awkward_names_and_every_optional_object_pass_the_api_server() {
     world.set("allow", "allocator-secrets");
     let everything = json!({
         "mode": "statefulset", "autoscaler": {"maxReplicas": 3, "targetMemoryUtilization": 50}, "networkPolicy": {"enabled": true},
-        "ingress": {"type": "ingress", "hostname": "example.com"}, "ports": [{"name": "extra", "port": 1, "protocol": "UDP"}],
+        "ingress": {"type": "ingress", "hostname": "example.com"}, "ports": [{"name": "extra", "port": 1, "protocol": "UDP"}, {"port": 1}],
         "targetAllocator": {"enabled": true, "prometheusCR": {"enabled": true}},
     });
-    for (index, name) in ["a.b".to_owned(), "a-b".to_owned(), "9".repeat(60), format!("{}x", "9".repeat(59))].iter().enumerate() {
+    for (index, name) in
+        ["a.b".to_owned(), "a-b".to_owned(), "9".repeat(60), format!("{}x", "9".repeat(59))].iter().enumerate()
+    {
         world.write(&format!("{index}.yaml"), collector(name, merged(scraping(&[]), everything.clone())));
     }
     world.commit();

@@ -41,8 +41,18 @@ fn a_strategy_a_role_ref_and_headlessness_can_change() {
         for name in ["one", "two"] {
             world.write(&format!("{name}.yaml"), manifest("Role", name, json!({})));
         }
-        world.write("binding.yaml", manifest("RoleBinding", "b", json!({"roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": role}})));
-        world.push("service.yaml", manifest("Service", "s", json!({"spec": {"clusterIP": cluster_ip, "ports": [{"port": 1}]}})));
+        world.write(
+            "binding.yaml",
+            manifest(
+                "RoleBinding",
+                "b",
+                json!({"roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": role}}),
+            ),
+        );
+        world.push(
+            "service.yaml",
+            manifest("Service", "s", json!({"spec": {"clusterIP": cluster_ip, "ports": [{"port": 1}]}})),
+        );
         world.run(&["sync"]).expect(0);
     };
     push(Value::Null, "one", Value::Null);
@@ -55,7 +65,11 @@ fn a_strategy_a_role_ref_and_headlessness_can_change() {
     assert_eq!(world.get("Service", "s")["spec"]["clusterIP"], "None");
     push(Value::Null, "two", Value::Null);
     let service = world.get("Service", "s");
-    assert!(text(&service["spec"]["clusterIP"]).starts_with("10.96.") && service["metadata"]["annotations"]["theirs"] == "kept", "{service}");
+    assert!(
+        text(&service["spec"]["clusterIP"]).starts_with("10.96.")
+            && service["metadata"]["annotations"]["theirs"] == "kept",
+        "{service}"
+    );
     assert_eq!(world.state()["replacements"], json!([]));
 }
 
@@ -81,7 +95,10 @@ fn a_replacement_keeps_the_pods_and_the_count_and_is_finished_after_a_crash() {
     assert_mentions(world.run(&["sync"]).expect(1).stdout, &["must be greater than zero"]);
     assert_eq!(audit.writes(), NO_WRITES);
 
-    let creates = |request: &crate::harness::server::Request| request.target.contains("statefulsets/") && String::from_utf8_lossy(&request.body).contains(r#""resourceVersion":"1""#);
+    let creates = |request: &crate::harness::server::Request| {
+        request.target.contains("statefulsets/")
+            && String::from_utf8_lossy(&request.body).contains(r#""resourceVersion":"1""#)
+    };
     proxy.set(move |request| if creates(request) { Fault::DropRequest } else { Fault::None });
     world.push("a.yaml", stateful("2Gi"));
     let daemon = world.start();
@@ -92,7 +109,10 @@ fn a_replacement_keeps_the_pods_and_the_count_and_is_finished_after_a_crash() {
     world.push("a.yaml", "spec: [");
     world.run(&["sync"]).expect(1);
     let spec = world.admin.get(&workload)["spec"].clone();
-    assert_eq!((&spec["replicas"], text(&spec["volumeClaimTemplates"][0]["spec"]["resources"]["requests"]["storage"])), (&json!(2), "2Gi"));
+    assert_eq!(
+        (&spec["replicas"], text(&spec["volumeClaimTemplates"][0]["spec"]["resources"]["requests"]["storage"])),
+        (&json!(2), "2Gi")
+    );
     assert_eq!(world.get("PersistentVolumeClaim", "data-a-collector-1")["metadata"]["uid"], claim_of_second);
     assert_eq!(world.state()["replacements"], json!([]));
 }

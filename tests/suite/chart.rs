@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::commands::{assert_generated, run_in};
-use crate::harness::process::{Ran, Scratch, run};
+use crate::harness::process::{Ran, run};
 use crate::harness::tools;
 use crate::permissions::{Atom, atoms};
 use crate::prelude::*;
@@ -12,7 +12,9 @@ const REPO: &str = "repo.url=https://git.example.com/collectors.git";
 
 fn template(namespace: &str, release: &str, values: &[&str]) -> Ran {
     let mut helm = tools::command("helm");
-    helm.env("KUBECONFIG", "/dev/null").args(["template", release, "--namespace", namespace]).arg(project("charts/otelsync"));
+    helm.env("KUBECONFIG", "/dev/null")
+        .args(["template", release, "--namespace", namespace])
+        .arg(project("charts/otelsync"));
     run(helm.args(values.iter().flat_map(|value| ["--set", value])))
 }
 
@@ -26,29 +28,42 @@ fn rights(manifests: &str) -> BTreeMap<String, BTreeSet<Atom>> {
 }
 
 fn permissions(instance: &str, flags: &[&str]) -> BTreeMap<String, BTreeSet<Atom>> {
-    rights(&run_in(&project(""), &[&["permissions", "--state-namespace", "home", "--instance", instance], flags].concat()).expect(0).stdout)
+    rights(
+        &run_in(&project(""), &[&["permissions", "--state-namespace", "home", "--instance", instance], flags].concat())
+            .expect(0)
+            .stdout,
+    )
 }
 
 fn as_rules(atoms: &BTreeSet<Atom>) -> String {
     let mut verbs = BTreeMap::<_, Vec<_>>::new();
     atoms.iter().for_each(|(verb, group, resource)| verbs.entry((group, resource)).or_default().push(verb));
     let rule = |((group, resource), verbs): ((&String, &String), _)| match resource.split_once('#') {
-        Some((resource, name)) => json!({"apiGroups": [group], "resources": [resource], "resourceNames": [name], "verbs": verbs}),
+        Some((resource, name)) => {
+            json!({"apiGroups": [group], "resources": [resource], "resourceNames": [name], "verbs": verbs})
+        }
         None if resource.starts_with('/') => json!({"nonResourceURLs": [resource], "verbs": verbs}),
         None => json!({"apiGroups": [group], "resources": [resource], "verbs": verbs}),
     };
-    if atoms.is_empty() { " []".to_owned() } else { verbs.into_iter().map(|entry| format!("\n    - {}", rule(entry))).collect() }
+    if atoms.is_empty() {
+        " []".to_owned()
+    } else {
+        verbs.into_iter().map(|entry| format!("\n    - {}", rule(entry))).collect()
+    }
 }
 
 #[test]
 fn the_generated_files_have_not_drifted() {
-    let mut table = "# Generated from `otelsync permissions`. To update it, run the tests with OTELSYNC_UPDATE=1.\n".to_owned();
+    let mut table =
+        "# Generated from `otelsync permissions`. To update it, run the tests with OTELSYNC_UPDATE=1.\n".to_owned();
     for (mode, scope, place) in [("cluster", &[][..], ""), ("confined", &["--namespaces", "work"], "work")] {
         let with = |flags: &[&str]| permissions("the-instance", &[scope, flags].concat());
         let base = with(&[]);
         table += &format!("{mode}:\n  work:{}\n  home:{}\n", as_rules(&base[place]), as_rules(&base["home"]));
         table += &format!("  token:{}\n", as_rules(&(&with(&["--token-secret", "the-token"])["home"] - &base["home"])));
-        for (name, flag) in [("adopt", "--adopt"), ("secrets", "--allow"), ("allocator-secrets", "--allow"), ("nodes-proxy", "--allow")] {
+        for (name, flag) in
+            [("adopt", "--adopt"), ("secrets", "--allow"), ("allocator-secrets", "--allow"), ("nodes-proxy", "--allow")]
+        {
             table += &format!("  {name}:{}\n", as_rules(&(&with(&[flag, name])[place] - &base[place])));
         }
     }
@@ -57,8 +72,13 @@ fn the_generated_files_have_not_drifted() {
     let head = "# Generated from the chart. To update it, run the tests with OTELSYNC_UPDATE=1.\n# Before you apply it, set --repo and the image.\n";
     let namespace = "apiVersion: v1\nkind: Namespace\nmetadata:\n  name: otelsync\n  labels:\n    pod-security.kubernetes.io/enforce: restricted\n";
     let rendered = template("otelsync", "otelsync", &[REPO]).expect(0).stdout;
-    let lines = rendered.lines().filter(|line| !line.trim().is_empty() && !line.starts_with("# Source:") && !line.contains("managed-by: Helm"));
-    assert_generated("charts/install.yaml", &format!("{head}{namespace}{}", lines.map(|line| format!("{line}\n")).collect::<String>()));
+    let lines = rendered
+        .lines()
+        .filter(|line| !line.trim().is_empty() && !line.starts_with("# Source:") && !line.contains("managed-by: Helm"));
+    assert_generated(
+        "charts/install.yaml",
+        &format!("{head}{namespace}{}", lines.map(|line| format!("{line}\n")).collect::<String>()),
+    );
 }
 
 #[test]
@@ -69,11 +89,23 @@ fn the_charts_roles_are_what_permissions_prints() {
         (&["credentials.apiToken.existingSecret=mine"], &[]),
         (&["rbac.namespaces={a,b}", "adopt={a/*}"], &[token[0], token[1], "--namespaces=a,b", "--adopt=a/*"]),
         (
-            &["ceiling.allow={nodes-proxy,aggregation}", "ceiling.rules={list+get:w.a.example/status,get:/x,get:pods/log}"],
-            &[token[0], token[1], "--allow=nodes-proxy", "--allow-rule=list+get:w.a.example/status,get:/x,get:pods/log"],
+            &[
+                "ceiling.allow={nodes-proxy,aggregation}",
+                "ceiling.rules={list+get:w.a.example/status,get:/x,get:pods/log}",
+            ],
+            &[
+                token[0],
+                token[1],
+                "--allow=nodes-proxy",
+                "--allow-rule=list+get:w.a.example/status,get:/x,get:pods/log",
+            ],
         ),
     ] {
-        assert_eq!(rights(&template("home", "r", &[&[REPO], values].concat()).expect(0).stdout), permissions("home.r", flags), "{values:?}");
+        assert_eq!(
+            rights(&template("home", "r", &[&[REPO], values].concat()).expect(0).stdout),
+            permissions("home.r", flags),
+            "{values:?}"
+        );
     }
 }
 
@@ -96,25 +128,35 @@ fn wrong_values_are_refused_and_nothing_random_is_rendered() {
 }
 
 #[test]
-fn the_alert_rules_are_valid() {
-    let rendered = documents(&template("a", "b", &[REPO, "alerts.enabled=true", "alerts.labels.x=y", "serviceMonitor.enabled=true"]).expect(0).stdout);
-    let rules = rendered.iter().find(|object| object["kind"] == "PrometheusRule").unwrap();
-    assert_eq!(rules["metadata"]["labels"]["x"], "y");
-    let folder = Scratch::new();
-    run(tools::command("promtool").args(["check", "rules"]).arg(folder.write("rules.json", rules["spec"].to_string()))).expect(0);
-}
-
-#[test]
 fn helm_installs_upgrades_and_uninstalls_under_restricted_pod_security() {
     let world = World::on(Plane::shared_with_controllers());
-    world.admin.patch(&path("Namespace", "", &world.ns), "admin", json!({"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}}));
-    let helm = |arguments: &[&str]| run(world.plane.command("helm").args(arguments).args(["--namespace", &world.ns]).current_dir(project("charts"))).expect(0);
-    assert_mentions(helm(&["install", "otelsync", "./otelsync", "--set", REPO]).stdout, &["Whoever can push", &format!("{}.otelsync", world.ns)]);
+    world.admin.patch(
+        &path("Namespace", "", &world.ns),
+        "admin",
+        json!({"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}}),
+    );
+    let helm = |arguments: &[&str]| {
+        run(world.plane.command("helm").args(arguments).args(["--namespace", &world.ns]).current_dir(project("charts")))
+            .expect(0)
+    };
+    assert_mentions(
+        helm(&["install", "otelsync", "./otelsync", "--set", REPO]).stdout,
+        &["Whoever can push", &format!("{}.otelsync", world.ns)],
+    );
     eventually("its pod is admitted", || world.admin.list("Pod", &world.ns, "").len() == 1);
-    let credentials = ["gitToken", "gitCA", "gitProxy", "sshKey", "sshKnownHosts", "webhookSecret", "commitStatusToken", "apiToken"];
+    let credentials =
+        ["gitToken", "gitCA", "gitProxy", "sshKey", "sshKnownHosts", "webhookSecret", "commitStatusToken", "apiToken"];
     let mut values = vec!["ingress.enabled=true,ingress.host=a.example,ingress.tlsSecret=t,networkPolicy.enabled=true,podDisruptionBudget.enabled=true".to_owned()];
-    values.push("commitStatus.host=gitea,schedule=0 9 * * 1,vars.a=b,vars.n=10000000,nodeSelector.a=b,prune=false,rebind=true".to_owned());
-    values.extend(credentials.iter().enumerate().map(|(index, name)| format!("credentials.{name}.{}=s", ["value", "existingSecret"][index % 2])));
+    values.push(
+        "commitStatus.host=gitea,schedule=0 9 * * 1,vars.a=b,vars.n=10000000,nodeSelector.a=b,prune=false,rebind=true"
+            .to_owned(),
+    );
+    values.extend(
+        credentials
+            .iter()
+            .enumerate()
+            .map(|(index, name)| format!("credentials.{name}.{}=s", ["value", "existingSecret"][index % 2])),
+    );
     helm(&["upgrade", "otelsync", "./otelsync", "--reuse-values", "--set", &values.join(",")]);
     eventually("its new pod is admitted", || world.admin.list("Pod", &world.ns, "").len() == 2);
     let container = world.get("Deployment", "otelsync")["spec"]["template"]["spec"]["containers"][0].clone();
@@ -124,5 +166,10 @@ fn helm_installs_upgrades_and_uninstalls_under_restricted_pod_security() {
     assert_mentions(run_in(&world.folder, &arguments).expect(1).stderr, &["can't read /etc/otelsync/"]);
     helm(&["uninstall", "otelsync"]);
     assert!(!world.has("Deployment", "otelsync"));
-    run(world.plane.command("kubectl").args(["apply", "--validate=strict", "--filename"]).arg(project("charts/install.yaml"))).expect(0);
+    run(world
+        .plane
+        .command("kubectl")
+        .args(["apply", "--validate=strict", "--filename"])
+        .arg(project("charts/install.yaml")))
+    .expect(0);
 }

@@ -17,7 +17,10 @@ pub fn assert_generated(file: &str, content: &str) {
     if std::env::var_os("OTELSYNC_UPDATE").is_some() {
         std::fs::write(project(file), content).unwrap();
     }
-    assert!(std::fs::read_to_string(project(file)).unwrap() == content, "{file} is out of date; run the tests with OTELSYNC_UPDATE=1");
+    assert!(
+        std::fs::read_to_string(project(file)).unwrap() == content,
+        "{file} is out of date; run the tests with OTELSYNC_UPDATE=1"
+    );
 }
 
 fn example(name: &str) -> String {
@@ -27,35 +30,68 @@ fn example(name: &str) -> String {
 #[test]
 fn the_examples_are_clean() {
     for path in [".", "multi-cluster/overlays/staging", "multi-cluster/overlays/production"] {
-        assert_mentions(run_in(&project("examples"), &["check", path, "--var", "cluster=a"]).expect(0).stdout, &["0 error(s), 0 warning(s)"]);
+        assert_mentions(
+            run_in(&project("examples"), &["check", path, "--var", "cluster=a"]).expect(0).stdout,
+            &["0 error(s), 0 warning(s)"],
+        );
     }
-    let workflows = [".github/workflows/release.yml", ".github/workflows/kind.yml", "examples/.github/workflows/otelsync.yml"];
+    let workflows =
+        [".github/workflows/release.yml", ".github/workflows/kind.yml", "examples/.github/workflows/otelsync.yml"];
     run(tools::command("actionlint").args(workflows).current_dir(project(""))).expect(0);
 }
 
 #[test]
 fn check_reports_everything_at_once_in_each_format() {
     let folder = Scratch::new();
-    folder.write("repo/a.yaml", example("gateway.yaml").replace("  replicas:", "  replcas:").replace("[health_check]", "[health_chek]"));
+    folder.write(
+        "repo/a.yaml",
+        example("gateway.yaml").replace("  replicas:", "  replcas:").replace("[health_check]", "[health_chek]"),
+    );
     folder.write("repo/b,c.yaml", "values: 1\n");
-    folder.write("repo/s.yaml", "apiVersion: v1\nkind: Secret\nmetadata: {name: s, namespace: a}\nstringData: {password: [hunter2]}\n");
+    folder.write(
+        "repo/s.yaml",
+        "apiVersion: v1\nkind: Secret\nmetadata: {name: s, namespace: a}\nstringData: {password: [hunter2]}\n",
+    );
     let report = run_in(&folder, &["check", "repo"]).expect(1).stdout;
-    assert_mentions(&report, &["--> repo/a.yaml:9:3", "9 |   replcas: 2\n  |   ^^^^^^^\n", "did you mean `replicas`?", "did you mean `health_check`?"]);
+    assert_mentions(
+        &report,
+        &[
+            "--> repo/a.yaml:9:3",
+            "9 |   replcas: 2\n  |   ^^^^^^^\n",
+            "did you mean `replicas`?",
+            "did you mean `health_check`?",
+        ],
+    );
     assert_mentions(&report, &["repo/s.yaml:4", "3 error(s), 1 warning(s)"]);
     assert!(!report.contains("hunter2"));
     let json = run_in(&folder, &["check", "repo", "--format", "json"]).expect(1).json();
-    assert_eq!((&json["errors"], &json["problems"][0]["line"], &json["problems"][0]["unit"]), (&json!(3), &json!(9), &json!("observability/gateway")));
+    assert_eq!(
+        (&json["errors"], &json["problems"][0]["line"], &json["problems"][0]["unit"]),
+        (&json!(3), &json!(9), &json!("observability/gateway"))
+    );
     let annotations = run_in(&folder, &["check", "repo", "--format", "github"]).expect(1).stdout;
-    assert_mentions(annotations, &["::error file=repo/a.yaml,line=9,col=3,title=observability/gateway::unknown field", "::warning file=repo/b%2Cc.yaml"]);
+    assert_mentions(
+        annotations,
+        &[
+            "::error file=repo/a.yaml,line=9,col=3,title=observability/gateway::unknown field",
+            "::warning file=repo/b%2Cc.yaml",
+        ],
+    );
 }
 
 #[test]
 fn explain_traces_each_rule_to_its_line_and_marks_the_dangerous() {
     let folder = Scratch::new();
     let objects = "      k8s_objects:\n        objects:\n          - name: secrets\n      kubelet_stats:";
-    folder.write("a.yaml", example("agent.yaml").replace("      kubelet_stats:", objects).replace("[kubelet_stats]", "[kubelet_stats, k8s_objects]"));
+    folder.write(
+        "a.yaml",
+        example("agent.yaml")
+            .replace("      kubelet_stats:", objects)
+            .replace("[kubelet_stats]", "[kubelet_stats, k8s_objects]"),
+    );
     let explained = run_in(&folder, &["explain", ".", "observability/agent"]).expect(0);
-    let rows: Vec<_> = explained.stdout.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
+    let rows: Vec<_> =
+        explained.stdout.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
     assert_eq!(rows[1], "list secrets cluster-wide DANGEROUS a.yaml:22 k8s_objects collects these objects");
     assert_eq!(rows[2], "get nodes/stats cluster-wide a.yaml:24 kubelet_stats reads the kubelet's statistics");
     assert_mentions(explained.stderr, &["--allow secrets"]);
@@ -65,7 +101,8 @@ fn explain_traces_each_rule_to_its_line_and_marks_the_dangerous() {
 
 #[test]
 fn input_past_a_limit_is_refused() {
-    let bomb = (1..40).fold("k0: &k0 [x, x]\n".to_owned(), |text, n| format!("{text}k{n}: &k{n} [*k{0}, *k{0}]\n", n - 1));
+    let bomb =
+        (1..40).fold("k0: &k0 [x, x]\n".to_owned(), |text, n| format!("{text}k{n}: &k{n} [*k{0}, *k{0}]\n", n - 1));
     for (content, cause) in [
         (format!("a: {}{}", "[".repeat(100), "]".repeat(100)), "nests deeper than 64 levels"),
         ("[".repeat(1 << 20), "error"),
@@ -97,7 +134,10 @@ fn wrong_usage_exits_with_two_and_quotes_no_credential() {
         let said = run_in(&folder, arguments).expect(code).stderr;
         assert!(said.contains(cause) && !said.contains("hunter2"), "{said}");
     }
-    assert_mentions(run_in(&folder, &["completions", "zsh"]).expect(0).stdout, &["#compdef otelsync", "--confirm-prune"]);
+    assert_mentions(
+        run_in(&folder, &["completions", "zsh"]).expect(0).stdout,
+        &["#compdef otelsync", "--confirm-prune"],
+    );
 }
 
 #[test]
@@ -107,7 +147,8 @@ fn the_schema_is_that_of_the_types() {
 
 #[test]
 fn the_docs_give_the_standing_of_every_field() {
-    let (schema, docs) = (run_in(&project(""), &["schema"]).json(), std::fs::read_to_string(project("docs/definitions.md")).unwrap());
+    let (schema, docs) =
+        (run_in(&project(""), &["schema"]).json(), std::fs::read_to_string(project("docs/definitions.md")).unwrap());
     for field in schema["properties"]["spec"]["properties"].as_object().unwrap().keys() {
         assert_mentions(&docs, &[&format!("`{field}`")]);
     }
@@ -117,11 +158,18 @@ fn the_docs_give_the_standing_of_every_field() {
 fn each_message_in_the_troubleshooting_page_is_in_the_program() {
     fn sources(folder: &Path) -> String {
         let paths = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-        let code = |path: &Path| std::fs::read_to_string(path).unwrap().split("#[cfg(test)]\nmod tests {").next().unwrap().to_owned();
-        paths.filter(|path| !path.ends_with("tests.rs")).map(|path| if path.is_dir() { sources(&path) } else { code(&path) }).collect()
+        let code = |path: &Path| {
+            std::fs::read_to_string(path).unwrap().split("#[cfg(test)]\nmod tests {").next().unwrap().to_owned()
+        };
+        paths
+            .filter(|path| !path.ends_with("tests.rs"))
+            .map(|path| if path.is_dir() { sources(&path) } else { code(&path) })
+            .collect()
     }
-    let (program, page) = (sources(&project("src")), std::fs::read_to_string(project("docs/troubleshooting.md")).unwrap());
-    let messages: Vec<_> = page.lines().filter_map(|line| Some(line.strip_prefix("| `")?.split_once("` |")?.0)).collect();
+    let (program, page) =
+        (sources(&project("src")), std::fs::read_to_string(project("docs/troubleshooting.md")).unwrap());
+    let messages: Vec<_> =
+        page.lines().filter_map(|line| Some(line.strip_prefix("| `")?.split_once("` |")?.0)).collect();
     assert!(messages.len() > 20);
     // An ellipsis stands for the names and numbers in a message.
     for part in messages.iter().flat_map(|message| message.split('…')) {

@@ -23,17 +23,30 @@ fn it_leads_with_what_a_reviewer_needs_and_shows_no_secret() {
     for against in [&["--base", &*base][..], &[]] {
         let diff = |flags: &[&str]| world.run(&[&["diff"], against, flags].concat());
         let summary = diff(&["--format", "json"]).expect(0).json();
-        let section = |name: &str| items(&summary[name]).iter().map(|item| text(&item["what"]).replace(&world.ns, "NS")).collect::<Vec<_>>();
+        let section = |name: &str| {
+            items(&summary[name]).iter().map(|item| text(&item["what"]).replace(&world.ns, "NS")).collect::<Vec<_>>()
+        };
         assert_eq!(section("permissionsGained"), ["list secrets cluster-wide"]);
         assert_eq!(section("permissionsLost"), ["list, watch pods in NS"]);
         assert_eq!(section("portsOpened"), ["4317/TCP"]);
         assert_eq!(section("restarts"), ["Deployment NS/a-collector"]);
         assert_eq!(section("deleted").iter().filter(|object| object.contains("gone-")).count(), 7);
         let (text, markdown) = (diff(&["--exit-code"]).expect(1).stdout, diff(&["--format", "markdown"]).stdout);
-        assert_mentions(&text, &["cluster-wide DANGEROUS", "-  k: (hidden)\n+  k: (hidden)", "+      k8s_objects:", "+        api_key: (hidden)"]);
+        assert_mentions(
+            &text,
+            &[
+                "cluster-wide DANGEROUS",
+                "-  k: (hidden)\n+  k: (hidden)",
+                "+      k8s_objects:",
+                "+        api_key: (hidden)",
+            ],
+        );
         assert_mentions(&markdown, &["**dangerous**", "````diff"]);
         let shown = format!("{summary}{text}{markdown}");
-        assert!(!shown.contains("hunter") && !shown.contains("aHVudGVy") && !shown.contains("otelsync/hash"), "{shown}");
+        assert!(
+            !shown.contains("hunter") && !shown.contains("aHVudGVy") && !shown.contains("otelsync/hash"),
+            "{shown}"
+        );
     }
     assert!(!audit.take().iter().any(|request| request.is_write()));
     world.run(&["diff", "--base", "HEAD", "--exit-code"]).expect(0);
@@ -64,7 +77,10 @@ fn what_it_predicts_is_what_a_sync_does() {
             });
             match rng.u8(..5) {
                 0 => _ = std::fs::remove_file(world.repo.root.join(format!("{name}.yaml"))),
-                1 => world.write(&format!("{name}.yaml"), collector(name, merged(spec, scraping(if rng.bool() { &[] } else { &["$NS"] })))),
+                1 => world.write(
+                    &format!("{name}.yaml"),
+                    collector(name, merged(spec, scraping(if rng.bool() { &[] } else { &["$NS"] }))),
+                ),
                 2 | 3 => world.write(&format!("{name}.yaml"), collector(name, spec)),
                 _ => {}
             }
@@ -79,7 +95,10 @@ fn what_it_predicts_is_what_a_sync_does() {
                     "replace" => &["delete", "patch"],
                     _ => &["patch"],
                 };
-                verbs.iter().map(|verb| format!("{verb} {} {}", plural(kind), path.rsplit('/').next().unwrap())).collect::<Vec<_>>()
+                verbs
+                    .iter()
+                    .map(|verb| format!("{verb} {} {}", plural(kind), path.rsplit('/').next().unwrap()))
+                    .collect::<Vec<_>>()
             };
             items(&summary["changes"]).iter().flat_map(call).collect::<BTreeSet<_>>()
         };
@@ -87,7 +106,11 @@ fn what_it_predicts_is_what_a_sync_does() {
         let daemon = world.start();
         eventually("all is rolled out", || {
             daemon.sync();
-            world.owned().keys().filter(|path| path.starts_with("/apis/apps")).for_each(|path| world.admin.mark_available(path));
+            world
+                .owned()
+                .keys()
+                .filter(|path| path.starts_with("/apis/apps"))
+                .for_each(|path| world.admin.mark_available(path));
             items(&daemon.status()["units"]).iter().all(|unit| unit["state"] == "Healthy")
         });
         daemon.sync();

@@ -13,7 +13,10 @@ fn converged(spec: Value) -> (World<'static>, Daemon) {
 
 #[test]
 fn every_object_is_repaired_alone_even_while_git_is_down() {
-    let (world, daemon) = converged(merged(scraping(&[]), json!({"ports": [{"name": "p", "port": 1}], "autoscaler": {"maxReplicas": 2}})));
+    let (world, daemon) = converged(merged(
+        scraping(&[]),
+        json!({"ports": [{"name": "p", "port": 1}], "autoscaler": {"maxReplicas": 2}}),
+    ));
     std::fs::rename(&world.repo.root, world.folder.join("away")).unwrap();
     assert_mentions(daemon.failing_sync(), &["can't fetch"]);
     let (owned, mut audit) = (world.owned(), world.audit());
@@ -28,10 +31,14 @@ fn every_object_is_repaired_alone_even_while_git_is_down() {
             writes.extend(audit.writes());
             writes.len() >= 2
         });
-        assert!(writes.len() == 2 && writes.iter().all(|write| write.ends_with(text(&object["metadata"]["name"]))), "{writes:?}");
+        assert!(
+            writes.len() == 2 && writes.iter().all(|write| write.ends_with(text(&object["metadata"]["name"]))),
+            "{writes:?}"
+        );
     }
     eventually("the repairs are counted and told", || {
-        daemon.metric("otelsync_drift_repairs_total") == 20.0 && world.events().iter().filter(|event| event.starts_with("Repaired")).count() == 20
+        daemon.metric("otelsync_drift_repairs_total") == 20.0
+            && world.events().iter().filter(|event| event.starts_with("Repaired")).count() == 20
     });
 }
 
@@ -39,12 +46,19 @@ fn every_object_is_repaired_alone_even_while_git_is_down() {
 fn others_own_fields_cause_no_write_and_are_shown() {
     let (world, daemon) = converged(json!({"autoscaler": {"maxReplicas": 9}}));
     let (workload, mut audit) = (world.path("Deployment", "a-collector"), world.audit());
-    let restart = json!({"spec": {"template": {"metadata": {"annotations": {"kubectl.kubernetes.io/restartedAt": "now"}}}}});
+    let restart =
+        json!({"spec": {"template": {"metadata": {"annotations": {"kubectl.kubernetes.io/restartedAt": "now"}}}}});
     world.admin.patch(&workload, "kubectl-rollout", restart);
     world.admin.patch(&format!("{workload}/scale"), "autoscaler", json!({"spec": {"replicas": 5}}));
     world.admin.mark_available(&workload);
-    world.admin.patch(&workload, "someone", json!([{"op": "add", "path": "/spec/template/spec/containers/0/command", "value": ["sleep"]}]));
-    eventually("the addition is shown", || daemon.unit("a")["warnings"].to_string().contains("containers[otc-container].command (someone)"));
+    world.admin.patch(
+        &workload,
+        "someone",
+        json!([{"op": "add", "path": "/spec/template/spec/containers/0/command", "value": ["sleep"]}]),
+    );
+    eventually("the addition is shown", || {
+        daemon.unit("a")["warnings"].to_string().contains("containers[otc-container].command (someone)")
+    });
     daemon.sync();
     assert_eq!(audit.writes(), NO_WRITES);
 }
@@ -62,7 +76,14 @@ fn edits_that_an_apply_alone_cant_undo_are_repaired() {
         (&service, json!({"metadata": {"labels": {"otelsync/owner": null}}})),
         (&service, json!({"metadata": {"annotations": null}})),
     ] {
-        let essence = |object: Value| json!([object["spec"], object["metadata"]["labels"], object["metadata"]["annotations"], object["metadata"]["uid"]]);
+        let essence = |object: Value| {
+            json!([
+                object["spec"],
+                object["metadata"]["labels"],
+                object["metadata"]["annotations"],
+                object["metadata"]["uid"]
+            ])
+        };
         let before = essence(world.admin.get(path));
         assert_ne!(essence(world.admin.patch(path, "kubectl-edit", edit.clone())), before);
         eventually(&format!("{edit} is undone"), || essence(world.admin.get(path)) == before);
@@ -74,7 +95,11 @@ fn an_edit_while_the_daemon_is_down_is_repaired_at_the_start() {
     let (world, daemon) = converged(json!({}));
     daemon.stop();
     let image = "/spec/template/spec/containers/0/image";
-    world.admin.patch(&world.path("Deployment", "a-collector"), "someone", json!([{"op": "replace", "path": image, "value": "other"}]));
+    world.admin.patch(
+        &world.path("Deployment", "a-collector"),
+        "someone",
+        json!([{"op": "replace", "path": image, "value": "other"}]),
+    );
     let mut audit = world.audit();
     world.start().sync();
     assert_eq!(audit.writes(), ["patch deployments a-collector"]);
@@ -98,7 +123,11 @@ fn a_fight_is_slowed_and_named() {
 fn a_suspended_object_is_left_alone_until_the_annotation_goes() {
     let (world, daemon) = converged(json!({"replicas": 2}));
     let workload = world.path("Deployment", "a-collector");
-    world.admin.patch(&workload, "on-call", json!({"metadata": {"annotations": {"otelsync/suspend": "true"}}, "spec": {"replicas": 9}}));
+    world.admin.patch(
+        &workload,
+        "on-call",
+        json!({"metadata": {"annotations": {"otelsync/suspend": "true"}}, "spec": {"replicas": 9}}),
+    );
     eventually("the status shows it", || daemon.unit("a")["warnings"].to_string().contains("is suspended"));
     world.push("a.yaml", collector("a", json!({"replicas": 3})));
     daemon.sync();

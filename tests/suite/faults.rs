@@ -55,14 +55,23 @@ fn a_kind_that_cant_be_listed_prunes_nothing_that_it_may_cover() {
     let mut world = World::new();
     let proxy = world.proxy();
     world.admin.define(&format!("{}.example/v1", world.ns), "Widget");
-    world.write("w.yaml", json!({"apiVersion": "$NS.example/v1", "kind": "Widget", "metadata": {"name": "w", "namespace": "$NS"}}));
+    world.write(
+        "w.yaml",
+        json!({"apiVersion": "$NS.example/v1", "kind": "Widget", "metadata": {"name": "w", "namespace": "$NS"}}),
+    );
     world.push("a.yaml", gateway("a"));
     world.run(&["sync"]).expect(0);
     world.repo.remove("w.yaml");
     world.push("a.yaml", manifest("ConfigMap", "new", json!({})));
     let mut audit = world.audit();
     for code in [503, 403] {
-        proxy.set(move |request| if request.target.contains(".example") || request.target.contains("/deployments") { Fault::Refuse(code) } else { Fault::None });
+        proxy.set(move |request| {
+            if request.target.contains(".example") || request.target.contains("/deployments") {
+                Fault::Refuse(code)
+            } else {
+                Fault::None
+            }
+        });
         assert_mentions(world.run(&["sync"]).stdout, &["can't list Widget", "can't list Deployment"]);
     }
     assert_eq!(audit.writes(), ["patch configmaps new"]);

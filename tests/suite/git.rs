@@ -52,9 +52,18 @@ fn branches_tags_and_commits_are_followed_wherever_they_move() {
 fn a_damaged_cache_heals() {
     let (world, _server) = remote();
     world.run(&["sync"]).expect(0);
-    let cached = |ending: &str| files(&world.folder.join("cache")).into_iter().filter(|path| path.to_str().unwrap().ends_with(ending)).collect::<Vec<_>>();
+    let cached = |ending: &str| {
+        files(&world.folder.join("cache"))
+            .into_iter()
+            .filter(|path| path.to_str().unwrap().ends_with(ending))
+            .collect::<Vec<_>>()
+    };
     let damages: [&dyn Fn(); 4] = [
-        &|| cached(".pack").iter().for_each(|pack| fs::remove_file(pack).and_then(|()| fs::write(pack, "PACK")).unwrap()),
+        &|| {
+            cached(".pack")
+                .iter()
+                .for_each(|pack| fs::remove_file(pack).and_then(|()| fs::write(pack, "PACK")).unwrap())
+        },
         &|| fs::write(cached("/config")[0].with_file_name("shallow.lock"), "").unwrap(),
         &|| fs::write(cached("/config")[0].with_file_name("refs/fetched.lock"), "").unwrap(),
         &|| fs::write(&cached("/config")[0], "[broken").unwrap(),
@@ -111,7 +120,9 @@ fn under_a_schedule_new_commits_wait_while_drift_and_manual_syncs_do_not() {
     let (mut world, _server) = remote();
     world.set("interval", "20ms").set("schedule", "0 0 29 2 *");
     let daemon = world.start();
-    eventually("the first commit is taken", || world.has("ConfigMap", "counter") && daemon.status()["lastSync"]["ok"] == true);
+    eventually("the first commit is taken", || {
+        world.has("ConfigMap", "counter") && daemon.status()["lastSync"]["ok"] == true
+    });
     daemon.stop();
     world.push("a.yaml", counter(1));
     world.admin.delete(&world.path("ConfigMap", "counter"));

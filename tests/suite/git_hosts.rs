@@ -39,12 +39,24 @@ impl Gitea {
         );
         let gitea = |arguments: &[&str]| {
             let mut command = tools::command("gitea");
-            command.env_clear().env("HOME", &*folder).env("USER", "gitea").env("PATH", std::env::join_paths([tools::find("git").parent().unwrap(), "/bin".as_ref(), "/usr/bin".as_ref()]).unwrap());
+            command.env_clear().env("HOME", &*folder).env("USER", "gitea").env(
+                "PATH",
+                std::env::join_paths([tools::find("git").parent().unwrap(), "/bin".as_ref(), "/usr/bin".as_ref()])
+                    .unwrap(),
+            );
             command.args(arguments).arg("--work-path").arg(&*folder).arg("--config").arg(folder.join("app.ini"));
             command
         };
         output(&mut gitea(&["migrate"]));
-        output(&mut gitea(&["admin", "user", "create", "--username=team", &format!("--password={PASSWORD}"), "--email=team@example.com", "--must-change-password=false"]));
+        output(&mut gitea(&[
+            "admin",
+            "user",
+            "create",
+            "--username=team",
+            &format!("--password={PASSWORD}"),
+            "--email=team@example.com",
+            "--must-change-password=false",
+        ]));
         let mut process = Process::start(&mut gitea(&["web"]), folder.join("gitea.log"));
         eventually("Gitea answers", || {
             process.assert_running();
@@ -56,7 +68,13 @@ impl Gitea {
     }
 
     fn call(&self, method: Method, route: &str, body: Value) -> Value {
-        let reply = self.http.request(method, format!("{}/api/v1/{route}", self.url)).basic_auth("team", Some(PASSWORD)).json(&body).send().unwrap();
+        let reply = self
+            .http
+            .request(method, format!("{}/api/v1/{route}", self.url))
+            .basic_auth("team", Some(PASSWORD))
+            .json(&body)
+            .send()
+            .unwrap();
         reply.error_for_status().unwrap().json().unwrap_or_default()
     }
 
@@ -70,7 +88,8 @@ impl Gitea {
     }
 
     fn statuses(&self, commit: &str) -> Vec<Value> {
-        let mut statuses = items(&self.call(Method::GET, &format!("repos/team/config/statuses/{commit}"), Value::Null)).to_vec();
+        let mut statuses =
+            items(&self.call(Method::GET, &format!("repos/team/config/statuses/{commit}"), Value::Null)).to_vec();
         statuses.sort_by_key(|status| status["id"].as_u64());
         statuses
     }
@@ -82,11 +101,14 @@ fn a_push_to_gitea_reaches_the_cluster_and_its_result_the_commit() {
     world.push("a.yaml", gateway("a"));
     gitea.push(&world);
     let (first, repo) = (gitea.token("first"), format!("{}/team/config.git", gitea.url));
-    let (token_file, secret_file) = (world.secret_file("git-token", &format!("{first}\n")), world.secret_file("secret", "shared"));
+    let (token_file, secret_file) =
+        (world.secret_file("git-token", &format!("{first}\n")), world.secret_file("secret", "shared"));
     assert_mentions(world.set("repo", &repo).run(&["sync"]).expect(1).stdout, &["--git-ca-file"]);
     world.set("git-ca-file", gitea.folder.join("ca.crt").display());
     assert_mentions(world.run(&["sync"]).expect(1).stdout, &["asks for credentials"]);
-    let in_url = |token: &str| world.run(&["sync", "--log-level", "debug", "--repo", &repo.replace("://", &format!("://team:{token}@"))]);
+    let in_url = |token: &str| {
+        world.run(&["sync", "--log-level", "debug", "--repo", &repo.replace("://", &format!("://team:{token}@"))])
+    };
     assert!(!in_url("hunter2").expect(1).all().contains("hunter2") && !in_url(&first).expect(0).all().contains(&first));
 
     let tunnels = Arc::new(Mutex::new(0));
@@ -102,16 +124,24 @@ fn a_push_to_gitea_reaches_the_cluster_and_its_result_the_commit() {
             }
         });
     });
-    world.set("git-token-file", token_file.display()).run(&["sync", "--git-proxy", &format!("http://127.0.0.1:{proxy}")]).expect(0);
+    world
+        .set("git-token-file", token_file.display())
+        .run(&["sync", "--git-proxy", &format!("http://127.0.0.1:{proxy}")])
+        .expect(0);
     assert!(*tunnels.lock().unwrap() > 0);
 
     let daemon = world.set("webhook-secret-file", secret_file.display()).set("commit-status", "gitea").start();
     daemon.sync();
     let hook = json!({"url": format!("{}/webhook", daemon.url), "content_type": "json", "secret": "shared"});
-    gitea.call(Method::POST, "repos/team/config/hooks", json!({"type": "gitea", "active": true, "events": ["push"], "config": hook}));
+    gitea.call(
+        Method::POST,
+        "repos/team/config/hooks",
+        json!({"type": "gitea", "active": true, "events": ["push"], "config": hook}),
+    );
     let result_of = |commit: String| {
         gitea.push(&world);
-        let statuses = until("the commit has its result", || Some(gitea.statuses(&commit)).filter(|statuses| statuses.len() == 2));
+        let statuses =
+            until("the commit has its result", || Some(gitea.statuses(&commit)).filter(|statuses| statuses.len() == 2));
         assert_eq!(statuses[0]["status"], "pending");
         format!("{}: {}", text(&statuses[1]["status"]), text(&statuses[1]["description"]))
     };
@@ -122,7 +152,10 @@ fn a_push_to_gitea_reaches_the_cluster_and_its_result_the_commit() {
     assert_mentions(daemon.failing_sync(), &["the credentials were refused"]);
     let second = gitea.token("second");
     world.secret_file("git-token", &second);
-    assert_mentions(result_of(world.push("b.yaml", collector("b", json!({"replcas": 1})))), &["failure: b.yaml:1:", "unknown field"]);
+    assert_mentions(
+        result_of(world.push("b.yaml", collector("b", json!({"replcas": 1})))),
+        &["failure: b.yaml:1:", "unknown field"],
+    );
     let shown = [daemon.process.log(), daemon.get("/status"), world.state().to_string()].concat();
     assert!(!shown.contains(&first) && !shown.contains(&second));
     daemon.stop();
@@ -136,7 +169,11 @@ fn over_ssh(gitea: &Gitea, mut world: World) {
         std::fs::read_to_string(gitea.folder.join(format!("{name}.pub"))).unwrap()
     };
     let (stranger, host) = (key("stranger"), std::fs::read_to_string(gitea.folder.join("host.pub")).unwrap());
-    gitea.call(Method::POST, "repos/team/config/keys", json!({"title": "deploy", "key": key("deploy"), "read_only": true}));
+    gitea.call(
+        Method::POST,
+        "repos/team/config/keys",
+        json!({"title": "deploy", "key": key("deploy"), "read_only": true}),
+    );
     let (port, known_hosts) = (gitea.ssh_port, world.folder.join("known_hosts"));
     world.set("ssh-known-hosts-file", known_hosts.display()).set("ssh-key-file", gitea.folder.join("deploy").display());
     let diff = |repo: &str, flags: &[&str]| world.run(&[&["diff", "--base", "main", "--repo", repo], flags].concat());
@@ -150,7 +187,10 @@ fn over_ssh(gitea: &Gitea, mut world: World) {
     for repo in [&url, &format!("[git@127.0.0.1:{port}]:team/config.git")] {
         assert_mentions(diff(repo, &[]).all(), &["no change"]);
     }
-    assert_mentions(diff(&url, &["--ssh-key-file", gitea.folder.join("stranger").to_str().unwrap()]).expect(1).stderr, &["refused"]);
+    assert_mentions(
+        diff(&url, &["--ssh-key-file", gitea.folder.join("stranger").to_str().unwrap()]).expect(1).stderr,
+        &["refused"],
+    );
 }
 
 #[test]
@@ -174,7 +214,10 @@ fn github_and_gitlab_get_their_own_forms_and_a_silent_host_delays_nothing() {
             respond(&stream, if posts.len() == 2 { 429 } else { 201 }, "retry-after: 1\r\n", "{}");
         });
         let token = world.secret_file("token", "t0ken");
-        world.set("repo", url.replace(".git", "group/config")).set("commit-status", host).set("commit-status-token-file", token.display());
+        world
+            .set("repo", url.replace(".git", "group/config"))
+            .set("commit-status", host)
+            .set("commit-status-token-file", token.display());
         let daemon = world.set("commit-status-api", format!("http://127.0.0.1:{port}")).start();
         (0..3).for_each(|_| drop(daemon.failing_sync()));
         drop(closed);

@@ -1,7 +1,6 @@
 //! What the status and the Events say of the pods. With no kubelet here, the tests write the statuses.
 
-use crate::harness::process::{Process, run};
-use crate::harness::tools;
+use crate::harness::process::Process;
 use crate::prelude::*;
 
 #[test]
@@ -22,7 +21,11 @@ fn a_unit_goes_from_progressing_to_healthy_to_degraded_and_back() {
         "state": {"waiting": {"reason": "CrashLoopBackOff"}},
         "lastState": {"terminated": {"exitCode": 1, "reason": "Error", "message": "Error: unknown type: \"otpl\""}},
     });
-    world.admin.patch(&format!("{}/status", world.path("Pod", "a-1")), "kubelet", json!({"status": {"containerStatuses": [container]}}));
+    world.admin.patch(
+        &format!("{}/status", world.path("Pod", "a-1")),
+        "kubelet",
+        json!({"status": {"containerStatuses": [container]}}),
+    );
     assert_mentions(daemon.await_state("a", "Degraded"), &["CrashLoopBackOff", "exit code 1", "unknown type"]);
     assert_mentions(world.run(&["status", "--url", &daemon.url]).stdout, &["Degraded", "| Error: unknown type"]);
     eventually("the trouble is told", || world.events().len() == 1);
@@ -35,8 +38,6 @@ fn a_unit_goes_from_progressing_to_healthy_to_degraded_and_back() {
     world.admin.patch(&format!("{workload}/scale"), "someone", json!({"spec": {"replicas": 0}}));
     assert_mentions(daemon.await_state("a", "Degraded"), &["scaled to zero"]);
     assert_eq!(daemon.metric("otelsync_units{state=\"Degraded\"}"), 1.0);
-    let metrics = std::fs::File::open(world.folder.write("metrics", daemon.get("/metrics"))).unwrap();
-    run(tools::command("promtool").args(["check", "metrics"]).stdin(metrics)).expect(0);
 }
 
 #[test]
@@ -54,7 +55,11 @@ fn sync_waits_for_health_if_it_is_asked_to() {
 #[test]
 fn the_api_servers_warnings_are_passed_on() {
     let world = World::new();
-    world.admin.patch(&path("Namespace", "", &world.ns), "admin", json!({"metadata": {"labels": {"pod-security.kubernetes.io/warn": "restricted"}}}));
+    world.admin.patch(
+        &path("Namespace", "", &world.ns),
+        "admin",
+        json!({"metadata": {"labels": {"pod-security.kubernetes.io/warn": "restricted"}}}),
+    );
     world.push("a.yaml", gateway("a"));
     assert_mentions(world.run(&["sync"]).expect(0).stdout, &["warning: a.yaml", "would violate PodSecurity"]);
 }

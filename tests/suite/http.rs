@@ -25,13 +25,37 @@ fn the_token_guards_all_but_the_probes_and_the_metrics() {
     world.set("token-file", file.display()).set("log-format", "json").push("a.yaml", gateway("a"));
     let daemon = world.start();
     eventually("it is ready", || daemon.is_leader());
-    for (method, route) in [(Method::GET, "/"), (Method::GET, "/status"), (Method::POST, "/sync"), (Method::POST, "/pause"), (Method::POST, "/resume")] {
+    for (method, route) in [
+        (Method::GET, "/"),
+        (Method::GET, "/status"),
+        (Method::POST, "/sync"),
+        (Method::POST, "/pause"),
+        (Method::POST, "/resume"),
+    ] {
         let request = || daemon.request(method.clone(), route);
-        assert_eq!([request(), request().bearer_auth("firs"), request().bearer_auth(""), request().basic_auth("first", Some(""))].map(code), [401; 4]);
-        assert!([request().bearer_auth("first"), request().basic_auth("anyone", Some("first"))].map(code).iter().all(|code| *code < 300), "{route}");
+        assert_eq!(
+            [
+                request(),
+                request().bearer_auth("firs"),
+                request().bearer_auth(""),
+                request().basic_auth("first", Some(""))
+            ]
+            .map(code),
+            [401; 4]
+        );
+        assert!(
+            [request().bearer_auth("first"), request().basic_auth("anyone", Some("first"))]
+                .map(code)
+                .iter()
+                .all(|code| *code < 300),
+            "{route}"
+        );
     }
     assert_eq!(["/healthz", "/readyz", "/metrics"].map(|route| code(daemon.request(Method::GET, route))), [200; 3]);
-    assert_eq!(code(daemon.request(Method::POST, "/sync").bearer_auth("first").header("origin", "https://other.example")), 403);
+    assert_eq!(
+        code(daemon.request(Method::POST, "/sync").bearer_auth("first").header("origin", "https://other.example")),
+        403
+    );
 
     world.secret_file("token", "second");
     assert_eq!(code(daemon.request(Method::GET, "/status").bearer_auth("first")), 401);
@@ -40,7 +64,9 @@ fn the_token_guards_all_but_the_probes_and_the_metrics() {
     assert_eq!(status["units"][0]["objects"][0]["state"], "in sync");
     world.secret_file("token", "");
     assert_eq!(code(daemon.request(Method::GET, "/status").bearer_auth("")), 503);
-    assert!(daemon.process.log().lines().all(|line| serde_json::from_str::<Value>(line).unwrap()["message"].is_string()));
+    assert!(
+        daemon.process.log().lines().all(|line| serde_json::from_str::<Value>(line).unwrap()["message"].is_string())
+    );
 }
 
 #[test]
@@ -48,8 +74,19 @@ fn without_a_token_other_sites_and_other_hosts_are_refused() {
     let world = World::new();
     let daemon = world.start();
     let post = |name: &str, value: &str| code(daemon.request(Method::POST, "/sync").header(name, value));
-    assert_eq!([post("origin", &daemon.url), post("sec-fetch-site", "same-origin"), post("host", "localhost:1")], [202; 3]);
-    assert_eq!([post("origin", "http://127.0.0.1:1"), post("origin", "null"), post("sec-fetch-site", "same-site"), post("host", "rebound.example")], [403; 4]);
+    assert_eq!(
+        [post("origin", &daemon.url), post("sec-fetch-site", "same-origin"), post("host", "localhost:1")],
+        [202; 3]
+    );
+    assert_eq!(
+        [
+            post("origin", "http://127.0.0.1:1"),
+            post("origin", "null"),
+            post("sec-fetch-site", "same-site"),
+            post("host", "rebound.example")
+        ],
+        [403; 4]
+    );
     assert_eq!(code(daemon.request(Method::GET, "/status").header("host", "127.0.0.1.example")), 403);
     assert_eq!(code(daemon.request(Method::POST, "/webhook")), 404);
 }
@@ -64,11 +101,26 @@ fn only_a_verified_push_syncs_and_a_burst_is_one_more_sync() {
     daemon.sync();
     let deliver = |event: &str, branch: &str, secret: &str| {
         let body = json!({"ref": format!("refs/heads/{branch}")}).to_string();
-        let signature = hex::encode(Hmac::<sha2::Sha256>::new_from_slice(secret.as_bytes()).unwrap().chain_update(&body).finalize().into_bytes());
-        code(daemon.request(Method::POST, "/webhook").header("x-github-event", event).header("x-hub-signature-256", format!("sha256={signature}")).body(body))
+        let signature = hex::encode(
+            Hmac::<sha2::Sha256>::new_from_slice(secret.as_bytes())
+                .unwrap()
+                .chain_update(&body)
+                .finalize()
+                .into_bytes(),
+        );
+        code(
+            daemon
+                .request(Method::POST, "/webhook")
+                .header("x-github-event", event)
+                .header("x-hub-signature-256", format!("sha256={signature}"))
+                .body(body),
+        )
     };
     let before = syncs(&daemon);
-    assert_eq!([deliver("push", "topic", "shared"), deliver("ping", "main", "shared"), deliver("push", "main", "wrong")], [200, 200, 401]);
+    assert_eq!(
+        [deliver("push", "topic", "shared"), deliver("ping", "main", "shared"), deliver("push", "main", "wrong")],
+        [200, 200, 401]
+    );
     assert_eq!(code(daemon.request(Method::POST, "/webhook").body("{}")), 401);
     assert_eq!(daemon.sync()["reasons"], json!(["manual"]));
     assert_eq!(syncs(&daemon), before + 1.0);

@@ -14,12 +14,19 @@ fn pair(world: &World) -> (Daemon, Daemon) {
 }
 
 fn push_fleet(world: &World, replicas: u32) -> String {
-    (0..8).for_each(|index| world.write(&format!("c{index}.yaml"), collector(&format!("c{index}"), json!({"replicas": replicas}))));
+    (0..8).for_each(|index| {
+        world.write(&format!("c{index}.yaml"), collector(&format!("c{index}"), json!({"replicas": replicas})))
+    });
     world.commit()
 }
 
 fn counts(world: &World) -> Vec<i64> {
-    world.admin.list("Deployment", &world.ns, "").iter().map(|workload| workload["spec"]["replicas"].as_i64().unwrap()).collect()
+    world
+        .admin
+        .list("Deployment", &world.ns, "")
+        .iter()
+        .map(|workload| workload["spec"]["replicas"].as_i64().unwrap())
+        .collect()
 }
 
 #[test]

@@ -36,14 +36,22 @@ impl Model {
             "mode": self.rng.choice(["deployment", "daemonset"]), "configVersions": 0, "replicas": self.rng.u8(1..4),
             "config": {"exporters": {"debug": {"n": self.rng.u8(..3)}}},
         });
-        collector(name, if self.rng.bool() { merged(spec, scraping(if self.rng.bool() { &[] } else { &["$NS"] })) } else { spec })
+        collector(
+            name,
+            if self.rng.bool() { merged(spec, scraping(if self.rng.bool() { &[] } else { &["$NS"] })) } else { spec },
+        )
     }
 
     /// A request of another user's, which may well find its object gone.
     fn meddle(&mut self, method: Method, patch: Option<Value>) -> Option<Value> {
         let owned = self.world.owned();
         let path = self.rng.choice(owned.keys())?;
-        let (code, object) = self.world.admin.send(method, &format!("{path}?fieldManager=someone"), "application/merge-patch+json", patch.as_ref());
+        let (code, object) = self.world.admin.send(
+            method,
+            &format!("{path}?fieldManager=someone"),
+            "application/merge-patch+json",
+            patch.as_ref(),
+        );
         (code == 200).then_some(object)
     }
 
@@ -64,11 +72,21 @@ impl Model {
                 "removals"
             }
             9..=10 if self.good.contains_key(name) => {
-                self.world.push(&file, if self.rng.bool() { "spec: [".to_owned() } else { collector(name, json!({"typo": 1})).to_string() });
+                self.world.push(
+                    &file,
+                    if self.rng.bool() {
+                        "spec: [".to_owned()
+                    } else {
+                        collector(name, json!({"typo": 1})).to_string()
+                    },
+                );
                 "broken commits"
             }
             11..=13 => {
-                self.meddle(Method::PATCH, Some(json!({"metadata": {"labels": {"app.kubernetes.io/part-of": "drift"}}})));
+                self.meddle(
+                    Method::PATCH,
+                    Some(json!({"metadata": {"labels": {"app.kubernetes.io/part-of": "drift"}}})),
+                );
                 "foreign edits"
             }
             14..=15 => {
@@ -97,7 +115,10 @@ impl Model {
         let (world, daemon) = (&self.world, self.daemon.as_ref().unwrap());
         self.good.iter().for_each(|(name, definition)| world.write(&format!("{name}.yaml"), definition));
         world.commit();
-        let want: BTreeMap<_, _> = documents(&world.run(&["render", "."]).expect(0).stdout).into_iter().map(|object| (path_of(&object), object)).collect();
+        let want: BTreeMap<_, _> = documents(&world.run(&["render", "."]).expect(0).stdout)
+            .into_iter()
+            .map(|object| (path_of(&object), object))
+            .collect();
         eventually("the cluster equals the last good commit", || {
             let (is_ok, owned) = (daemon.try_sync()["ok"] == true, world.owned());
             let workloads = owned.keys().filter(|path| path.starts_with("/apis/apps") && want.contains_key(*path));
@@ -106,7 +127,10 @@ impl Model {
         });
         for (path, uid) in &self.marked {
             let metadata = &world.admin.get(path)["metadata"];
-            assert!(metadata["uid"] != *uid || metadata["annotations"]["theirs"] == "kept", "{path} lost a foreign field");
+            assert!(
+                metadata["uid"] != *uid || metadata["annotations"]["theirs"] == "kept",
+                "{path} lost a foreign field"
+            );
         }
         assert!(world.has("ConfigMap", "foreign"));
         // Every form of a unit has these two, so only its leaving Git may delete them.
@@ -123,7 +147,9 @@ impl Model {
 fn contains(live: &Value, want: &Value) -> bool {
     match want {
         Value::Object(fields) => fields.iter().all(|(key, value)| contains(&live[key], value)),
-        Value::Array(list) => list.len() == items(live).len() && list.iter().zip(items(live)).all(|(want, live)| contains(live, want)),
+        Value::Array(list) => {
+            list.len() == items(live).len() && list.iter().zip(items(live)).all(|(want, live)| contains(live, want))
+        }
         _ => live == want,
     }
 }
@@ -142,7 +168,14 @@ fn the_cluster_always_comes_back_to_the_last_good_commit() {
     for _ in 0..steps.div_ceil(STEPS_IN_ROUND) {
         let (rng, faults) = (Mutex::new(model.rng.fork()), faults.clone());
         proxy.set(move |_| {
-            let all = [Fault::Refuse(429), Fault::Refuse(500), Fault::Refuse(500), Fault::DropRequest, Fault::DropAnswer, Fault::DropAnswer];
+            let all = [
+                Fault::Refuse(429),
+                Fault::Refuse(500),
+                Fault::Refuse(500),
+                Fault::DropRequest,
+                Fault::DropAnswer,
+                Fault::DropAnswer,
+            ];
             let fault = all.into_iter().nth(rng.lock().unwrap().usize(..60));
             fault.inspect(|_| _ = faults.fetch_add(1, Ordering::Relaxed)).unwrap_or(Fault::None)
         });

@@ -14,7 +14,11 @@ pub fn atoms(role: &Value) -> BTreeSet<Atom> {
         let names: String = items(&rule["resourceNames"]).iter().map(|name| format!("#{}", text(name))).collect();
         let group = text(&rule["apiGroups"][0]);
         for resource in items(&rule["resources"]).iter().chain(items(&rule["nonResourceURLs"])) {
-            atoms.extend(items(&rule["verbs"]).iter().map(|verb| (text(verb).to_owned(), group.to_owned(), format!("{}{names}", text(resource)))));
+            atoms.extend(
+                items(&rule["verbs"])
+                    .iter()
+                    .map(|verb| (text(verb).to_owned(), group.to_owned(), format!("{}{names}", text(resource)))),
+            );
         }
     }
     atoms.retain(|(_, group, _)| group != "probe.example");
@@ -22,7 +26,8 @@ pub fn atoms(role: &Value) -> BTreeSet<Atom> {
 }
 
 fn rule((verb, group, resource): &Atom) -> Value {
-    let (resource, name) = resource.split_once('#').map_or((&**resource, None), |(resource, name)| (resource, Some([name])));
+    let (resource, name) =
+        resource.split_once('#').map_or((&**resource, None), |(resource, name)| (resource, Some([name])));
     json!({"apiGroups": [group], "resources": [resource], "verbs": [verb], "resourceNames": name})
 }
 
@@ -38,10 +43,22 @@ fn set_rules(world: &World, role: &Value, held: &BTreeSet<Atom>, changed: &Atom)
 }
 
 fn varied(world: &World, round: usize) {
-    let spec = merged(scraping(&[]), json!({"envFrom": [{"configMapRef": {"name": "env"}}], "config": {"exporters": {"debug": {"round": round}}}}));
-    world.write("a.yaml", merged(collector("a", spec), json!({"metadata": {"annotations": {"round": round.to_string()}}})));
+    let spec = merged(
+        scraping(&[]),
+        json!({"envFrom": [{"configMapRef": {"name": "env"}}], "config": {"exporters": {"debug": {"round": round}}}}),
+    );
+    world.write(
+        "a.yaml",
+        merged(collector("a", spec), json!({"metadata": {"annotations": {"round": round.to_string()}}})),
+    );
     world.write("env.yaml", manifest("ConfigMap", "env", json!({})));
-    world.write("b.yaml", merged(collector("b", receiving("kubeletstats", json!({"auth_type": "serviceAccount"}))), json!({"metadata": {"annotations": {"round": round.to_string()}}})));
+    world.write(
+        "b.yaml",
+        merged(
+            collector("b", receiving("kubeletstats", json!({"auth_type": "serviceAccount"}))),
+            json!({"metadata": {"annotations": {"round": round.to_string()}}}),
+        ),
+    );
     world.repo.commit("Change every object");
 }
 
@@ -50,7 +67,11 @@ fn every_right_that_permissions_prints_is_needed_and_is_named_when_it_is_missing
     let mut world = World::new();
     world.set("lease-duration", "3s");
     varied(&world, 0);
-    let roles: Vec<_> = world.grant(&world.run(&["permissions", "."]).expect(0).stdout).into_iter().filter(|role| role["rules"].is_array()).collect();
+    let roles: Vec<_> = world
+        .grant(&world.run(&["permissions", "."]).expect(0).stdout)
+        .into_iter()
+        .filter(|role| role["rules"].is_array())
+        .collect();
     let mut audit = world.audit();
     world.run(&["sync"]).expect(0);
     assert!(audit.take().iter().all(|request| request.code != 403));
@@ -65,14 +86,33 @@ fn every_right_that_permissions_prints_is_needed_and_is_named_when_it_is_missing
         // These rights show only in a first start, when there is something to tell, or when the Lease is held.
         let lease = path("Lease", &world.home, &format!("otelsync-{}", world.ns));
         match (&**verb, resource) {
-            ("create" | "patch", "secrets") => _ = world.admin.send(reqwest::Method::DELETE, &path("Secret", &world.home, &format!("otelsync-{}-key", world.ns)), "", None),
+            ("create" | "patch", "secrets") => {
+                _ = world.admin.send(
+                    reqwest::Method::DELETE,
+                    &path("Secret", &world.home, &format!("otelsync-{}-key", world.ns)),
+                    "",
+                    None,
+                )
+            }
             ("create", "leases") => world.admin.delete(&lease),
-            ("create", "events") => _ = world.push("a.yaml", collector("a", json!({"typo": 1}))),
-            ("watch", "leases") => _ = world.admin.patch(&lease, "admin", json!({"spec": {"holderIdentity": "gone", "leaseDurationSeconds": 1}})),
+            ("create", "events") => {
+                world.write("a.yaml", collector("a", json!({"typo": 1})));
+                world.repo.commit("Break one");
+            }
+            ("watch", "leases") => {
+                _ = world.admin.patch(
+                    &lease,
+                    "admin",
+                    json!({"spec": {"holderIdentity": "gone", "leaseDurationSeconds": 1}}),
+                )
+            }
             _ => {}
         }
         let said = world.run(&["sync"]).all();
-        let named = said.lines().filter_map(|line| line.split_once("the daemon may not ")).any(|(_, rights)| rights.contains(&**verb) && rights.contains(resource));
+        let named = said
+            .lines()
+            .filter_map(|line| line.split_once("the daemon may not "))
+            .any(|(_, rights)| rights.contains(&**verb) && rights.contains(resource));
         assert!(named && said.contains("extraRules") && said.contains(&format!("\"{resource}\"")), "{atom:?}: {said}");
         set_rules(&world, role, &atoms(role), atom);
     }
@@ -81,14 +121,26 @@ fn every_right_that_permissions_prints_is_needed_and_is_named_when_it_is_missing
 #[test]
 fn the_general_rights_hold_no_way_to_more_and_each_is_a_call_or_under_the_ceiling() {
     let world = World::new();
-    let general: BTreeSet<_> = documents(&world.run(&["permissions"]).expect(0).stdout).iter().flat_map(atoms).collect();
+    let general: BTreeSet<_> =
+        documents(&world.run(&["permissions"]).expect(0).stdout).iter().flat_map(atoms).collect();
     for atom @ (verb, group, resource) in &general {
-        assert!(!["escalate", "bind", "impersonate"].contains(&&**verb) && !format!("{atom:?}").contains('*'), "{atom:?}");
+        assert!(
+            !["escalate", "bind", "impersonate"].contains(&&**verb) && !format!("{atom:?}").contains('*'),
+            "{atom:?}"
+        );
         assert!(resource != "secrets" && (verb != "delete" || resource != "namespaces"), "{atom:?}");
-        let is_managed = general.contains(&("patch".to_owned(), group.clone(), resource.clone())) || resource.contains('#');
+        let is_managed =
+            general.contains(&("patch".to_owned(), group.clone(), resource.clone())) || resource.contains('#');
         if !is_managed && (&**verb, &**resource) != ("create", "events") {
-            let rule = if resource.starts_with('/') { json!({"nonResourceURLs": [resource], "verbs": [verb]}) } else { rule(atom) };
-            world.write(&format!("{verb}-{group}-{}.yaml", resource.replace('/', "-")), manifest("Role", &format!("{verb}.{group}.{}", resource.replace('/', "-")), json!({"rules": [rule]})));
+            let rule = if resource.starts_with('/') {
+                json!({"nonResourceURLs": [resource], "verbs": [verb]})
+            } else {
+                rule(atom)
+            };
+            world.write(
+                &format!("{verb}-{group}-{}.yaml", resource.replace('/', "-")),
+                manifest("Role", &format!("{verb}.{group}.{}", resource.replace('/', "-")), json!({"rules": [rule]})),
+            );
         }
     }
     assert_mentions(world.run(&["check", "."]).expect(0).stdout, &["0 error(s), 0 warning(s)"]);
@@ -113,7 +165,10 @@ fn a_unit_that_lacks_a_right_is_untouched_logged_once_and_converges_when_it_is_g
     let role = json!({"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "x"});
     let subjects = json!([{"kind": "ServiceAccount", "name": "otelsync", "namespace": world.home}]);
     let binding = manifest("ClusterRoleBinding", "x", json!({"roleRef": role, "subjects": subjects}));
-    world.grant(&format!("{}\n---\n{binding}", manifest("ClusterRole", "x", json!({"rules": snippet["rbac"]["extraRules"]}))));
+    world.grant(&format!(
+        "{}\n---\n{binding}",
+        manifest("ClusterRole", "x", json!({"rules": snippet["rbac"]["extraRules"]}))
+    ));
     eventually("it converges unasked", || world.has("Deployment", "b-collector"));
     eventually("both are told", || world.events().len() == 2);
 }
@@ -128,15 +183,22 @@ fn a_target_namespace_that_is_not_there_yet_does_not_stop_the_workload() {
     assert!(world.has("Deployment", "a-collector") && !world.owned().keys().any(|path| path.contains("cluster")));
     assert_mentions(&daemon.unit("a")["warnings"], &[&later, "does not exist"]);
     world.admin.create_namespace(&later);
-    eventually("the rights follow", || world.admin.list("RoleBinding", &later, "").len() == 1 && daemon.unit("a")["warnings"].is_null());
+    eventually("the rights follow", || {
+        world.admin.list("RoleBinding", &later, "").len() == 1 && daemon.unit("a")["warnings"].is_null()
+    });
     assert_eq!(daemon.metric("otelsync_drift_repairs_total"), 0.0);
 }
 
 #[test]
 fn the_ceiling_holds_even_where_the_daemon_has_the_right() {
     let mut world = World::new();
-    world.set("allow", "secrets").push("a.yaml", collector("a", receiving("k8sobjects", json!({"objects": [{"name": "secrets"}]}))));
-    assert_mentions(world.run(&["sync", "--allow", "nodes-proxy"]).expect(1).stdout, &["over the ceiling", "`--allow secrets`"]);
+    world
+        .set("allow", "secrets")
+        .push("a.yaml", collector("a", receiving("k8sobjects", json!({"objects": [{"name": "secrets"}]}))));
+    assert_mentions(
+        world.run(&["sync", "--allow", "nodes-proxy"]).expect(1).stdout,
+        &["over the ceiling", "`--allow secrets`"],
+    );
     assert_eq!(world.owned().len(), 0);
     world.run(&["sync"]).expect(0);
 }
@@ -144,10 +206,21 @@ fn the_ceiling_holds_even_where_the_daemon_has_the_right() {
 #[test]
 fn a_binding_never_reaches_a_role_that_only_shares_its_name_with_the_repositorys() {
     let world = World::new();
-    world.put(&manifest("Role", "theirs", json!({"rules": [{"apiGroups": ["rbac.authorization.k8s.io"], "resources": ["roles"], "verbs": ["delete"]}]})));
+    world.put(&manifest(
+        "Role",
+        "theirs",
+        json!({"rules": [{"apiGroups": ["rbac.authorization.k8s.io"], "resources": ["roles"], "verbs": ["delete"]}]}),
+    ));
     world.write("role.yaml", manifest("Role", "theirs", json!({})));
     let role = json!({"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": "theirs"});
-    world.push("binding.yaml", manifest("RoleBinding", "b", json!({"roleRef": role, "subjects": [{"kind": "ServiceAccount", "name": "default"}]})));
+    world.push(
+        "binding.yaml",
+        manifest(
+            "RoleBinding",
+            "b",
+            json!({"roleRef": role, "subjects": [{"kind": "ServiceAccount", "name": "default"}]}),
+        ),
+    );
     assert_mentions(world.run(&["sync"]).expect(1).stdout, &["is not ours", "which could not be applied"]);
     assert!(!world.has("RoleBinding", "b"));
 }
@@ -168,6 +241,10 @@ fn a_confined_instance_works_with_roles_alone() {
     world.run(&["sync"]).expect(0);
     assert!(world.has("Deployment", "a-collector") && !world.has("Deployment", "b-collector"));
     for request in audit.take() {
-        assert!(request.code != 403 && (!request.namespace.is_empty() || ["", "selfsubjectaccessreviews"].contains(&&*request.resource)), "{request:?}");
+        assert!(
+            request.code != 403
+                && (!request.namespace.is_empty() || ["", "selfsubjectaccessreviews"].contains(&&*request.resource)),
+            "{request:?}"
+        );
     }
 }

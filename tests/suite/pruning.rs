@@ -7,7 +7,8 @@ use crate::prelude::*;
 fn fleet(count: usize) -> World<'static> {
     let mut world = World::new();
     world.set("path", "fleet");
-    (0..count).for_each(|index| world.write(&format!("fleet/c{index}.yaml"), collector(&format!("c{index}"), scraping(&[]))));
+    (0..count)
+        .for_each(|index| world.write(&format!("fleet/c{index}.yaml"), collector(&format!("c{index}"), scraping(&[]))));
     world.commit();
     world.run(&["sync"]).expect(0);
     world
@@ -106,14 +107,27 @@ fn a_label_is_no_proof() {
         world.admin.create(&merged(world.get("ServiceAccount", "c1-collector"), fresh), "kubectl-create");
     };
     copy("copied");
-    world.admin.patch(&world.path("ServiceAccount", "c1-collector"), "otelsync-other", json!({"metadata": {"labels": {"otelsync/owner": "other"}}}));
+    world.admin.patch(
+        &world.path("ServiceAccount", "c1-collector"),
+        "otelsync-other",
+        json!({"metadata": {"labels": {"otelsync/owner": "other"}}}),
+    );
     let owner = world.get("ServiceAccount", "copied")["metadata"]["uid"].clone();
-    let controller = json!({"apiVersion": "v1", "kind": "ServiceAccount", "name": "copied", "uid": owner, "controller": true});
-    world.admin.patch(&world.path("Service", "c1-collector-monitoring"), "someone", json!({"metadata": {"ownerReferences": [controller]}}));
+    let controller =
+        json!({"apiVersion": "v1", "kind": "ServiceAccount", "name": "copied", "uid": owner, "controller": true});
+    world.admin.patch(
+        &world.path("Service", "c1-collector-monitoring"),
+        "someone",
+        json!({"metadata": {"ownerReferences": [controller]}}),
+    );
     world.push_removal("fleet/c1.yaml");
     world.run(&["sync"]).expect(0);
     assert!(!world.has("Deployment", "c1-collector"));
-    assert!(world.has("ServiceAccount", "copied") && world.has("ServiceAccount", "c1-collector") && world.has("Service", "c1-collector-monitoring"));
+    assert!(
+        world.has("ServiceAccount", "copied")
+            && world.has("ServiceAccount", "c1-collector")
+            && world.has("Service", "c1-collector-monitoring")
+    );
 }
 
 #[test]
@@ -124,7 +138,10 @@ fn an_object_made_anew_since_we_looked_stays() {
     proxy.set(move |request| {
         if request.method == "DELETE" && request.target.contains("serviceaccounts") {
             admin.delete(&crate::harness::kube::path_of(&account));
-            admin.create(&merged(account.clone(), json!({"metadata": {"uid": null, "resourceVersion": null}})), "someone");
+            admin.create(
+                &merged(account.clone(), json!({"metadata": {"uid": null, "resourceVersion": null}})),
+                "someone",
+            );
         }
         Fault::None
     });
@@ -139,7 +156,9 @@ fn a_large_prune_is_held_through_commits_and_restarts_until_it_is_confirmed() {
     (1..6).for_each(|index| world.repo.remove(&format!("fleet/c{index}.yaml")));
     let held = world.commit();
     assert_mentions(world.run(&["sync"]).expect(1).stdout, &["is held", "5 of 6", &format!("--confirm-prune {held}")]);
-    (0..20).for_each(|index| world.write(&format!("fleet/m{index}.yaml"), manifest("ConfigMap", &format!("m{index}"), json!({}))));
+    (0..20).for_each(|index| {
+        world.write(&format!("fleet/m{index}.yaml"), manifest("ConfigMap", &format!("m{index}"), json!({})))
+    });
     world.commit();
     let daemon = world.start();
     assert_mentions(daemon.failing_sync(), &["is held"]);
@@ -202,7 +221,8 @@ fn what_holds_data_or_is_annotated_stays() {
         annotated(gateway("pinned"), "false"),
         collector("stateful", stateful),
     ];
-    world.write("fleet/stays.yaml", manifest("ConfigMap", "stays", json!({"metadata": {"namespace": "$NS-inhabited"}})));
+    world
+        .write("fleet/stays.yaml", manifest("ConfigMap", "stays", json!({"metadata": {"namespace": "$NS-inhabited"}})));
     world.push("fleet/all.yaml", json!({"apiVersion": "v1", "kind": "List", "items": objects}));
     world.run(&["sync"]).expect(0);
     let mut audit = world.audit();
@@ -217,8 +237,18 @@ fn what_holds_data_or_is_annotated_stays() {
 fn a_delete_that_fails_or_waits_is_shown_and_blocks_nothing() {
     let mut world = fleet(2);
     let proxy = world.proxy();
-    proxy.set(|request| if request.method == "DELETE" && request.target.contains("/services/") { Fault::Refuse(500) } else { Fault::None });
-    world.admin.patch(&world.path("Deployment", "c1-collector"), "someone", json!({"metadata": {"finalizers": ["example.com/wait"]}}));
+    proxy.set(|request| {
+        if request.method == "DELETE" && request.target.contains("/services/") {
+            Fault::Refuse(500)
+        } else {
+            Fault::None
+        }
+    });
+    world.admin.patch(
+        &world.path("Deployment", "c1-collector"),
+        "someone",
+        json!({"metadata": {"finalizers": ["example.com/wait"]}}),
+    );
     world.push_removal("fleet/c1.yaml");
     let daemon = world.set("interval", "200ms").start();
     assert_mentions(daemon.failing_sync(), &["can't delete Service"]);
@@ -231,10 +261,15 @@ fn a_delete_that_fails_or_waits_is_shown_and_blocks_nothing() {
 #[test]
 fn old_configs_are_kept_by_count_and_none_goes_during_a_rollout() {
     let world = World::new();
+    world.commit();
     let daemon = world.start();
-    let configs = || world.admin.list("ConfigMap", &world.ns, "").iter().map(|map| map["data"].to_string()).collect::<Vec<_>>();
+    let configs =
+        || world.admin.list("ConfigMap", &world.ns, "").iter().map(|map| map["data"].to_string()).collect::<Vec<_>>();
     for version in 0..4 {
-        world.push("a.yaml", collector("a", json!({"configVersions": 1, "config": {"exporters": {"debug": {"version": version}}}})));
+        world.push(
+            "a.yaml",
+            collector("a", json!({"configVersions": 1, "config": {"exporters": {"debug": {"version": version}}}})),
+        );
         daemon.sync();
     }
     assert_eq!(configs().len(), 4);

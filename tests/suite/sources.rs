@@ -18,7 +18,10 @@ fn config_map(name: &str) -> String {
 fn read_both_ways(repo: &Repo, path: &str) -> (Vec<String>, String) {
     repo.commit("Change");
     let summary = run_in(&repo.root, &["diff", "--base", "empty", "--path", path, "--format", "json"]).json();
-    let names: Vec<_> = items(&summary["changes"]).iter().map(|change| text(&change["object"]).rsplit('/').next().unwrap().to_owned()).collect();
+    let names: Vec<_> = items(&summary["changes"])
+        .iter()
+        .map(|change| text(&change["object"]).rsplit('/').next().unwrap().to_owned())
+        .collect();
     let rendered = documents(&run_in(&repo.root, &["render", path]).stdout);
     assert_eq!(rendered.iter().map(|object| text(&object["metadata"]["name"])).collect::<Vec<_>>(), names);
     (names, summary["problems"].to_string())
@@ -35,12 +38,21 @@ fn empty_repo(folder: &Scratch) -> Repo {
 fn links_inside_are_followed_and_what_cant_be_read_is_named() {
     let folder = Scratch::new();
     let repo = empty_repo(&folder);
-    for (file, name) in [("p/a.yml", "a"), ("shared/b.yaml", "b"), ("more/c.json", "c"), ("p/.hidden/x.yaml", "x"), ("p/skip/y.yaml", "y"), ("p/z.bak.yaml", "z")] {
+    for (file, name) in [
+        ("p/a.yml", "a"),
+        ("shared/b.yaml", "b"),
+        ("more/c.json", "c"),
+        ("p/.hidden/x.yaml", "x"),
+        ("p/skip/y.yaml", "y"),
+        ("p/z.bak.yaml", "z"),
+    ] {
         repo.write(file, config_map(name));
     }
     repo.write(".otelsyncignore", "*.bak.yaml\n");
     repo.write("p/.otelsyncignore", "\u{feff}/skip/\r\n");
-    for (target, link) in [("../shared/b.yaml", "p/b.yaml"), ("../more", "p/more"), ("a.yml", "p/again.yaml"), (".", "p/loop")] {
+    for (target, link) in
+        [("../shared/b.yaml", "p/b.yaml"), ("../more", "p/more"), ("a.yml", "p/again.yaml"), (".", "p/loop")]
+    {
         symlink(target, repo.root.join(link)).unwrap();
     }
     assert_eq!(read_both_ways(&repo, "p"), (vec!["a".to_owned(), "b".to_owned(), "c".to_owned()], "[]".to_owned()));
@@ -53,7 +65,19 @@ fn links_inside_are_followed_and_what_cant_be_read_is_named() {
     Repo::init(repo.root.join("p/module")).commit("Elsewhere");
     let (names, problems) = read_both_ways(&repo, "p");
     assert_eq!(names, ["a", "b", "c"]);
-    assert_mentions(problems, &["p/out.yaml", "p/absolute.yaml", "leads out", "in a circle", "p/large.yaml", "LFS pointer", "p/module", "submodule"]);
+    assert_mentions(
+        problems,
+        &[
+            "p/out.yaml",
+            "p/absolute.yaml",
+            "leads out",
+            "in a circle",
+            "p/large.yaml",
+            "LFS pointer",
+            "p/module",
+            "submodule",
+        ],
+    );
 }
 
 #[test]
@@ -80,17 +104,26 @@ fn a_kustomization_is_built_from_the_repository_alone() {
         assert!(said.contains(cause) && !said.contains("hunter2"), "{said}");
     }
     repo.write("p/kustomization.yaml", "resources: [../base]");
-    assert_mentions(run_in(&repo.root, &["render", "p", "--kustomize-binary", "absent"]).expect(1).stderr, &["`absent` is not installed"]);
+    assert_mentions(
+        run_in(&repo.root, &["render", "p", "--kustomize-binary", "absent"]).expect(1).stderr,
+        &["`absent` is not installed"],
+    );
 }
 
 #[test]
 fn an_overlay_syncs_and_a_failed_build_prunes_nothing() {
     let mut world = World::new();
-    world.set("path", "overlays/production").set("var", "cluster=eu,1").set("kustomize-binary", tools::find("kustomize").display());
+    world
+        .set("path", "overlays/production")
+        .set("var", "cluster=eu,1")
+        .set("kustomize-binary", tools::find("kustomize").display());
     world.repo.copy_from(&project("examples/multi-cluster"));
     world.commit();
     world.run(&["sync"]).expect(0);
-    assert_eq!(world.admin.get(&path("HorizontalPodAutoscaler", "telemetry", "edge-collector"))["spec"]["maxReplicas"], 12);
+    assert_eq!(
+        world.admin.get(&path("HorizontalPodAutoscaler", "telemetry", "edge-collector"))["spec"]["maxReplicas"],
+        12
+    );
     assert_mentions(json!(world.owned()), &["x-cluster: eu,1"]);
     let before = world.versions();
     world.push_removal("base/edge.yaml");
@@ -103,7 +136,13 @@ fn a_plain_folder_syncs_on_save_and_a_half_written_file_deletes_nothing() {
     let mut world = World::new();
     world.push("a.yaml", gateway("a"));
     let (root, ns) = (world.folder.join("plain"), world.ns.clone());
-    let file = |names: &[&str]| names.iter().map(|name| format!("---\n{}\n", manifest("ConfigMap", name, json!({})))).collect::<String>().replace("$NS", &ns);
+    let file = |names: &[&str]| {
+        names
+            .iter()
+            .map(|name| format!("---\n{}\n", manifest("ConfigMap", name, json!({}))))
+            .collect::<String>()
+            .replace("$NS", &ns)
+    };
     world.folder.write("plain/a.yaml", file(&["one", "two"]));
     // The layout of a mounted ConfigMap.
     world.folder.write("plain/..1/mounted.yaml", file(&["first"]));
@@ -119,7 +158,9 @@ fn a_plain_folder_syncs_on_save_and_a_half_written_file_deletes_nothing() {
 
     let mut half = fs::File::create(root.join("a.yaml")).unwrap();
     half.write_all(file(&["one"]).as_bytes()).unwrap();
-    eventually("the unfinished file is seen", || daemon.status()["problems"].to_string().contains("still being written"));
+    eventually("the unfinished file is seen", || {
+        daemon.status()["problems"].to_string().contains("still being written")
+    });
     half.write_all(file(&["two", "three", "four"]).as_bytes()).unwrap();
     drop(half);
     eventually("the finished file is synced", || world.has("ConfigMap", "four"));

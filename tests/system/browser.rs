@@ -23,15 +23,45 @@ impl Browser {
         let profile = Scratch::new();
         let mut shell = Command::new("sh");
         // The pipe is on descriptors 3 and 4.
-        shell.args(["-c", r#"exec "$@" 3<&0 4>&1 >/dev/null"#, "sh"]).arg(program.expect("Chromium is needed; install it, as with `apt-get install chromium`"));
-        shell.args(["--headless", "--remote-debugging-pipe", "--disable-gpu", "--disable-quic", "--no-first-run", "--no-proxy-server"]);
-        shell.args(["--disable-background-networking", "--disable-component-update", "--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]);
-        shell.args(rustix::process::geteuid().is_root().then_some("--no-sandbox")).arg(format!("--user-data-dir={}", profile.display()));
-        let mut process = Process::start_with(shell.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()), profile.join("log"));
-        let mut browser = Self { answers: BufReader::new(process.child.stdout.take().unwrap()), process, session: None, calls: 0, _profile: profile };
+        shell
+            .args(["-c", r#"exec "$@" 3<&0 4>&1 >/dev/null"#, "sh"])
+            .arg(program.expect("Chromium is needed; install it, as with `apt-get install chromium`"));
+        shell.args([
+            "--headless",
+            "--remote-debugging-pipe",
+            "--disable-gpu",
+            "--disable-quic",
+            "--no-first-run",
+            "--no-proxy-server",
+        ]);
+        shell.args([
+            "--disable-background-networking",
+            "--disable-component-update",
+            "--disable-sync",
+            "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+        ]);
+        shell
+            .args(rustix::process::geteuid().is_root().then_some("--no-sandbox"))
+            .arg(format!("--user-data-dir={}", profile.display()));
+        let mut process = Process::start_with(
+            shell.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()),
+            profile.join("log"),
+        );
+        let mut browser = Self {
+            answers: BufReader::new(process.child.stdout.take().unwrap()),
+            process,
+            session: None,
+            calls: 0,
+            _profile: profile,
+        };
         let target = browser.call("Target.createTarget", json!({"url": "about:blank"}))["targetId"].clone();
-        browser.session = Some(browser.call("Target.attachToTarget", json!({"targetId": target, "flatten": true}))["sessionId"].clone());
-        browser.call("Emulation.setDeviceMetricsOverride", json!({"width": 1100, "height": 800, "deviceScaleFactor": 1, "mobile": false}));
+        browser.session = Some(
+            browser.call("Target.attachToTarget", json!({"targetId": target, "flatten": true}))["sessionId"].clone(),
+        );
+        browser.call(
+            "Emulation.setDeviceMetricsOverride",
+            json!({"width": 1100, "height": 800, "deviceScaleFactor": 1, "mobile": false}),
+        );
         browser.call("Emulation.setFocusEmulationEnabled", json!({"enabled": true}));
         browser
     }
@@ -43,30 +73,40 @@ impl Browser {
             message["sessionId"] = session.clone();
         }
         self.process.child.stdin.as_ref().unwrap().write_all(format!("{message}\0").as_bytes()).unwrap();
-        let mut messages = (&mut self.answers).split(0).map(|bytes| serde_json::from_slice::<Value>(&bytes.unwrap()).unwrap());
+        let mut messages =
+            (&mut self.answers).split(0).map(|bytes| serde_json::from_slice::<Value>(&bytes.unwrap()).unwrap());
         messages.find(|message| message["id"] == self.calls).expect("Chromium has ended")["result"].clone()
     }
 
     pub fn evaluate(&mut self, expression: &str) -> Value {
-        self.call("Runtime.evaluate", json!({"expression": expression, "returnByValue": true}))["result"]["value"].clone()
+        self.call("Runtime.evaluate", json!({"expression": expression, "returnByValue": true}))["result"]["value"]
+            .clone()
     }
 
     #[track_caller]
     pub fn await_text(&mut self, words: &str) {
-        eventually(&format!("the page shows {words}"), || text(&self.evaluate("document.readyState == 'complete' && document.body.innerText")).contains(words));
+        eventually(&format!("the page shows {words}"), || {
+            text(&self.evaluate("document.readyState == 'complete' && document.body.innerText")).contains(words)
+        });
     }
 
     pub fn click(&mut self, selector: &str) {
         let middle = self.evaluate(&format!("(r => [r.x + r.width / 2, r.y + r.height / 2])(document.querySelector({selector:?}).getBoundingClientRect())"));
         for step in ["mousePressed", "mouseReleased"] {
-            self.call("Input.dispatchMouseEvent", json!({"type": step, "x": middle[0], "y": middle[1], "button": "left", "clickCount": 1}));
+            self.call(
+                "Input.dispatchMouseEvent",
+                json!({"type": step, "x": middle[0], "y": middle[1], "button": "left", "clickCount": 1}),
+            );
         }
     }
 
     pub fn press(&mut self, key: &str) {
         let (code, typed) = if key == "Enter" { (13, "\r") } else { (9, "") };
         for step in ["keyDown", "keyUp"] {
-            self.call("Input.dispatchKeyEvent", json!({"type": step, "key": key, "windowsVirtualKeyCode": code, "text": typed}));
+            self.call(
+                "Input.dispatchKeyEvent",
+                json!({"type": step, "key": key, "windowsVirtualKeyCode": code, "text": typed}),
+            );
         }
     }
 

@@ -14,7 +14,8 @@ use crate::harness::world::{World, collector, manifest, merged, receiving};
 use crate::harness::{assert_mentions, eventually, items, text, tools};
 use crate::sandbox::Sandbox;
 
-static COLLECTOR: LazyLock<PathBuf> = LazyLock::new(|| tools::build_go("tests/collector", "remove_all_sd,enable_kubernetes_sd"));
+static COLLECTOR: LazyLock<PathBuf> =
+    LazyLock::new(|| tools::build_go("tests/collector", "remove_all_sd,enable_kubernetes_sd"));
 
 /// Syncs a collector that prints what it gets, and that opens no port.
 fn synced(receiver: Value) -> World<'static> {
@@ -27,11 +28,18 @@ fn synced(receiver: Value) -> World<'static> {
 
 fn start(world: &World) -> (Process, Sandbox) {
     let pod = world.get("Deployment", "a-collector")["spec"]["template"]["spec"].clone();
-    let sandbox = Sandbox::new(world.plane, &world.ns, &world.admin.as_account(&world.ns, text(&pod["serviceAccountName"])).token);
-    for (name, content) in world.get("ConfigMap", text(&pod["volumes"][0]["configMap"]["name"]))["data"].as_object().unwrap() {
+    let sandbox = Sandbox::new(
+        world.plane,
+        &world.ns,
+        &world.admin.as_account(&world.ns, text(&pod["serviceAccountName"])).token,
+    );
+    for (name, content) in
+        world.get("ConfigMap", text(&pod["volumes"][0]["configMap"]["name"]))["data"].as_object().unwrap()
+    {
         sandbox.files.write(&format!("conf/{name}"), text(content));
     }
-    let mut command = sandbox.command(world.plane, &COLLECTOR, &world.ns, &pod["containers"][0], &|_| sandbox.files.join("conf"));
+    let mut command =
+        sandbox.command(world.plane, &COLLECTOR, &world.ns, &pod["containers"][0], &|_| sandbox.files.join("conf"));
     (Process::start(&mut command, sandbox.files.join("log")), sandbox)
 }
 
@@ -39,7 +47,11 @@ fn granted(world: &World) -> BTreeSet<String> {
     let mut rights = BTreeSet::new();
     for rule in world.owned().values().flat_map(|role| items(&role["rules"])) {
         let targets = || items(&rule["resources"]).iter().chain(items(&rule["nonResourceURLs"]));
-        rights.extend(items(&rule["verbs"]).iter().flat_map(|verb| targets().map(move |target| format!("{} {}", text(verb), text(target)))));
+        rights.extend(
+            items(&rule["verbs"])
+                .iter()
+                .flat_map(|verb| targets().map(move |target| format!("{} {}", text(verb), text(target)))),
+        );
     }
     rights
 }
@@ -65,7 +77,11 @@ fn prove(world: &World, signs: &[&str], explained: &[&str]) {
     });
     drop(process);
 
-    world.owned().values().filter(|object| object["roleRef"].is_object()).for_each(|binding| world.admin.delete(&path_of(binding)));
+    world
+        .owned()
+        .values()
+        .filter(|object| object["roleRef"].is_object())
+        .for_each(|binding| world.admin.delete(&path_of(binding)));
     let _again = start(world);
     eventually("it meets a 403", || audit.take().iter().any(|request| request.code == 403));
 }
@@ -76,21 +92,42 @@ fn jobs(jobs: Value) -> Value {
 
 #[test]
 fn the_prometheus_receiver_finds_and_scrapes_a_pod() {
-    let port = serve(|_, stream| respond(&stream, 200, "content-type: text/plain; version=0.0.4\r\n", "# TYPE proof gauge\nproof 1\n"));
+    let port = serve(|_, stream| {
+        respond(&stream, 200, "content-type: text/plain; version=0.0.4\r\n", "# TYPE proof gauge\nproof 1\n")
+    });
     let relabel = json!([{"source_labels": ["__meta_kubernetes_pod_name"], "regex": "(.+)", "replacement": "seen-$$1", "target_label": "found"}]);
-    let world = synced(jobs(json!([{"job_name": "j", "kubernetes_sd_configs": [{"role": "pod", "namespaces": {"own_namespace": true}}], "relabel_configs": relabel}])));
+    let world = synced(jobs(
+        json!([{"job_name": "j", "kubernetes_sd_configs": [{"role": "pod", "namespaces": {"own_namespace": true}}], "relabel_configs": relabel}]),
+    ));
     world.put(&manifest("Pod", "target", json!({"spec": {"serviceAccountName": "a-collector", "containers": [{"name": "c", "image": "i", "ports": [{"containerPort": port}]}]}})));
-    world.admin.patch(&format!("{}/status", world.path("Pod", "target")), "kubelet", json!({"status": {"phase": "Running", "podIP": "127.0.0.1"}}));
+    world.admin.patch(
+        &format!("{}/status", world.path("Pod", "target")),
+        "kubelet",
+        json!({"status": {"phase": "Running", "podIP": "127.0.0.1"}}),
+    );
     prove(&world, &["Name: proof", "seen-target"], &[]);
 }
 
 #[test]
 fn every_discovery_role_needs_just_its_rights() {
     let everything = json!({"node": true, "namespace": true, "deployment": true, "job": true});
-    for (role, attached) in [("pod", &everything), ("endpoints", &everything), ("endpointslice", &everything), ("service", &json!({})), ("ingress", &json!({})), ("node", &json!({}))] {
+    for (role, attached) in [
+        ("pod", &everything),
+        ("endpoints", &everything),
+        ("endpointslice", &everything),
+        ("service", &json!({})),
+        ("ingress", &json!({})),
+        ("node", &json!({})),
+    ] {
         // Every target is dropped: other tests' Services have addresses that are not on loopback.
         let discovery = json!([{"role": role, "attach_metadata": attached}]);
-        prove(&synced(jobs(json!([{"job_name": "j", "kubernetes_sd_configs": discovery, "relabel_configs": [{"action": "drop", "source_labels": ["job"], "regex": ".*"}]}]))), &[], &[]);
+        prove(
+            &synced(jobs(
+                json!([{"job_name": "j", "kubernetes_sd_configs": discovery, "relabel_configs": [{"action": "drop", "source_labels": ["job"], "regex": ".*"}]}]),
+            )),
+            &[],
+            &[],
+        );
     }
 }
 
@@ -122,7 +159,10 @@ fn check_has_the_collector_validate_each_config() {
     std::fs::copy(crate::harness::project("examples/gateway.yaml"), world.repo.root.join("gateway.yaml")).unwrap();
     std::fs::copy(crate::harness::project("examples/scraper.yaml"), world.repo.root.join("scraper.yaml")).unwrap();
     let awkward = json!({"a": "on", "b": "0e12", "c": "0755", "d": "12:30", "e": "1_000", "f": "2026-01-01"});
-    world.write("strings.yaml", collector("strings", json!({"config": {"exporters": {"otlp_grpc": {"endpoint": "a:1", "headers": awkward}}}})));
+    world.write(
+        "strings.yaml",
+        collector("strings", json!({"config": {"exporters": {"otlp_grpc": {"endpoint": "a:1", "headers": awkward}}}})),
+    );
     assert_mentions(check().expect(0).stdout, &["0 error(s), 0 warning(s)"]);
     world.write("a.yaml", collector("a", json!({"config": {"exporters": {"debug": {"verbosty": "basic"}}}})));
     assert_mentions(check().expect(1).stdout, &["the collector rejects this config", "verbosty"]);

@@ -1,10 +1,11 @@
-//! Tests that need more than conda-forge offers: Go for a real collector, Chromium, and user namespaces.
+//! Tests that need more than conda-forge offers: Go for a real collector, Chromium, promtool and user namespaces.
 
 #[path = "../harness/mod.rs"]
 mod harness;
 
 mod browser;
 mod collectors;
+mod metrics;
 mod page;
 mod pod;
 mod sandbox;

@@ -26,7 +26,10 @@ fn the_page_syncs_filters_and_confirms_by_mouse_and_keyboard_and_shows_text_as_t
     browser.await_text("did you mean `otlp_grpc`?");
     let mut backgrounds = Vec::new();
     for scheme in ["dark", "light"] {
-        browser.call("Emulation.setEmulatedMedia", json!({"features": [{"name": "prefers-color-scheme", "value": scheme}]}));
+        browser.call(
+            "Emulation.setEmulatedMedia",
+            json!({"features": [{"name": "prefers-color-scheme", "value": scheme}]}),
+        );
         backgrounds.push(browser.evaluate("getComputedStyle(document.body).backgroundColor"));
         browser.screenshot(scheme);
     }
@@ -35,7 +38,9 @@ fn the_page_syncs_filters_and_confirms_by_mouse_and_keyboard_and_shows_text_as_t
     browser.tab_to("input[name=q]");
     browser.call("Input.insertText", json!({"text": "kubelet"}));
     browser.press("Enter");
-    crate::harness::eventually("one unit is left", || browser.evaluate("document.querySelectorAll('#units a').length") == 1);
+    crate::harness::eventually("one unit is left", || {
+        browser.evaluate("document.querySelectorAll('#units a').length") == 1
+    });
     browser.tab_to("#units a");
     browser.press("Enter");
     browser.await_text("get nodes/stats cluster-wide");
@@ -50,10 +55,20 @@ fn the_page_syncs_filters_and_confirms_by_mouse_and_keyboard_and_shows_text_as_t
     world.repo.commit(&format!("Say {MARKUP}"));
     browser.tab_to("button.main");
     browser.press("Enter");
-    for shown in [format!("Say {MARKUP}"), format!("unknown field `spec.{MARKUP}`"), format!("Role/{}/{MARKUP}", world.ns), "A prune is held".to_owned()] {
+    for shown in [
+        format!("Say {MARKUP}"),
+        format!("unknown field `spec.{MARKUP}`"),
+        format!("Role/{}/{MARKUP}", world.ns),
+        "A prune is held".to_owned(),
+    ] {
         browser.await_text(&shown);
     }
-    assert_eq!(browser.evaluate("document.querySelectorAll('img, script').length + performance.getEntriesByType('resource').length"), 0);
+    assert_eq!(
+        browser.evaluate(
+            "document.querySelectorAll('img, script').length + performance.getEntriesByType('resource').length"
+        ),
+        0
+    );
     browser.screenshot("held");
     browser.click(".notice button");
     browser.await_text("35 deleted");

@@ -20,7 +20,10 @@ fn secret_value(world: &World, name: &str, key: &str) -> String {
 fn bound_token(world: &World, holder: &str) -> String {
     let secret = world.put(&crate::harness::world::manifest("Secret", holder, json!({})));
     let reference = json!({"apiVersion": "v1", "kind": "Secret", "name": holder, "uid": secret["metadata"]["uid"]});
-    let issued = world.admin.post(&format!("{}/token", world.path("ServiceAccount", "otelsync")), &json!({"spec": {"boundObjectRef": reference}}));
+    let issued = world.admin.post(
+        &format!("{}/token", world.path("ServiceAccount", "otelsync")),
+        &json!({"spec": {"boundObjectRef": reference}}),
+    );
     text(&issued["status"]["token"]).to_owned()
 }
 
@@ -28,32 +31,51 @@ fn bound_token(world: &World, holder: &str) -> String {
 fn run_as_installed(values: &str) -> Value {
     let plane = Plane::start(Controllers::None);
     let world = World::on(&plane);
-    world.admin.patch(&path("Namespace", "", &world.ns), "admin", json!({"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}}));
+    world.admin.patch(
+        &path("Namespace", "", &world.ns),
+        "admin",
+        json!({"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}}),
+    );
     world.admin.create_namespace("observability");
     world.repo.copy_from(&project("examples"));
     world.repo.commit("Add the examples");
     let (_git, url) = world.repo.serve();
-    let helm = |arguments: &[&str]| output(plane.command("helm").args(arguments).args(["--namespace", &world.ns]).current_dir(project("charts")));
-    let values = format!("repo.url={url},http.address=127.0.0.1,http.port={},credentials.webhookSecret.value=shared{values}", free_port());
+    let helm = |arguments: &[&str]| {
+        output(plane.command("helm").args(arguments).args(["--namespace", &world.ns]).current_dir(project("charts")))
+    };
+    let values = format!(
+        "repo.url={url},http.address=127.0.0.1,http.port={},credentials.webhookSecret.value=shared{values}",
+        free_port()
+    );
     helm(&["install", "otelsync", "./otelsync", "--set", &values]);
 
-    let (pod, first) = (world.get("Deployment", "otelsync")["spec"]["template"]["spec"].clone(), bound_token(&world, "first"));
+    let (pod, first) =
+        (world.get("Deployment", "otelsync")["spec"]["template"]["spec"].clone(), bound_token(&world, "first"));
     let sandbox = Sandbox::new(&plane, &world.ns, &first);
     let volume = |name: &str| {
         let volume = items(&pod["volumes"]).iter().find(|volume| volume["name"] == name).unwrap();
         for secret in items(&volume["projected"]["sources"]).iter().map(|source| &source["secret"]) {
             let item = &secret["items"][0];
-            sandbox.files.write(&format!("{name}/{}", text(&item["path"])), secret_value(&world, text(&secret["name"]), text(&item["key"])));
+            sandbox.files.write(
+                &format!("{name}/{}", text(&item["path"])),
+                secret_value(&world, text(&secret["name"]), text(&item["key"])),
+            );
         }
         sandbox.files.write(&format!("{name}/.keep"), "").parent().unwrap().to_owned()
     };
     let mut audit = Audit::begin(&plane, &world.ns, "otelsync");
-    let mut daemon = Daemon::start(&mut sandbox.command(&plane, &binary(), &world.ns, &pod["containers"][0], &volume), world.folder.join("pod.log"));
+    let mut daemon = Daemon::start(
+        &mut sandbox.command(&plane, &binary(), &world.ns, &pod["containers"][0], &volume),
+        world.folder.join("pod.log"),
+    );
     assert_mentions(daemon.get("/status"), &["the token is wrong or missing"]);
     daemon.token = Some(secret_value(&world, "otelsync-token", "token"));
     let report = daemon.try_sync();
     let gateway = path("Deployment", "observability", "gateway-collector");
-    assert!(world.admin.has(&gateway) && world.admin.has(&path("StatefulSet", "observability", "scraper-collector")), "{report}");
+    assert!(
+        world.admin.has(&gateway) && world.admin.has(&path("StatefulSet", "observability", "scraper-collector")),
+        "{report}"
+    );
 
     sandbox.files.write("account/token", bound_token(&world, "second"));
     world.admin.delete(&world.path("Secret", "first"));

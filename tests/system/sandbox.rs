@@ -23,18 +23,46 @@ impl Sandbox {
     }
 
     /// `volumes` gives the folder that stands for each of the container's mounts.
-    pub fn command(&self, plane: &Plane, binary: &Path, namespace: &str, container: &Value, volumes: &dyn Fn(&str) -> PathBuf) -> Command {
+    pub fn command(
+        &self,
+        plane: &Plane,
+        binary: &Path,
+        namespace: &str,
+        container: &Value,
+        volumes: &dyn Fn(&str) -> PathBuf,
+    ) -> Command {
         let mut bwrap = tools::command("bwrap");
-        bwrap.args(["--unshare-user", "--uid", "1000770000", "--gid", "0", "--cap-drop", "ALL", "--clearenv", "--dev", "/dev"]);
+        bwrap.args([
+            "--unshare-user",
+            "--uid",
+            "1000770000",
+            "--gid",
+            "0",
+            "--cap-drop",
+            "ALL",
+            "--clearenv",
+            "--dev",
+            "/dev",
+        ]);
         for system in ["/usr", "/lib", "/lib64", "/etc/ssl", "/proc", "/sys"] {
             bwrap.args(["--ro-bind-try", system, system]);
         }
         bwrap.arg("--ro-bind").arg(binary).arg("/program");
         bwrap.arg("--ro-bind").arg(self.files.join("account")).arg("/var/run/secrets/kubernetes.io/serviceaccount");
         for mount in items(&container["volumeMounts"]) {
-            bwrap.arg(if mount["readOnly"] == true { "--ro-bind" } else { "--bind" }).arg(volumes(text(&mount["name"]))).arg(text(&mount["mountPath"]));
+            bwrap
+                .arg(if mount["readOnly"] == true { "--ro-bind" } else { "--bind" })
+                .arg(volumes(text(&mount["name"])))
+                .arg(text(&mount["mountPath"]));
         }
-        bwrap.args(["--setenv", "KUBERNETES_SERVICE_HOST", "127.0.0.1", "--setenv", "KUBERNETES_SERVICE_PORT", &plane.port.to_string()]);
+        bwrap.args([
+            "--setenv",
+            "KUBERNETES_SERVICE_HOST",
+            "127.0.0.1",
+            "--setenv",
+            "KUBERNETES_SERVICE_PORT",
+            &plane.port.to_string(),
+        ]);
         for variable in items(&container["env"]) {
             let from_field = variable["valueFrom"]["fieldRef"]["fieldPath"].as_str().map(|field| match field {
                 "metadata.namespace" => namespace,

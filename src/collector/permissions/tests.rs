@@ -28,27 +28,52 @@ fn each_setting_derives_its_rights_and_no_others() {
     let cases = [
         (discovery("role: pod"), "LW pods"),
         (discovery("role: pod, namespaces: {names: [a], own_namespace: true}"), "LW pods in a; LW pods in ns"),
-        (discovery("role: endpointslice, namespaces: {names: [a]}"), "LW endpointslices.discovery.k8s.io in a; LW pods in a; LW services in a"),
+        (
+            discovery("role: endpointslice, namespaces: {names: [a]}"),
+            "LW endpointslices.discovery.k8s.io in a; LW pods in a; LW services in a",
+        ),
         (discovery("role: node, namespaces: {names: [a]}"), "LW nodes"),
-        (discovery("role: ingress, attach_metadata: {node: true, namespace: true}"), "LW ingresses.networking.k8s.io; LW namespaces"),
-        (discovery("role: pod, namespaces: {names: [a]}, attach_metadata: {node: true, cronjob: true}"), "LW jobs.batch in a; LW nodes; LW pods in a"),
+        (
+            discovery("role: ingress, attach_metadata: {node: true, namespace: true}"),
+            "LW ingresses.networking.k8s.io; LW namespaces",
+        ),
+        (
+            discovery("role: pod, namespaces: {names: [a]}, attach_metadata: {node: true, cronjob: true}"),
+            "LW jobs.batch in a; LW nodes; LW pods in a",
+        ),
         (discovery("role: pod, api_server: 'https://other'"), ""),
         (discovery("role: pod, kubeconfig_file: /k"), ""),
         (discovery(&format!("role: service, api_server: 'https://kubernetes.default', {token}")), "LW services"),
         (job(&format!("{token}, kubernetes_sd_configs: [{{role: node}}]")), "LW nodes; get nodes/metrics"),
         (job(&format!("{token}, static_configs: [{{targets: ['kubernetes.default:443']}}]")), "get /metrics"),
-        (job(&format!("{token}, relabel_configs: [{{target_label: __metrics_path__, replacement: '/api/v1/nodes/$$1/proxy/metrics'}}]")), "get nodes/proxy"),
+        (
+            job(&format!(
+                "{token}, relabel_configs: [{{target_label: __metrics_path__, replacement: '/api/v1/nodes/$$1/proxy/metrics'}}]"
+            )),
+            "get nodes/proxy",
+        ),
         (job("static_configs: [{targets: ['node:10250']}]"), ""),
         (attributes(""), "LW pods"),
         (attributes("passthrough: true"), ""),
         (attributes("auth_type: kubeConfig"), ""),
-        (attributes("filter: {namespace: a}, extract: {metadata: [k8s.deployment.uid, k8s.node.name]}"), "LW pods in a; LW replicasets.apps in a"),
+        (
+            attributes("filter: {namespace: a}, extract: {metadata: [k8s.deployment.uid, k8s.node.name]}"),
+            "LW pods in a; LW replicasets.apps in a",
+        ),
         (attributes("extract: {metadata: [k8s.cluster.uid]}"), "LW namespaces named kube-system; LW pods"),
-        (attributes("extract: {metadata: [k8s.cluster.uid], labels: [{from: namespace}], annotations: [{from: node}]}"), "LW namespaces; LW nodes; LW pods"),
+        (
+            attributes(
+                "extract: {metadata: [k8s.cluster.uid], labels: [{from: namespace}], annotations: [{from: node}]}",
+            ),
+            "LW namespaces; LW nodes; LW pods",
+        ),
         ("receivers: {kubelet_stats: {}}".to_owned(), ""),
         (kubelet(""), "get nodes/stats"),
         (kubelet("metrics: {k8s.pod.cpu_limit_utilization: {enabled: true}}"), "get nodes/pods; get nodes/stats"),
-        (kubelet("k8s_api_config: {}, metrics: {k8s.pod.cpu.node.utilization: {enabled: true}}"), "LW nodes; get nodes/stats"),
+        (
+            kubelet("k8s_api_config: {}, metrics: {k8s.pod.cpu.node.utilization: {enabled: true}}"),
+            "LW nodes; get nodes/stats",
+        ),
         (
             kubelet("k8s_api_config: {}, extra_metadata_labels: [k8s.volume.type], metric_groups: [volume]"),
             "get nodes/pods; get nodes/stats; get persistentvolumeclaims; get persistentvolumes",
@@ -56,7 +81,10 @@ fn each_setting_derives_its_rights_and_no_others() {
         (objects("name: deployments"), "list deployments.apps"),
         (objects("name: events, group: events.k8s.io, mode: watch, namespaces: [a]"), "LW events.events.k8s.io in a"),
         (objects("name: nodes, namespaces: [a]"), "list nodes"),
-        (objects("name: services, group: serving.knative.dev, exclude_namespaces: [{regexp: a}]"), "list namespaces; list services.serving.knative.dev"),
+        (
+            objects("name: services, group: serving.knative.dev, exclude_namespaces: [{regexp: a}]"),
+            "list namespaces; list services.serving.knative.dev",
+        ),
         ("receivers: {k8s_events: {namespaces: [a]}}".to_owned(), "LW events in a"),
         ("extensions: {k8s_observer: {observe_nodes: true, namespaces: [a]}}".to_owned(), "LW nodes; LW pods in a"),
         ("extensions: {k8s_observer: {observe_pods: false, observe_services: true}}".to_owned(), "LW services"),
@@ -64,12 +92,25 @@ fn each_setting_derives_its_rights_and_no_others() {
             "extensions: {k8s_leader_elector: {lease_name: l, lease_namespace: a}}".to_owned(),
             "create leases.coordination.k8s.io in a; get, update leases.coordination.k8s.io named l in a",
         ),
-        ("receivers: {receiver_creator: {receivers: {kubeletstats/a: {config: {auth_type: serviceAccount}}}}}".to_owned(), "get nodes/stats"),
+        (
+            "receivers: {receiver_creator: {receivers: {kubeletstats/a: {config: {auth_type: serviceAccount}}}}}"
+                .to_owned(),
+            "get nodes/stats",
+        ),
         (detector("detectors: [env, k8snode]"), "get namespaces named kube-system; get nodes"),
-        (detector("detectors: [k8s_api], k8s_api: {resource_attributes: {k8s.cluster.uid: {enabled: false}}}"), "get nodes"),
-        (detector("detectors: [kubeadm]"), "get configmaps named kubeadm-config in kube-system; get namespaces named kube-system"),
+        (
+            detector("detectors: [k8s_api], k8s_api: {resource_attributes: {k8s.cluster.uid: {enabled: false}}}"),
+            "get nodes",
+        ),
+        (
+            detector("detectors: [kubeadm]"),
+            "get configmaps named kubeadm-config in kube-system; get namespaces named kube-system",
+        ),
         (detector("detectors: [openshift, eks]"), "get infrastructures.config.openshift.io/status named cluster"),
-        ("exporters: {loadbalancing: {resolver: {k8s: {service: b.a.svc}}}}".to_owned(), "LW endpointslices.discovery.k8s.io in a"),
+        (
+            "exporters: {loadbalancing: {resolver: {k8s: {service: b.a.svc}}}}".to_owned(),
+            "LW endpointslices.discovery.k8s.io in a",
+        ),
         ("exporters: {load_balancing: {resolver: {dns: {hostname: b}}}}".to_owned(), ""),
         ("exporters: {datadog: {}}".to_owned(), "get pods in ns"),
     ];
@@ -80,11 +121,15 @@ fn each_setting_derives_its_rights_and_no_others() {
 
 #[test]
 fn the_cluster_receiver_drops_cluster_kinds_when_it_keeps_to_namespaces() {
-    let whole = rules(&unit("", "receivers: {k8s_cluster: {distribution: openshift, metadata_exporters: [nop]}}"), Holder::Collector);
+    let whole = rules(
+        &unit("", "receivers: {k8s_cluster: {distribution: openshift, metadata_exporters: [nop]}}"),
+        Holder::Collector,
+    );
     for part in ["LW nodes", "LW persistentvolumes", "LW clusterresourcequotas"] {
         assert!(whole.contains(part), "{whole}");
     }
-    let scoped = rules(&unit("", "receivers: {k8s_cluster: {namespaces: [a], distribution: openshift}}"), Holder::Collector);
+    let scoped =
+        rules(&unit("", "receivers: {k8s_cluster: {namespaces: [a], distribution: openshift}}"), Holder::Collector);
     assert_eq!((scoped.split("; ").count(), scoped.matches(" in a").count()), (11, 11), "{scoped}");
 }
 
@@ -95,7 +140,10 @@ fn the_default_ceiling_admits_every_component_at_its_defaults() {
     let rights = unit.outline.iter().flat_map(|outline| &outline.grants).flat_map(|grant| &grant.rights);
     let refused: Vec<_> = rights.filter_map(|right| Ceiling::default().refusal(right, None)).collect();
     // Container Insights' lock is the exception: it writes ConfigMaps and Events.
-    assert_eq!(refused, ["create:configmaps", "create:events", "update:configmaps"].map(|rule| format!("--allow-rule {rule}")));
+    assert_eq!(
+        refused,
+        ["create:configmaps", "create:events", "update:configmaps"].map(|rule| format!("--allow-rule {rule}"))
+    );
 }
 
 #[test]
@@ -108,7 +156,10 @@ fn variables_are_resolved_or_the_assumption_is_told() {
     ] {
         let unit = unit(&format!("env: [{env}],"), &components);
         assert_eq!(rules(&unit, Holder::Collector), want);
-        assert_eq!(unit.problems.iter().any(|problem| problem.cause.contains("granted in every namespace")), is_assumed);
+        assert_eq!(
+            unit.problems.iter().any(|problem| problem.cause.contains("granted in every namespace")),
+            is_assumed
+        );
     }
 }
 
@@ -138,11 +189,15 @@ fn nothing_is_derived_for_an_unused_component_or_when_it_is_turned_off() {
 #[test]
 fn discovery_moves_to_the_allocator_and_scraping_stays() {
     let token = "authorization: {credentials_file: /var/run/secrets/kubernetes.io/serviceaccount/token}";
-    let components = job(&format!("{token}, kubernetes_sd_configs: [{{role: node}}]")).replace("prometheus/x", "prometheus");
+    let components =
+        job(&format!("{token}, kubernetes_sd_configs: [{{role: node}}]")).replace("prometheus/x", "prometheus");
     let plain = unit("mode: statefulset, targetAllocator: {enabled: true},", &components);
     assert_eq!(rules(&plain, Holder::Collector), "get nodes/metrics");
     assert_eq!(rules(&plain, Holder::Allocator), "LW nodes; LW pods in ns");
-    let monitors = unit("mode: statefulset, targetAllocator: {enabled: true, prometheusCR: {enabled: true, allowNamespaces: [a]}},", &components);
+    let monitors = unit(
+        "mode: statefulset, targetAllocator: {enabled: true, prometheusCR: {enabled: true, allowNamespaces: [a]}},",
+        &components,
+    );
     let rules = rules(&monitors, Holder::Allocator);
     for part in ["LW probes.monitoring.coreos.com in a", "get namespaces named a in a", "get, LW secrets in ns"] {
         assert!(rules.contains(part), "{rules}");

@@ -59,7 +59,10 @@ impl Cache {
         if self.repository().exists() {
             return Ok(Repository::open_bare(self.repository())?);
         }
-        let repository = Repository::init_bare(self.repository())?;
+        let repository = Repository::init_opts(
+            self.repository(),
+            git2::RepositoryInitOptions::new().bare(true).external_template(false),
+        )?;
         // A redirect to another host would take the credentials along.
         repository.config()?.set_bool("http.followRedirects", false)?;
         Ok(repository)

@@ -98,6 +98,8 @@ impl<'a> Fetch<'a> {
             let limit = humantime::format_duration(self.settings.timeout);
             problem = Problem::error(format!("can't fetch {}: timed out after {limit}", self.url))
                 .fix("check the host, or raise --git-timeout");
+        } else if error.code() == ErrorCode::Auth && self.login.is_some() {
+            problem.cause = format!("can't fetch {}: the credentials were refused", self.url);
         } else if error.code() == ErrorCode::User && error.class() == ErrorClass::Callback {
             problem.cause = format!("can't fetch {}: it is larger than {} MiB", self.url, MAX_PACK_BYTES >> 20);
             problem.fix = Some("keep the collectors' config in a smaller repository".to_owned());

@@ -29,7 +29,12 @@ fn deleting_needs_proof() {
         ("a claim", Kind::CLAIM, proven(), false),
         ("a CRD", Kind::CRD, proven(), false),
         ("a deletable Namespace", Kind::NAMESPACE, Seen { prune: Some(true), ..proven() }, true),
-        ("a shared Namespace", Kind::NAMESPACE, Seen { prune: Some(true), ownership: Ownership::Shared, ..proven() }, false),
+        (
+            "a shared Namespace",
+            Kind::NAMESPACE,
+            Seen { prune: Some(true), ownership: Ownership::Shared, ..proven() },
+            false,
+        ),
     ] {
         assert_eq!(fate::fate(&ObjectId::new(kind, None, "x"), &seen) == Fate::Delete, is_deleted, "{case}");
     }
@@ -53,7 +58,16 @@ fn cluster_of(desired: &Desired) -> Observed {
 
 fn prune(desired: &Desired, observed: &Observed, state: &State, confirmations: &[String]) -> Pruning {
     let (shields, doubted, failing) = (&Shields::default(), &BTreeSet::new(), &BTreeSet::new());
-    orphans::plan(&Situation { desired, observed, shields, state, doubted, failing, confirmations, limits: Limits::default() })
+    orphans::plan(&Situation {
+        desired,
+        observed,
+        shields,
+        state,
+        doubted,
+        failing,
+        confirmations,
+        limits: Limits::default(),
+    })
 }
 
 fn deleted(pruning: &Pruning) -> usize {
@@ -62,9 +76,15 @@ fn deleted(pruning: &Pruning) -> usize {
 
 #[test]
 fn a_large_prune_is_held() {
-    for (all, removed, is_held) in [(4, 3, false), (5, 4, true), (20, 4, false), (19, 4, true), (200, 25, false), (200, 26, true), (1, 1, true)] {
+    for (all, removed, is_held) in
+        [(4, 3, false), (5, 4, true), (20, 4, false), (19, 4, true), (200, 25, false), (200, 26, true), (1, 1, true)]
+    {
         let pruning = prune(&accounts(all - removed), &cluster_of(&accounts(all)), &State::default(), &[]);
-        assert_eq!((pruning.hold.is_some(), deleted(&pruning)), (is_held, if is_held { 0 } else { removed }), "{removed} of {all}");
+        assert_eq!(
+            (pruning.hold.is_some(), deleted(&pruning)),
+            (is_held, if is_held { 0 } else { removed }),
+            "{removed} of {all}"
+        );
     }
 }
 
@@ -95,7 +115,8 @@ fn an_unreadable_file_shields_what_it_may_hold() {
         ("other YAML in a new file", Some(&before), ("new.yaml", "replicaCount: 1"), [false, false]),
         ("other YAML from before the start", None, ("a.yaml", "replicaCount: 1"), [true, true]),
     ] {
-        let shields = Shields::of(&compile(&[file]), Past { desired: past, shields: &BTreeMap::new() }, &units.clone().into());
+        let shields =
+            Shields::of(&compile(&[file]), Past { desired: past, shields: &BTreeMap::new() }, &units.clone().into());
         assert_eq!(units.each_ref().map(|unit| shields.covering(unit).is_some()), want, "{case}");
     }
 }
@@ -104,11 +125,21 @@ fn an_unreadable_file_shields_what_it_may_hold() {
 fn only_what_cant_stand_beside_ours_clashes() {
     let pod = |container| json!({"template": {"spec": {"containers": [container]}}});
     for (ours, live, want) in [
-        (json!({"ports": [{"name": "a", "port": 1}]}), json!({"ports": [{"name": "a", "port": 2}, {"name": "b", "port": 3}]}), "spec.ports[2 TCP]"),
-        (json!({"strategy": {"type": "Recreate"}}), json!({"strategy": {"rollingUpdate": {}}, "paused": true}), "spec.strategy.rollingUpdate"),
+        (
+            json!({"ports": [{"name": "a", "port": 1}]}),
+            json!({"ports": [{"name": "a", "port": 2}, {"name": "b", "port": 3}]}),
+            "spec.ports[2 TCP]",
+        ),
+        (
+            json!({"strategy": {"type": "Recreate"}}),
+            json!({"strategy": {"rollingUpdate": {}}, "paused": true}),
+            "spec.strategy.rollingUpdate",
+        ),
         (
             pod(json!({"name": "c", "env": [{"name": "A", "value": "1"}]})),
-            pod(json!({"name": "c", "command": ["x"], "env": [{"name": "A", "valueFrom": {}}, {"name": "B", "valueFrom": {}}]})),
+            pod(
+                json!({"name": "c", "command": ["x"], "env": [{"name": "A", "valueFrom": {}}, {"name": "B", "valueFrom": {}}]}),
+            ),
             "spec.template.spec.containers[c].env[A].valueFrom",
         ),
     ] {
@@ -119,7 +150,8 @@ fn only_what_cant_stand_beside_ours_clashes() {
 
 #[test]
 fn pods_are_kept_wherever_the_selectors_allow_it() {
-    let workload = |labels| json!({"spec": {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}}}});
+    let workload =
+        |labels| json!({"spec": {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}}}});
     let way = |old| replacement::way(&Kind::DEPLOYMENT, &workload(json!({"a": "1"})), &workload(old));
     assert_eq!(way(json!({"a": "1", "b": "2"})), replacement::Way::KeepPods);
     assert!(matches!(way(json!({"b": "2"})), replacement::Way::Relabel(_)));
