@@ -16,7 +16,8 @@ use crate::problem::{Problem, one_line};
 use crate::report::commit_status::Poster;
 use crate::report::metrics::Metrics;
 use crate::report::status::{Detail, Status, SyncReport};
-use crate::sync::pass::{Passes, Reader};
+use crate::sync::pass::Passes;
+use crate::sync::reader::Reader;
 use crate::sync::{Engine, Settings};
 use crate::trigger::queue::{Queue, Reason};
 

@@ -36,24 +36,23 @@ pub fn hide(text: &str, secrets: impl IntoIterator<Item = impl AsRef<str>>) -> S
     parts.next().unwrap_or_default().to_owned() + &parts.map(without_login).collect::<String>()
 }
 
+#[rustfmt::skip]
+const CREDENTIAL_ENDINGS: &[&str] = &[
+    "accesskey", "apikey", "authorization", "connectionstring", "credentials", "datasource", "dsn", "headers",
+    "honeycombteam", "htpasswd", "ingestionkey", "keypem", "licensekey", "pass", "passwd", "password",
+    "privatekey", "secret", "secretkey", "token", "tokens",
+];
+
 /// Whether a setting of this name is likely to hold a credential.
 pub fn names_a_credential(key: &str) -> bool {
     let key = key.to_lowercase().replace(['_', '-', '.'], "");
-    let ends = [
-        "password",
-        "passwd",
-        "token",
-        "secret",
-        "apikey",
-        "accesskey",
-        "licensekey",
-        "secretkey",
-        "privatekey",
-        "keypem",
-    ];
-    ends.iter()
-        .chain(&["authorization", "credentials", "connectionstring", "dsn", "honeycombteam"])
-        .any(|end| key.ends_with(end))
+    // Datadog's is `key` under `api`.
+    key == "api" || CREDENTIAL_ENDINGS.iter().any(|ending| key.ends_with(ending))
+}
+
+/// Whether a value holds a pair such as `password=…`.
+pub fn assigns_a_credential(value: &str) -> bool {
+    value.rsplit('=').skip(1).any(names_a_credential)
 }
 
 #[cfg(test)]

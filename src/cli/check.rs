@@ -79,10 +79,10 @@ fn source_line(problem: &Problem, snapshot: &Snapshot) -> Option<String> {
     let is_break = |line: &&&str| !line.starts_with("---");
     let mut document =
         lines[..index].iter().rev().take_while(is_break).chain(lines[index..].iter().take_while(is_break));
-    let is_secret =
-        document.any(|line| line.contains("stringData") || line.contains("kind") && line.contains("Secret"));
+    let is_secret = document
+        .any(|line| line.contains("stringData") || line.contains("kind") && line.to_lowercase().contains("secret"));
     let mut words =
-        lines[index.saturating_sub(1)..=index].iter().flat_map(|line| line.split([' ', ':', ',', '{', '"', '\'']));
+        lines[index.saturating_sub(3)..=index].iter().flat_map(|line| line.split([' ', ':', ',', '{', '=', '"', '\'']));
     (!is_secret && !words.any(secret::names_a_credential) && secret::hide(line, [""; 0]) == line)
         .then(|| line.to_owned())
 }

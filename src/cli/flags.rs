@@ -19,8 +19,8 @@ use crate::render::{DEFAULT_ALLOCATOR_IMAGE, DEFAULT_COLLECTOR_IMAGE, Images};
 use crate::report::commit_status::{self, Host, Poster};
 use crate::source::address::Address;
 use crate::source::{Selection, Snapshot, Source, folder, git};
-use crate::sync::pass::Reader;
 use crate::sync::plan::orphans::Limits;
+use crate::sync::reader::Reader;
 use crate::{http, secret, sync};
 
 pub fn namespace(text: &str) -> Result<String, &'static str> {

@@ -38,13 +38,14 @@ pub struct Lease {
     duration: Duration,
     /// The Lease as last seen, and since when it has been so.
     last: Option<(Value, Instant)>,
+    denial: std::sync::Once,
 }
 
 impl Lease {
     pub fn new(api: Api, namespace: &str, instance: &Instance, duration: Duration, address: Option<String>) -> Self {
         let identity = format!("{}_{:08x}", gethostname::gethostname().to_string_lossy(), fastrand::u32(..));
         let id = ObjectId::new(Kind::of(API_VERSION, "Lease"), Some(namespace), &instance.manager());
-        Self { api, id, own: Holder { identity, address }, duration, last: None }
+        Self { api, id, own: Holder { identity, address }, duration, last: None, denial: std::sync::Once::new() }
     }
 
     pub fn id(&self) -> &ObjectId {
@@ -102,9 +103,16 @@ impl Lease {
             .query("fieldSelector", format!("metadata.name={}", self.id.name));
         let changed = tokio::sync::Notify::new();
         let watching = async {
-            if let Ok(stream) = watch::open(&self.api, &call, self.version().unwrap_or_default()).await {
-                let note = |_: &str, _: &[u8]| Ok(changed.notify_one());
-                watch::read(stream, note).await.ok();
+            let note = |_: &str, _: &[u8]| {
+                changed.notify_one();
+                Ok(())
+            };
+            match watch::open(&self.api, &call, self.version().unwrap_or_default()).await {
+                Ok(stream) => _ = watch::read(stream, note).await,
+                Err(error @ ApiError::Denied(_)) => self.denial.call_once(|| {
+                    tracing::warn!("{}", crate::problem::one_line(&error.problem("watch the Lease").to_string()));
+                }),
+                Err(_) => {}
             }
             // Without a watch, this falls back on polling.
             tokio::time::sleep(self.duration / 10).await;

@@ -135,7 +135,7 @@ impl Live {
     /// Ends a list at `version`: what it didn't hold is gone, unless we wrote it since.
     pub fn relisted(&self, scope: &Scope, version: Option<&str>, present: &HashSet<ObjectId>) {
         let mut observed = self.observed();
-        self.progress.lock().extend(version.map(|version| (scope.clone(), version.into())));
+        self.progress.lock().insert(scope.clone(), version.unwrap_or_default().into());
         let is_gone = |id: &ObjectId, seen: &Seen| {
             scope.holds(id)
                 && !present.contains(id)

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::env::{is_open, references};
-use super::ports::{Listener, Purpose, is_any_address, is_loopback};
+use super::ports::{Listener, Purpose, health_check, is_any_address, is_loopback};
 use super::{Class, Collector, Component, mentions};
 use crate::definition::Node;
 use crate::definition::spec::{Mode, given};
@@ -25,6 +25,15 @@ pub fn check(collector: &Collector, listeners: &[Listener]) -> Vec<Problem> {
     unreachable_listeners(listeners, &mut problems);
     duplicate_data(collector, &mut problems);
     unset_variables(collector, &mut problems);
+    allocator_variables(collector, &mut problems);
+    for probe in
+        ["livenessProbe", "readinessProbe", "startupProbe"].into_iter().filter(|_| health_check(listeners).is_none())
+    {
+        let written = definition.written(&[probe]);
+        let idle =
+            || Problem::warning(format!("`spec.{probe}` has no effect without a `health_check` extension to probe"));
+        problems.extend(written.is_map().then(|| idle().fix("add one, or remove this").at(written.at)));
+    }
     if given(&definition.spec.image).is_none() {
         let problem =
             Problem::warning("`spec.image` is missing, so the default image runs, which may lack a component");
@@ -118,19 +127,20 @@ fn shared_ports(collector: &Collector, listeners: &[Listener], problems: &mut Ve
         }
         let cause = format!("{} and {} both listen on port {}", first.owner(), second.owner(), first.number);
         let problem = Problem::error(cause).fix("give one of them another port").at(second.at);
-        // One server may serve both of Jaeger's query protocols, and a distribution may move its own metrics.
-        let is_sure = second.purpose == Purpose::Data
-            && (first.unset.is_none() || first.component.is_some() || collector.version.is_some());
-        problems.push(if is_sure || first.owner() != second.owner() && second.purpose == Purpose::Extension {
-            problem
-        } else {
-            problem.into_warning()
-        });
+        // One server may serve both of a component's protocols, and a distribution may move its own metrics.
+        let is_default_metrics = first.component.is_none() && first.unset.is_some() && collector.version.is_none();
+        problems.push(
+            if first.owner() == second.owner() && first.purpose == Purpose::Extension || is_default_metrics {
+                problem.into_warning()
+            } else {
+                problem
+            },
+        );
     }
 }
 
 fn unreachable_listeners(listeners: &[Listener], problems: &mut Vec<Problem>) {
-    for listener in listeners.iter().filter(|listener| is_loopback(&listener.host) && listener.component.is_some()) {
+    for listener in listeners.iter().filter(|listener| is_loopback(&listener.host)) {
         let cause =
             format!("{} listens on localhost, where neither its Service nor a probe can reach it", listener.owner());
         problems.push(Problem::warning(cause).fix(format!("use 0.0.0.0:{}", listener.number)).at(listener.at));
@@ -186,4 +196,20 @@ fn unset_variables(collector: &Collector, problems: &mut Vec<Problem>) {
             }
         });
     }
+}
+
+/// The Target Allocator reads the scrape configs, and it fills no variables.
+fn allocator_variables(collector: &Collector, problems: &mut Vec<Problem>) {
+    if collector.definition.spec.allocator().is_none() {
+        return;
+    }
+    collector.definition.config.dig(&["receivers", "prometheus", "config", "scrape_configs"]).walk(&mut |node| {
+        let expanded = collector.env.expand(node.text().unwrap_or_default());
+        for reference in references(&expanded) {
+            let cause =
+                format!("the Target Allocator gets this scrape config, and doesn't fill in `{}`", reference.name);
+            problems
+                .push(Problem::warning(cause).fix("give it a literal `value`, or use a `_file` setting").at(node.at));
+        }
+    });
 }

@@ -58,8 +58,8 @@ pub type Version = (u32, u32);
 pub fn version(image: &str) -> Option<Version> {
     let mut parts = tag(image)?.trim_start_matches('v').split('.');
     let release = (parts.next()?.parse().ok()?, parts.next()?.parse().ok()?);
-    // Vendors number their distributions in their own ways, and the collector's own releases are all 0.x.
-    (release.0 == 0 && parts.next().is_some()).then_some(release)
+    // Vendors and users number their own builds in their own ways, and no collector before 0.60 is still in use.
+    (release.0 == 0 && release.1 >= 60 && parts.next().is_some()).then_some(release)
 }
 
 pub fn tag(image: &str) -> Option<&str> {
@@ -138,6 +138,7 @@ mod tests {
             ("collector:latest", None),
             ("collector@sha256:0.1.2", None),
             ("jaeger:2.5.0", None),
+            ("our-build:0.3.1", None),
         ] {
             assert_eq!(version(image), want, "{image}");
         }

@@ -69,11 +69,12 @@ static SOCKETS: &[Socket] = &[
     receiver("prometheus", &["api_server", "server_config", "endpoint"], 0, Tcp),
     receiver("prometheus", ENDPOINT, 8888, Tcp).of(Class::Exporter),
     receiver("health_check", ENDPOINT, 13133, Tcp).of(Class::Extension),
+    receiver("health_check", &["http", "endpoint"], 13133, Tcp).of(Class::Extension),
     receiver("jaeger_query", &["http", "endpoint"], 16686, Tcp).of(Class::Extension),
     receiver("jaeger_query", &["grpc", "endpoint"], 0, Tcp).of(Class::Extension),
 ];
 
-/// Any other receiver is taken to listen only if its address is the pod's own.
+/// Any other receiver is taken to listen only on all addresses, or on one that a variable gives.
 static UNLISTED: [Socket; 2] = [receiver("", ENDPOINT, 0, Tcp), receiver("", &["listen_address"], 0, Tcp)];
 
 /// Receivers whose `endpoint` is something to scrape, even where it names the pod itself.
@@ -175,6 +176,10 @@ fn open<'a>(collector: &Collector, component: Component<'a>, socket: &Socket) ->
         ["api_server", ..] if env.scalar(settings.dig(&["api_server", "enabled"])).as_deref() != Some("true") => {
             return Ok(None);
         }
+        // The newer form of the health check has its address under `http`.
+        address if socket.kind == "health_check" && (address[0] == "http") != settings.get("http").is_map() => {
+            return Ok(None);
+        }
         ["protocols", part, _] | [part @ ("tcp" | "udp"), _] => name = format!("{name}-{part}"),
         ["grpc", _] => name += "-2",
         _ => {}
@@ -185,7 +190,7 @@ fn open<'a>(collector: &Collector, component: Component<'a>, socket: &Socket) ->
         None => ("", socket.default),
         Some(address) => {
             let (host, port) = split_address(address);
-            let is_own = port.is_some() && (is_any_address(host) || host.contains("POD_IP") && !host.contains("://"));
+            let is_own = port.is_some() && (is_any_address(host) || is_open(host) && !host.contains("://"));
             if address.starts_with("unix") || address.starts_with('/') || (socket.kind.is_empty() && !is_own) {
                 return Ok(None);
             }

@@ -119,6 +119,16 @@ fn each_mistake_is_named_where_it_is() {
             "Warning c.yaml:7:3: ns/c: `spec.upgradeStrategy` has no effect without the operator",
         ),
         (spec("args: [a"), "invalid YAML"),
+        (spec("resources: {limits: {memory: 512MB}}"), "Error c.yaml:7:24: ns/c: `512MB` is not a quantity"),
+        (spec("imagePullPolicy: always"), "`imagePullPolicy` can't be `always`; did you mean `Always`?"),
+        (spec("volumeMounts: [{name: v, mountPath: /v}]"), "no volume is named `v`"),
+        (spec("ingress: {hostname: a}"), "`spec.ingress` has no effect without a `type`"),
+        (spec("livenessProbe: {periodSeconds: 1}"), "has no effect without a `health_check`"),
+        (
+            receiver("prometheus: {config: {scrape_configs: [{job_name: '${env:POD_NAME}'}]}}")
+                .replace("spec:", "spec:\n  mode: statefulset\n  targetAllocator: {enabled: true}"),
+            "doesn't fill in `POD_NAME`",
+        ),
         (
             CLEAN.replace("Collector", "Colector"),
             "c.yaml:2:1: ns/c: unknown kind `OpenTelemetryColector`; did you mean `OpenTelemetryCollector`?",

@@ -62,6 +62,7 @@ pub fn read(
     let (namespace, name) = (namespace.to_owned(), name.to_owned());
     let definition = Definition { namespace, name, labels, annotations, spec, config, written_spec };
     check_values(&definition, problems);
+    super::pod_checks::check(&definition, problems);
     check_allocator(&definition, problems);
     note_idle_fields(&definition, problems);
     definition.config.is_map().then_some(definition)
@@ -165,6 +166,29 @@ fn note_idle_fields(definition: &Definition, problems: &mut Vec<Problem>) {
     }
     if spec.autoscaler.as_ref().is_some_and(|scaler| *scaler != Autoscaler::default()) && spec.autoscaler().is_none() {
         note("autoscaler", "without `maxReplicas`, or on a daemonset");
+    }
+    let metrics = &spec.observability.metrics;
+    let is_daemon_set = spec.mode == Mode::DaemonSet;
+    // The operator writes `replicas: 1` and a default budget into every resource, so those are not worth a word.
+    let has_own_budget = spec.pod_disruption_budget.as_ref().is_some_and(|budget| budget.min_available.is_some());
+    for (field, is_idle, why) in [
+        ("ingress", spec.ingress.kind.is_none() && given(&spec.ingress.hostname).is_some(), "without a `type`"),
+        (
+            "targetAllocator",
+            !spec.target_allocator.enabled && spec.target_allocator.prometheus_cr.enabled,
+            "unless it is `enabled`",
+        ),
+        (
+            "observability",
+            !metrics.enable_metrics && !metrics.extra_labels.is_empty(),
+            "on labels without `enableMetrics`",
+        ),
+        ("replicas", is_daemon_set && spec.replicas.is_some_and(|count| count != 1), "on a daemonset"),
+        ("podDisruptionBudget", is_daemon_set && has_own_budget, "on a daemonset"),
+    ] {
+        if is_idle {
+            note(field, why);
+        }
     }
     for (field, mode) in [
         ("daemonSetUpdateStrategy", Mode::DaemonSet),

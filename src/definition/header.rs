@@ -92,6 +92,14 @@ pub fn classify(document: &Node) -> Result<Class, Problem> {
 
 pub fn drop_server_fields(document: &mut Node) {
     document.take("status");
+    let is_exported_service =
+        document.get("kind").text() == Some("Service") && !document.dig(&["metadata", "uid"]).is_null();
+    if let Some(spec) =
+        document.get_mut("spec").filter(|spec| is_exported_service && spec.get("clusterIP").text() != Some("None"))
+    {
+        spec.take("clusterIP");
+        spec.take("clusterIPs");
+    }
     let Some(metadata) = document.get_mut("metadata") else { return };
     for field in SERVER_FIELDS {
         metadata.take(field);

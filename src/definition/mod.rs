@@ -5,6 +5,7 @@ mod collector;
 pub mod header;
 pub mod manifest;
 pub mod node;
+mod pod_checks;
 pub mod schema;
 pub mod spec;
 mod typed;

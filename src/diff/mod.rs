@@ -117,7 +117,7 @@ pub fn between(mut base: Desired, mut desired: Desired, instance: &Instance, lim
             let action = match before.as_ref().zip(seen) {
                 Some((before, seen)) if replacement::is_foreseen(&id.kind, &after, before) => {
                     problems.extend(
-                        replacement::permit(id, seen, &replacement::way(&id.kind, &after, before))
+                        replacement::permit(id, &after, seen, &replacement::way(&id.kind, &after, before))
                             .err()
                             .map(|problem| unit.own(problem)),
                     );
@@ -164,7 +164,9 @@ pub fn conclude(
             }
         }
         leftovers.extend(
-            fate::retire(unit, desired, observed, limits.prunes).into_iter().map(|left| (unit.id.clone(), left)),
+            fate::retire(unit, desired, observed, orphans::bar(limits, state))
+                .into_iter()
+                .map(|left| (unit.id.clone(), left)),
         );
     }
     let pruning =

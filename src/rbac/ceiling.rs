@@ -82,8 +82,14 @@ const READABLE: &[&str] = &[
     "servicemonitors.monitoring.coreos.com",
     "clusterresourcequotas.quota.openshift.io",
 ];
-const FETCHABLE: &[&str] =
-    &["nodes/metrics", "nodes/pods", "nodes/stats", "/metrics", "infrastructures.config.openshift.io/status"];
+const FETCHABLE: &[&str] = &[
+    "nodes/metrics",
+    "nodes/pods",
+    "nodes/stats",
+    "/metrics",
+    "/metrics/slis",
+    "infrastructures.config.openshift.io/status",
+];
 
 /// What common configs derive.
 static COMMON: LazyLock<Vec<Right>> = LazyLock::new(|| {
@@ -125,10 +131,12 @@ impl Ceiling {
     pub fn refusal(&self, right: &Right, allocator_home: Option<&str>) -> Option<String> {
         let unless = |switch| (!self.allows(switch)).then(|| switch.to_string());
         let only_reads = READ.contains(&&*right.verb);
+        let writes_protected =
+            !only_reads && right.namespace.as_deref().is_none_or(|namespace| self.protects(namespace));
         if right.is_wildcard() {
             unless(Switch::Wildcards)
         } else if self.rules.iter().flat_map(|rule| &rule.0).any(|allowed| allowed.covers(right)) {
-            None
+            unless(Switch::ProtectedNamespaces).filter(|_| writes_protected)
         } else if right.reaches_secrets() && only_reads {
             let at_home = allocator_home.is_some() && right.namespace.as_deref() == allocator_home;
             // The daemon's namespace holds its Git credentials.
@@ -142,10 +150,8 @@ impl Ceiling {
             unless(Switch::NodesProxy)
         } else if !COMMON.iter().any(|common| common.covers(right)) {
             Some(format!("--allow-rule {}:{}", right.verb, right.target()))
-        } else if !only_reads && right.namespace.as_deref().is_none_or(|namespace| self.protects(namespace)) {
-            unless(Switch::ProtectedNamespaces)
         } else {
-            None
+            unless(Switch::ProtectedNamespaces).filter(|_| writes_protected)
         }
     }
 
@@ -166,6 +172,15 @@ impl Ceiling {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_allowed_rule_does_not_open_the_protected_namespaces() {
+        let ceiling = Ceiling { rules: vec!["update:configmaps".parse().unwrap()], ..Ceiling::default() };
+        assert_eq!(
+            ceiling.refusal(&Right::new("update", "configmaps"), None).as_deref(),
+            Some("--allow protected-namespaces")
+        );
+    }
 
     #[test]
     fn each_refusal_names_the_one_flag_that_lifts_it() {

@@ -136,7 +136,12 @@ pub fn environment(container: &str, mut implied: Vec<Value>, declared: &[EnvVar]
 fn probe(inputs: &Inputs, timings: &Option<ProbeTimings>) -> Option<Value> {
     let (listener, settings) = health_check(inputs.listeners)?;
     let mut probe = compact(json!(timings));
-    let path = inputs.collector.env.scalar(settings.get("path")).unwrap_or("/".to_owned());
+    let (path, default) = if settings.get("http").is_map() {
+        (settings.dig(&["http", "status", "path"]), "/status")
+    } else {
+        (settings.get("path"), "/")
+    };
+    let path = inputs.collector.env.scalar(path).unwrap_or(default.to_owned());
     let scheme = settings.get("tls").entries().next().map(|_| "HTTPS");
     probe["httpGet"] = compact(json!({"path": path, "port": listener.number, "scheme": scheme}));
     Some(probe)

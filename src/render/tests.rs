@@ -69,6 +69,7 @@ fn ports_follow_the_config() {
             "",
         ),
         ("", receivers("unheard: {endpoint: '0.0.0.0:12345'}"), "unheard=12345"),
+        ("", receivers("unheard: {endpoint: '${env:MY_IP}:1'}, remote: {endpoint: 'http://${env:DB}:2'}"), "unheard=1"),
         (
             "",
             receivers("zipkin/a_very_long_one: {endpoint: ':1'}, zipkin/a_very_long_two: {endpoint: ':2'}"),
@@ -108,6 +109,19 @@ fn the_monitoring_service_follows_the_collectors_own_metrics() {
     ] {
         let unit = unit("", &format!("service: {{telemetry: {{metrics: {{{metrics}}}}}}}"));
         assert_eq!(ports(&unit, "c-collector-monitoring"), format!("monitoring={want}"));
+    }
+}
+
+#[test]
+fn probes_follow_the_health_check() {
+    for (settings, want) in [
+        ("", json!({"path": "/", "port": 13133})),
+        ("endpoint: ':1', path: /ok", json!({"path": "/ok", "port": 1})),
+        ("http: {endpoint: ':2'}", json!({"path": "/status", "port": 2})),
+        ("endpoint: 'localhost:1'", json!(null)),
+    ] {
+        let workload = body(&unit("", &format!("extensions: {{health_check: {{{settings}}}}}")), "Deployment", "c");
+        assert_eq!(workload["spec"]["template"]["spec"]["containers"][0]["livenessProbe"]["httpGet"], want);
     }
 }
 

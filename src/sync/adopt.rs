@@ -8,13 +8,13 @@ use super::write::Next;
 use crate::cluster::objects::Target;
 use crate::cluster::seen::{Ownership, Seen};
 use crate::definition::header::{COLLECTOR_KIND, OPERATOR_GROUP};
-use crate::object::{Kind, Object, ObjectId, Resource, items, text};
+use crate::object::{Kind, Object, ObjectId, Resource, UnitId, items, text};
 use crate::problem::Problem;
 
 impl Run<'_> {
     pub async fn adopt(&mut self, object: &Object, target: Target<'_>, seen: &Seen) -> Result<Next, Stop> {
         let (id, unit) = (&object.id, self.unit.id.clone());
-        if !self.engine.settings.may_adopt(&unit) {
+        if !self.engine.settings.may_adopt(&unit, &id.kind) {
             return Err(not_ours(id, seen, &unit).into());
         }
         let Some(whole) = self.read(target).await? else { return Ok(Next::Again(None)) };
@@ -92,9 +92,10 @@ impl Run<'_> {
 }
 
 impl super::Settings {
-    /// A plain manifest is matched with and without its kind.
-    pub fn may_adopt(&self, unit: &crate::object::UnitId) -> bool {
-        self.adopt.is_match(&**unit) || self.adopt.is_match(unit.path())
+    /// A pattern with no kind also covers plain manifests, except those that hold credentials or rights.
+    pub fn may_adopt(&self, unit: &UnitId, kind: &Kind) -> bool {
+        let is_sensitive = *kind == Kind::SECRET || kind.is_role() || kind.is_binding();
+        self.adopt.is_match(&**unit) || (!is_sensitive && self.adopt.is_match(unit.path()))
     }
 }
 

@@ -15,9 +15,6 @@ use crate::problem::Problem;
 use crate::rbac::{self, Right, daemon};
 use crate::report::status::Tally;
 
-/// How long the API server may take to serve the kind of a CRD that was just applied.
-const CRD_PATIENCE: Duration = Duration::from_secs(10);
-
 /// Why a unit's try ends early.
 pub enum Stop {
     Failed(Problem),
@@ -58,9 +55,7 @@ impl Engine {
             }
         }
         (self.tracker.is_unbroken() || unit.objects.iter().all(|object| self.tracker.covers(&object.id)))
-            && !fate::retire(unit, &goal.desired, &observed, self.settings.limits.prunes)
-                .iter()
-                .any(|left| left.is_due())
+            && !fate::retire(unit, &goal.desired, &observed, self.bar_to_pruning()).iter().any(|left| left.is_due())
     }
 
     pub(super) async fn converge(&self, id: &UnitId) -> Tally {
@@ -70,7 +65,7 @@ impl Engine {
         let (last_good, must_wait) = self.record(id, |record| {
             record.last_good.take_if(|_| !goal.preserves(id));
             let is_new = wanted.as_ref().is_some_and(|unit| !record.has_tried(unit));
-            if is_new || wanted.is_none() {
+            if is_new || (wanted.is_none() && record.tried.is_some()) {
                 record.start_afresh();
             }
             (record.last_good.clone(), record.is_backing_off())
@@ -162,8 +157,7 @@ impl Run<'_> {
             }
         }
         if self.outcome.waiting.is_none() {
-            let leftovers =
-                fate::retire(&unit, &self.goal.desired, &engine.live.observed(), engine.settings.limits.prunes);
+            let leftovers = fate::retire(&unit, &self.goal.desired, &engine.live.observed(), engine.bar_to_pruning());
             let failures = engine.delete(&unit.id, &leftovers, &self.goal, &mut self.tally).await;
             failures.into_iter().for_each(|problem| self.note(problem.into_warning()));
         }
@@ -197,7 +191,9 @@ impl Run<'_> {
             if let Err(Stop::Failed(problem) | Stop::NoNamespace(problem)) =
                 self.write(object, Target { resource: &resource, id: &object.id }).await
             {
-                self.outcome.error.get_or_insert(problem);
+                if self.outcome.error.as_ref() != Some(&problem) {
+                    self.note(problem.into_warning());
+                }
                 return;
             }
         }
@@ -215,90 +211,6 @@ impl Run<'_> {
             self.engine.discovery.forget(resource);
         }
         self.engine.stop(error, doing)
-    }
-
-    /// `None` for a kind that a collector can do without, and that the cluster doesn't serve.
-    async fn resolve(&mut self, object: &Object) -> Result<Option<Resource>, Stop> {
-        let (engine, kind, began) = (self.engine, &object.id.kind, Instant::now());
-        let is_coming = || {
-            let defines_it = |unit: &&Arc<Unit>| unit.defines.as_ref().is_some_and(|defined| defined.kind == *kind);
-            let crd = self.goal.desired.units.values().find(defines_it).and_then(|crd| crd.objects.first());
-            crd.is_some_and(|crd| engine.live.get(&crd.id).is_some())
-                && !engine.record(&self.unit.id, |record| record.has_tried(&self.unit))
-        };
-        let found = loop {
-            match engine.discovery.resolve(kind, &object.version).await {
-                Ok(None) if began.elapsed() < CRD_PATIENCE && is_coming() => {
-                    tokio::time::sleep(Duration::from_millis(100)).await
-                }
-                outcome => break outcome,
-            }
-        };
-        let (api_version, name) = (object.api_version(), &kind.name);
-        let problem = match found {
-            Ok(Some(resource)) if resource.namespaced == object.id.namespace.is_some() => return Ok(Some(resource)),
-            Ok(Some(_)) => {
-                return Err(Stop::Waiting(format!(
-                    "the kind {name} has just arrived, and is applied with the next sync"
-                )));
-            }
-            Ok(None) => Problem::error(format!("the cluster doesn't serve {name} in {api_version}"))
-                .fix("it is applied once its CRD is there"),
-            Err(error) => error.problem(format!("look up {api_version}")),
-        };
-        if self.unit.outline.is_none() {
-            return Err(problem.into());
-        }
-        self.note(problem.into_warning());
-        Ok(None)
-    }
-
-    /// Makes sure, before the first write, that the daemon may make all of them.
-    async fn preflight(&self, pending: &[(&Object, Resource)]) -> Result<(), Stop> {
-        let confined = !self.engine.settings.namespaces.is_empty();
-        let mut rights = BTreeSet::new();
-        for (object, resource) in pending {
-            let id = &object.id;
-            let deletes = self.engine.settings.limits.prunes && !id.kind.is_precious();
-            rights.extend(daemon::to_manage(resource, id.namespace.as_deref(), confined, deletes));
-            if id.kind.is_role() {
-                rights
-                    .extend(rbac::granted_by(&object.body()).into_iter().flatten().map(|(_, right): (_, Right)| right));
-            }
-        }
-        let lacking = self
-            .engine
-            .access
-            .lacking(rights)
-            .await
-            .map_err(|error| self.engine.stop(error, "check the daemon's rights"))?;
-        if lacking.is_empty() { Ok(()) } else { Err(daemon::lacking(&lacking).into()) }
-    }
-
-    /// A binding needs its role to be the repository's own, and a collector its Secrets and ConfigMaps in place.
-    fn check_references(&self) -> Result<(), Stop> {
-        let (desired, instance) = (&self.goal.desired, &self.engine.settings.instance);
-        for id in &self.unit.refers_to {
-            let seen = self.engine.live.get(id);
-            let own_unit = UnitId::manifest(id);
-            let is_in_place = match desired.units.get(desired.owners.get(id).unwrap_or(&own_unit)) {
-                Some(owner) => {
-                    owner.error().is_none()
-                        && owner.object(id).is_some_and(|object| {
-                            let step = plan::step(object, seen.as_deref(), instance);
-                            matches!(step, Step::Nothing | Step::Confirm)
-                                || (step == Step::Suspended && id.kind != Kind::CLUSTER_ROLE && id.kind != Kind::ROLE)
-                        })
-                }
-                None => !(seen.is_some_and(|seen| seen.is_ours()) && self.goal.preserves(&own_unit)),
-            };
-            if !is_in_place {
-                return Err(Problem::error(format!("it needs {id}, which could not be applied"))
-                    .fix("mend that first")
-                    .into());
-            }
-        }
-        Ok(())
     }
 
     /// A write is made only for the newest commit.

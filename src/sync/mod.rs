@@ -2,14 +2,19 @@
 
 mod adopt;
 mod converge;
-mod describe;
+mod journal;
+mod kinds;
 pub mod pass;
+mod phases;
 pub mod plan;
+mod preflight;
 pub mod preview;
 mod prune;
+pub mod reader;
 mod record;
 mod repair;
 mod replace;
+mod status;
 mod write;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -19,7 +24,7 @@ use globset::GlobSet;
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::{Notify, Semaphore};
 
-pub use self::describe::held;
+pub use self::journal::held;
 use self::plan::orphans::Limits;
 use self::plan::shields::Shields;
 use self::record::Record;
@@ -30,7 +35,7 @@ use crate::cluster::events::{Events, Reason, Subject};
 use crate::cluster::live::Live;
 use crate::cluster::state::{AppliedKind, Origin, StateStore};
 use crate::cluster::tracker::Tracker;
-use crate::compile::{Desired, Unit};
+use crate::compile::{Desired, Opaque, Unit};
 use crate::object::{Instance, Resource, UnitId};
 use crate::problem::Problem;
 use crate::report::metrics::Metrics;
@@ -59,6 +64,16 @@ struct Goal {
 }
 
 impl Goal {
+    /// The units that a file held before it broke.
+    fn lost_in(&self, file: &Opaque) -> impl Iterator<Item = &UnitId> {
+        self.shields
+            .by_file
+            .get(&*file.path)
+            .into_iter()
+            .flatten()
+            .filter(|unit| !self.desired.units.contains_key(unit))
+    }
+
     /// Whether a unit that can't be applied from this commit is still meant to be there.
     fn preserves(&self, id: &UnitId) -> bool {
         match self.desired.units.get(id) {
@@ -83,7 +98,7 @@ pub struct Engine {
     records: Mutex<HashMap<UnitId, Record>>,
     /// Units that a pass has yet to reach, and that may need what it applies before them.
     deferred: Mutex<HashSet<UnitId>>,
-    journal: Mutex<describe::Journal>,
+    journal: Mutex<journal::Journal>,
     repairs: Semaphore,
     /// Tells the repair loop that a retry was scheduled.
     rescheduled: Notify,
@@ -128,6 +143,10 @@ impl Engine {
 
     fn goal(&self) -> Arc<Goal> {
         self.goal.read().clone()
+    }
+
+    fn bar_to_pruning(&self) -> Option<&'static str> {
+        plan::orphans::bar(self.settings.limits, &self.state.get())
     }
 
     /// Returns once the pause is stored and no write is under way.

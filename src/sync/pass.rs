@@ -11,6 +11,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::plan::shields::{Past, Shields};
 use super::plan::{self, Phase, orphans};
+use super::reader::Reader;
 use super::record::Outcome;
 use super::{Engine, Goal};
 use crate::cluster::fence::Clearance;
@@ -25,33 +26,6 @@ use crate::report::commit_status::Poster;
 use crate::report::status::{SyncReport, Tally};
 use crate::source::{Snapshot, Source};
 use crate::trigger::queue::Request;
-
-/// The source and the compiler. They block, and they outlast a term as the leader.
-#[derive(Clone)]
-pub struct Reader {
-    pub source: Arc<Mutex<Source>>,
-    pub compiler: Arc<Mutex<Compiler>>,
-    /// After this a read is given up on, whatever it is doing.
-    pub patience: Duration,
-}
-
-impl Reader {
-    pub async fn compile(&self, snapshot: &Arc<Snapshot>, catalog: Catalog) -> Desired {
-        let (compiler, snapshot) = (self.compiler.clone(), snapshot.clone());
-        let compiling = tokio::task::spawn_blocking(move || compiler.lock().compile(&snapshot, &catalog));
-        compiling.await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
-    }
-
-    pub async fn read(&self, pinned: Option<String>) -> Result<Arc<Snapshot>, Problem> {
-        let source = self.source.clone();
-        let hung = || Problem::error("reading the source has timed out").fix("check the host, or raise --git-timeout");
-        let reading = tokio::task::spawn_blocking(move || source.try_lock().ok_or_else(hung)?.read(pinned.as_deref()));
-        tokio::time::timeout(self.patience, reading)
-            .await
-            .map_err(|_| hung())?
-            .unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
-    }
-}
 
 /// What passes hand on to each other.
 pub struct Passes {
@@ -131,7 +105,7 @@ impl Passes {
         {
             self.publish(snapshot, is_bound).await?;
         }
-        let goal = engine.goal();
+        let (goal, was_barred) = (engine.goal(), engine.bar_to_pruning().is_some());
         let applied = engine.apply_all(&goal, request.is_explicit()).await;
         *tally += applied;
         if engine.api.fence.is_paused() {
@@ -149,6 +123,9 @@ impl Passes {
             });
         let mut failures =
             if is_certain { engine.prune(&goal, &request.confirmations, tally).await? } else { Vec::new() };
+        if was_barred && engine.bar_to_pruning().is_none() {
+            *tally += engine.apply_all(&goal, false).await;
+        }
         let hold = engine.state.get().hold.clone();
         for written in request
             .confirmations
@@ -220,173 +197,5 @@ impl Passes {
             self.stamps.stamp(units, self.key.as_deref().unwrap_or_default().as_bytes(), &engine.settings.instance);
         units.extend(stamped.into_iter().map(|unit| (unit.id.clone(), unit)));
         true
-    }
-}
-
-impl Engine {
-    /// Compiles, and does so again if the cluster tells the scope of a kind that was guessed.
-    pub(super) async fn compile(&self, reader: &Reader, snapshot: &Arc<Snapshot>) -> Desired {
-        let desired = reader.compile(snapshot, self.discovery.catalog()).await;
-        let unknown = desired.custom_kinds.iter().filter(|(kind, _)| !desired.catalog.contains_key(kind));
-        // A failure here is met again, and reported, by the unit that has the kind.
-        join_all(
-            unknown.map(|(kind, api_version)| self.discovery.resolve(kind, kind::split_api_version(api_version).1)),
-        )
-        .await;
-        match self.discovery.catalog() {
-            catalog if catalog == desired.catalog => desired,
-            catalog => reader.compile(snapshot, catalog).await,
-        }
-    }
-
-    /// Watches every kind in the state, and returns what stands in the way.
-    pub(crate) async fn track_applied_kinds(&self) -> Vec<Problem> {
-        let track = async |applied: &AppliedKind| {
-            let kind = applied.kind();
-            let doing = || format!("list {}, so none of them is pruned", applied.kind);
-            let found = self.discovery.resolve_any(&kind, kind::split_api_version(&applied.api_version).1).await;
-            match found.map_err(|error| error.problem(doing()))? {
-                Some(resource) if resource.namespaced || self.settings.namespaces.is_empty() => {
-                    self.tracker.track(&resource).await.map_err(|error| {
-                        self.discovery.forget(&resource);
-                        error.problem(doing())
-                    })
-                }
-                // Its objects went with its CRD, or are outside the namespaces that the instance is confined to.
-                _ => {
-                    self.tracker.write_off(&kind);
-                    Ok(())
-                }
-            }
-        };
-        let state = self.state.get();
-        let tracking: Vec<_> = state.kinds.iter().map(&track).collect();
-        join_all(tracking).await.into_iter().filter_map(Result::err).map(Problem::into_warning).collect()
-    }
-
-    /// Watches each kind that the commit has or that a definition could render, where the daemon may.
-    pub(crate) async fn survey(&self, desired: &Desired) -> Result<Vec<Resource>, Problem> {
-        let objects = desired.units.values().flat_map(|unit| &unit.objects);
-        let mut kinds: BTreeMap<&Kind, &str> =
-            daemon::rendered_kinds().map(|resource| (&resource.kind, &*resource.version)).collect();
-        kinds.extend(objects.map(|object| (&object.id.kind, &*object.version)));
-        let namespaces = &self.settings.namespaces;
-        let track = async |(kind, version): (&Kind, &str)| {
-            let Some(resource) = self.discovery.resolve(kind, version).await.ok().flatten() else { return Ok(None) };
-            let rights = daemon::to_watch(&resource, namespaces).into_iter().collect();
-            if (!resource.namespaced && !namespaces.is_empty()) || !self.access.lacking(rights).await?.is_empty() {
-                return Ok(None);
-            }
-            self.tracker.track(&resource).await.map(|()| Some(resource))
-        };
-        let tracking: Vec<_> = kinds.into_iter().map(&track).collect();
-        let tracked: Result<Vec<_>, _> = join_all(tracking).await.into_iter().collect();
-        Ok(tracked.map_err(|error| error.problem("look for objects of this instance"))?.into_iter().flatten().collect())
-    }
-
-    /// Records the source. If the state is new and objects of ours aren't, they may be another source's.
-    async fn bind(&self, desired: &Desired) -> Result<(), Problem> {
-        let is_new = self.state.get().source.is_none();
-        let tracked = self.survey(desired).await?;
-        let found: BTreeSet<_> = self
-            .live
-            .observed()
-            .objects()
-            .filter(|(_, seen)| seen.unit.is_some())
-            .map(|(id, _)| id.kind.clone())
-            .collect();
-        let wanted: BTreeSet<_> = desired.owners.keys().map(|id| &id.kind).collect();
-        let in_use =
-            tracked.iter().filter(|resource| found.contains(&resource.kind) || wanted.contains(&resource.kind));
-        let kinds = in_use
-            .map(|resource| AppliedKind { api_version: resource.api_version(), kind: resource.kind.name.to_string() });
-        self.state
-            .update(|state| {
-                state.source = Some(self.settings.origin.clone());
-                state.unconfirmed |= is_new && !found.is_empty();
-                state.kinds.extend(kinds);
-            })
-            .await
-    }
-
-    /// Whether the unit needs no try. If so, it is recorded as being in place.
-    pub(super) fn skip_if_settled(&self, unit: &Arc<Unit>, goal: &Goal) -> bool {
-        let is_settled = unit.is_applicable() && self.is_settled(unit, goal);
-        is_settled
-            && self.record(&unit.id, |record| {
-                // A try that is under way has the last word.
-                let is_idle = record.turn.try_lock().is_ok();
-                if is_idle {
-                    (record.last_good, record.tried) = (Some(unit.clone()), Some(unit.clone()));
-                    record.conclude(Outcome::default());
-                }
-                is_idle
-            })
-    }
-
-    async fn apply_all(self: &Arc<Self>, goal: &Arc<Goal>, is_explicit: bool) -> Tally {
-        let is_first = self.journal.lock().syncs.is_empty();
-        let changed = self.deferred.lock().clone();
-        let replacing: BTreeSet<_> = self.state.get().replacements.iter().map(|job| job.unit.clone()).collect();
-        let mut phases = BTreeMap::<Phase, Vec<UnitId>>::new();
-        for unit in goal.desired.units.values() {
-            let is_new = changed.contains(&unit.id);
-            let is_retrying = || self.record(&unit.id, |record| record.retry_at.is_some() && record.has_tried(unit));
-            if !replacing.contains(&unit.id) && self.skip_if_settled(unit, goal) {
-                self.deferred.lock().remove(&unit.id);
-                if is_first || is_new || self.record(&unit.id, |record| record.announced.is_some()) {
-                    self.announce(&unit.id, goal);
-                }
-            } else if is_explicit || is_new || !changed.is_empty() || !is_retrying() {
-                if is_explicit || !changed.is_empty() {
-                    self.record(&unit.id, |record| record.start_afresh());
-                }
-                phases.entry(plan::phase(unit)).or_default().push(unit.id.clone());
-            }
-        }
-        if is_explicit {
-            self.access.forget_refusals();
-        }
-        for unit in
-            replacing.iter().filter(|unit| !goal.desired.units.get(unit).is_some_and(|unit| unit.is_applicable()))
-        {
-            let _turn = self.turn(unit).await;
-            self.finish_replacements(unit).await.ok();
-        }
-        let mut tally = Tally::default();
-        for units in phases.into_values() {
-            self.deferred.lock().retain(|unit| units.binary_search(unit).is_err());
-            let converge = |unit: UnitId| {
-                let engine = self.clone();
-                AbortOnDropHandle::new(tokio::spawn(async move { engine.converge(&unit).await }))
-            };
-            let mut tries = futures::stream::iter(units).map(converge).buffer_unordered(self.settings.concurrency);
-            while let Some(done) = tries.next().await {
-                tally += done.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()));
-            }
-        }
-        self.deferred.lock().clear();
-        self.records.lock().retain(|unit, record| {
-            goal.desired.units.contains_key(unit) || goal.preserves(unit) || Arc::strong_count(&record.turn) > 1
-        });
-        tally
-    }
-
-    /// Stores the commit, and drops the kinds that have no objects left, whose rights the admin may now take away.
-    async fn record_commit(&self, goal: &Goal) -> Result<(), Problem> {
-        let (desired, state) = (&goal.desired, self.state.get());
-        let is_whole = desired.problems().iter().all(|problem| !problem.is_error()) && desired.opaque.is_empty();
-        let is_unused = |kind: &Kind| {
-            !desired.owners.keys().any(|id| id.kind == *kind)
-                && self.tracker.doubt(kind).is_none()
-                && !self.live.observed().objects().any(|(id, seen)| id.kind == *kind && seen.unit.is_some())
-        };
-        let unused: Vec<_> = state.kinds.iter().filter(|applied| is_whole && is_unused(&applied.kind())).collect();
-        self.state
-            .update(|state| {
-                state.commit = Some(desired.revision.id.clone());
-                state.kinds.retain(|applied| !unused.contains(&applied));
-            })
-            .await
     }
 }

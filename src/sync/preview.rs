@@ -9,9 +9,9 @@ use serde_json::Value;
 use super::Engine;
 use super::adopt::not_ours;
 use super::converge::Stop;
-use super::pass::Reader;
 use super::plan::shields::{Past, Shields};
 use super::plan::{self, Step, clashes, orphans, replacement};
+use super::reader::Reader;
 use super::write::{Whole, secret_values};
 use crate::cluster::objects::Target;
 use crate::cluster::secrets::Stored;
@@ -162,7 +162,7 @@ impl Engine {
             Ok(Some(Change::new(&unit.id, id, action, live.as_ref().map(|whole| whole.json.clone()), Some(after))))
         };
         match (step, seen) {
-            (Step::Claim, Some(seen)) if !self.settings.may_adopt(&unit.id) => {
+            (Step::Claim, Some(seen)) if !self.settings.may_adopt(&unit.id, &id.kind) => {
                 return Err(not_ours(id, seen, &unit.id));
             }
             _ if !step.may_write() => return Ok(None),
@@ -186,7 +186,7 @@ impl Engine {
                 }
             }
             (Err(error), Some(whole)) if error.is_immutable() => {
-                replacement::permit(id, &whole.seen, &replacement::way(&id.kind, &body, &whole.json))?;
+                replacement::permit(id, &body, &whole.seen, &replacement::way(&id.kind, &body, &whole.json))?;
                 target.check_replacement(&self.api, &body, &whole.json).await.map_err(refusal)?;
                 change(Action::Replace, body)
             }

@@ -61,7 +61,7 @@ impl Engine {
         if let Some(hold) =
             pruning.hold.as_ref().filter(|hold| earlier.is_none_or(|earlier| earlier.commit != hold.commit))
         {
-            let note = super::describe::held(hold).to_string();
+            let note = super::journal::held(hold).to_string();
             tracing::warn!("{note}");
             self.emit(None, Reason::PruneHeld, &note);
         }
@@ -130,7 +130,8 @@ impl Engine {
         for _ in 0..TRIES {
             let call = match left.fate {
                 Fate::Release => {
-                    let bare = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": id.name}});
+                    // With the uid, the apply can't create it again if its owner has just deleted it.
+                    let bare = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": id.name, "uid": seen.uid}});
                     target.apply(bare, Some(&seen.version), &self.settings.instance.manager(), false)
                 }
                 _ => target.delete(&seen, Dependents::Delete),

@@ -2,16 +2,18 @@
 
 use std::time::{Duration, Instant};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::Engine;
 use super::converge::{Run, Stop};
 use super::plan::handover::Ledger;
 use super::plan::replacement::{self, Way};
 use super::write::{Next, Whole};
+use crate::cluster::error::ApiError;
 use crate::cluster::objects::{Dependents, Target};
+use crate::cluster::seen::Ownership;
 use crate::cluster::state::Replacement;
-use crate::object::{Kind, ObjectId, UnitId, kind, remove, text};
+use crate::object::{Kind, ObjectId, UnitId, kind, marks, remove, text};
 
 /// After this the unit waits in the background for the old object to go.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -20,14 +22,29 @@ const POLL: Duration = Duration::from_millis(50);
 const HEIR: &str = "otelsync/carried-over";
 
 impl Run<'_> {
+    /// Nothing is deleted without our label in our manager's hands, and here no apply can put it there.
+    async fn mark(&self, target: Target<'_>, old: &Whole) -> Result<Next, Stop> {
+        let patch = match old.json["metadata"]["labels"][marks::OWNER] {
+            Value::Null => json!({"metadata": {"labels": {marks::OWNER: self.engine.settings.instance.name()}}}),
+            _ => self
+                .ledger(old)
+                .claim(&[["f:metadata", "f:labels", &format!("f:{}", marks::OWNER)].map(str::to_owned).into()])
+                .into_patch(),
+        };
+        self.patch(target, old, patch).await
+    }
+
     pub async fn replace(&mut self, target: Target<'_>, body: Value, old: &Whole) -> Result<Next, Stop> {
         let (engine, id) = (self.engine, target.id);
         let way = replacement::way(&id.kind, &body, &old.json);
-        replacement::permit(id, &old.seen, &way)?;
+        replacement::permit(id, &body, &old.seen, &way)?;
         target
             .check_replacement(&engine.api, &body, &old.json)
             .await
             .map_err(|error| self.refused(target, &body, error))?;
+        if old.seen.ownership != Ownership::Proven {
+            return self.mark(target, old).await;
+        }
         let is_relabelled = !replacement::is_relabelling(&old.json)
             || old.seen.workload.as_ref().is_some_and(|workload| workload.is_complete());
         let relabelling = || Stop::Waiting(format!("the pods of {id} are getting the labels of its new selector"));
@@ -93,7 +110,9 @@ impl Engine {
                 self.live.forget(&id, &job.uid);
                 outcome = match self.create(target, job, found).await {
                     // What was valid no longer is, so the commit has the last word.
-                    Err(error) if matches!(error.code(), 400 | 422) => Err(self.stop(error, format!("replace {id}"))),
+                    Err(error @ ApiError::Status { code: 400 | 403 | 404 | 422, .. }) => {
+                        Err(self.stop(error, format!("replace {id}")))
+                    }
                     other => Ok(other.map_err(|error| self.stop(error, format!("replace {id}")))?),
                 };
             }
@@ -102,12 +121,7 @@ impl Engine {
         outcome
     }
 
-    async fn create(
-        &self,
-        target: Target<'_>,
-        job: &Replacement,
-        made: Option<Whole>,
-    ) -> Result<(), crate::cluster::error::ApiError> {
+    async fn create(&self, target: Target<'_>, job: &Replacement, made: Option<Whole>) -> Result<(), ApiError> {
         let manager = self.settings.instance.manager();
         let (mut body, mut carried) = (job.body.clone(), job.carried.clone());
         // The count must be right from the start, or the new workload would scale the pods that it takes over.

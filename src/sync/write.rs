@@ -17,7 +17,7 @@ use crate::object::{Kind, Object, entries, fields, text};
 use crate::problem::Problem;
 
 /// Each conflict means that someone else wrote in between, as a controller does with the status.
-const TRIES: usize = 8;
+const TRIES: usize = 12;
 
 /// A live object, whole.
 pub struct Whole {

@@ -18,7 +18,7 @@ fn packages(program: &str) -> &'static [&'static str] {
         "git" => &["git"],
         "go" => &["go-nocgo"],
         "actionlint" => &["actionlint", "shellcheck"],
-        other => panic!("{other} is needed; install it, as with `apt-get install {other}`"),
+        other => panic!("{other} is needed on PATH; install it with your system's package manager"),
     }
 }
 

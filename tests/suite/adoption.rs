@@ -217,3 +217,12 @@ fn import_leaves_the_count_to_a_scaler_and_warns_of_one_aimed_at_the_resource() 
     world.write(&file, "edited");
     assert_mentions(import().expect(1).stderr, &["can't write"]);
 }
+
+#[test]
+fn allowing_a_collector_does_not_hand_over_a_secret_of_its_name() {
+    let mut world = World::new();
+    let theirs = world.put(&manifest("Secret", "a", json!({"stringData": {"k": "v"}})));
+    world.set("adopt", "$NS/a").push("a.yaml", manifest("Secret", "a", json!({})));
+    assert_mentions(world.run(&["sync"]).expect(1).stdout, &["--adopt Secret/"]);
+    assert_eq!(world.get("Secret", "a"), theirs);
+}

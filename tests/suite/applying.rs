@@ -130,7 +130,7 @@ fn a_broken_or_rejected_unit_stays_as_it_was_and_is_repaired_while_the_others_sy
     let versions = [
         (collector("a", json!({"replcas": 2})).to_string(), "did you mean `replicas`"),
         ("spec: [".to_owned(), "invalid YAML"),
-        (collector("a", json!({"dnsPolicy": "Sometimes"})).to_string(), "spec.template.spec.dnsPolicy"),
+        (collector("a", json!({"priorityClassName": "Not Valid"})).to_string(), "spec.template.spec.priorityClassName"),
     ];
     for (round, (broken, cause)) in versions.into_iter().enumerate() {
         world.write(&format!("other{round}.yaml"), gateway(&format!("other{round}")));

@@ -116,3 +116,21 @@ fn a_replacement_keeps_the_pods_and_the_count_and_is_finished_after_a_crash() {
     assert_eq!(world.get("PersistentVolumeClaim", "data-a-collector-1")["metadata"]["uid"], claim_of_second);
     assert_eq!(world.state()["replacements"], json!([]));
 }
+
+#[test]
+fn a_kind_that_may_hold_data_is_replaced_only_if_git_says_so() {
+    let world = World::new();
+    let mut crd = crate::harness::kube::definition_of("$NS.example/v1", "Database");
+    let fixed =
+        json!({"type": "string", "x-kubernetes-validations": [{"rule": "self == oldSelf", "message": "is immutable"}]});
+    crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"] = json!({"zone": fixed});
+    world.write("crd.yaml", crd);
+    let database = |zone: &str, prune: Value| {
+        let metadata = json!({"name": "d", "namespace": "$NS", "annotations": {"otelsync/prune": prune}});
+        world.push("d.yaml", merged(json!({"apiVersion": "$NS.example/v1", "kind": "Database", "zone": zone, "metadata": {"annotations": {}}}), json!({"metadata": metadata})));
+        world.run(&["sync"])
+    };
+    database("a", Value::Null).expect(0);
+    assert_mentions(database("b", Value::Null).expect(1).stdout, &["may not be deleted"]);
+    assert_mentions(database("b", json!("true")).expect(0).stdout, &["1 replaced"]);
+}

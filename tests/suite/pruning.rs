@@ -277,3 +277,43 @@ fn old_configs_are_kept_by_count_and_none_goes_during_a_rollout() {
     eventually("the older ones go", || configs().len() == 2);
     assert_mentions(configs().concat(), &["version: 2", "version: 3"]);
 }
+
+#[test]
+fn what_a_unit_that_stays_as_it_was_may_need_stays_too() {
+    let world = World::new();
+    let using = |secret: &str| json!({"envFrom": [{"secretRef": {"name": secret}}]});
+    let role = json!({"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": "r"});
+    world.write("secret.yaml", manifest("Secret", "v1", json!({})));
+    world.write("role.yaml", manifest("Role", "r", json!({})));
+    world.write("binding.yaml", manifest("RoleBinding", "b", json!({"roleRef": role})));
+    world.write("mixed.yaml", format!("other: yaml\n---\n{}", manifest("ConfigMap", "mixed", json!({}))));
+    world.write("b.yaml", gateway("b"));
+    world.push("a.yaml", collector("a", using("v1")));
+    world.run(&["sync"]).expect(0);
+    let mut audit = world.audit();
+    world.admin.patch(
+        &world.path("Deployment", "b-collector"),
+        "on-call",
+        json!({"metadata": {"annotations": {"otelsync/suspend": "true"}}}),
+    );
+    world.write("b.yaml", collector("b", json!({"serviceAccount": "other"})));
+    world.write("secret.yaml", manifest("Secret", "v2", json!({})));
+    world.write("mixed.yaml", "other: [");
+    world.repo.remove("role.yaml");
+    world.push("a.yaml", collector("a", merged(using("v2"), json!({"typo": 1}))));
+    world.run(&["sync"]).expect(1);
+    assert_eq!(audit.writes(), ["patch secrets v2"]);
+}
+
+#[test]
+fn without_its_state_an_instance_retires_nothing_either() {
+    let world = fleet(1);
+    world.admin.delete(&world.state_path());
+    let commit = world.push("fleet/c0.yaml", collector("c0", json!({"serviceAccount": "other"})));
+    for _ in 0..2 {
+        assert_mentions(world.run(&["sync"]).expect(1).stdout, &["before its state"]);
+    }
+    assert!(world.has("ServiceAccount", "c0-collector"));
+    world.run(&["sync", "--confirm-prune", &commit]).expect(0);
+    assert!(!world.has("ServiceAccount", "c0-collector"));
+}

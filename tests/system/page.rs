@@ -12,7 +12,8 @@ fn the_page_syncs_filters_and_confirms_by_mouse_and_keyboard_and_shows_text_as_t
     let mut world = World::new();
     world.set("instance", "production").repo.copy_from(&project("examples"));
     world.commit();
-    let (daemon, mut browser) = (world.start(), Browser::start());
+    let (_server, url) = world.repo.serve();
+    let (daemon, mut browser) = (world.set("repo", url).start(), Browser::start());
     daemon.sync();
     world.admin.mark_available(&kube::path("Deployment", "observability", "gateway-collector"));
     world.admin.mark_available(&kube::path("DaemonSet", "observability", "agent-collector"));

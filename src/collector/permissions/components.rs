@@ -158,7 +158,7 @@ pub fn objects(needs: &mut Needs, settings: &Node) {
         let known =
             serving().find(|known| known.kind.group == group).or(serving().next().filter(|_| !group.contains('.')));
         if known.is_none() && group.is_empty() {
-            let cause = format!("`{plural}` is not a built-in resource, so no right is derived for it");
+            let cause = format!("the group of `{plural}` is not known, so no right is derived for it");
             needs.warn(object.get("name"), cause, "add its `group`");
             continue;
         }

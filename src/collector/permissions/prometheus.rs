@@ -103,8 +103,13 @@ fn scrape(needs: &mut Needs, job: &Node) {
     let targets = job.get("static_configs").items().iter().flat_map(|config| config.get("targets").items());
     let addresses: Vec<_> = targets.filter_map(|target| env.scalar(target)).chain(relabelled("__address__")).collect();
     let finds_nodes = job.get("kubernetes_sd_configs").items().iter().any(|sd| sd.get("role").text() == Some("node"));
+    let keeps_kubelets = |rule: &Node| {
+        rule.get("action").text() == Some("keep")
+            && rule.get("regex").text().is_some_and(|regex| regex.contains("kubelet"))
+    };
     let is_kubelet = addresses.iter().any(|address| address.ends_with(":10250"))
-        || (finds_nodes && addresses.is_empty())
+        || (finds_nodes && addresses.iter().all(|address| address.starts_with('$') && !address.contains(':')))
+        || job.get("relabel_configs").items().iter().any(keeps_kubelets)
         || ["/metrics/cadvisor", "/metrics/resource", "/metrics/probes"].contains(&path.as_str());
 
     let target = match path.as_str() {
@@ -115,7 +120,15 @@ fn scrape(needs: &mut Needs, job: &Node) {
         path if is_kubelet && path.starts_with("/pods") => "nodes/pods",
         _ if is_kubelet => "nodes/metrics",
         "/metrics" => "/metrics",
-        _ => return,
+        "/metrics/slis" => "/metrics/slis",
+        path => {
+            let cause = format!("no right is derived for a scrape of `{path}` with the pod's token");
+            return needs.warn(
+                token,
+                cause,
+                "if its target asks Kubernetes, add a role and a binding beside the definition",
+            );
+        }
     };
     needs.because(token, "scrapes with the pod's token").grant(&["get"], &[target], CLUSTER);
 }

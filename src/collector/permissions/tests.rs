@@ -53,6 +53,13 @@ fn each_setting_derives_its_rights_and_no_others() {
             "get nodes/proxy",
         ),
         (job("static_configs: [{targets: ['node:10250']}]"), ""),
+        (
+            job(&format!(
+                "{token}, kubernetes_sd_configs: [{{role: node}}], relabel_configs: [{{target_label: __address__, replacement: $$1}}]"
+            )),
+            "LW nodes; get nodes/metrics",
+        ),
+        (job(&format!("{token}, relabel_configs: [{{action: keep, regex: kubelet}}]")), "get nodes/metrics"),
         (attributes(""), "LW pods"),
         (attributes("passthrough: true"), ""),
         (attributes("auth_type: kubeConfig"), ""),

@@ -19,6 +19,8 @@ pub enum Fate {
 }
 
 pub const PRUNING_OFF: &str = "pruning is off (--prune=false)";
+/// Whoever made a role of that name next would grant its rights to the binding's subjects.
+pub const STILL_BOUND: &str = "a binding that stays may refer to it";
 pub const BEING_DELETED: &str = "it is being deleted";
 
 #[derive(Clone, Debug)]
@@ -71,8 +73,8 @@ pub fn settle(leftovers: &mut [Leftover]) {
     leftovers.sort_by_cached_key(|left| (rank(&left.id.kind), left.id.clone()));
 }
 
-/// The objects of an applied unit that it no longer renders.
-pub fn retire(unit: &Unit, desired: &Desired, observed: &Observed, prunes: bool) -> Vec<Leftover> {
+/// The objects of an applied unit that it no longer renders. `bar` is why none may be deleted, if so.
+pub fn retire(unit: &Unit, desired: &Desired, observed: &Observed, bar: Option<&'static str>) -> Vec<Leftover> {
     let stale =
         observed.ids_of(&unit.id).iter().filter(|id| unit.object(id).is_none() && !desired.owners.contains_key(id));
     let mut leftovers: Vec<_> = stale.filter_map(|id| Some(Leftover::new(id, observed.get(id)?))).collect();
@@ -102,8 +104,12 @@ pub fn retire(unit: &Unit, desired: &Desired, observed: &Observed, prunes: bool)
         } else if left.id.kind.is_workload() && !is_serving {
             left.spare("its replacement is not available yet");
         }
-        if !prunes {
-            left.spare(PRUNING_OFF);
+        if states().any(|state| state.is_none()) {
+            left.spare("a workload that is not updated may need it");
+        } else if left.id.kind.is_role() && desired.units.values().any(|other| other.refers_to.contains(&left.id)) {
+            left.spare(STILL_BOUND);
+        } else if let Some(reason) = bar {
+            left.spare(reason);
         }
     }
     settle(&mut leftovers);

@@ -1,12 +1,13 @@
 //! Which units have left Git, and whether they may be deleted.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::sync::Arc;
 
-use super::fate::{self, Fate, Leftover, PRUNING_OFF};
+use super::fate::{self, Fate, Leftover, PRUNING_OFF, STILL_BOUND};
 use super::shields::Shields;
 use crate::cluster::live::Observed;
 use crate::cluster::state::{Hold, State};
-use crate::compile::Desired;
+use crate::compile::{Desired, Unit};
 use crate::object::{Kind, ObjectId, UnitId};
 use crate::rbac::daemon::rendered_kinds;
 
@@ -58,6 +59,11 @@ pub fn absent(desired: &Desired, observed: &Observed) -> BTreeSet<UnitId> {
     observed.units().filter(|unit| !desired.units.contains_key(unit)).cloned().collect()
 }
 
+/// Why a unit's old objects may not be deleted now, if they may not.
+pub fn bar(limits: Limits, state: &State) -> Option<&'static str> {
+    if limits.prunes { state.unconfirmed.then_some(HELD) } else { Some(PRUNING_OFF) }
+}
+
 pub fn names_commit(written: &str, commit: &str) -> bool {
     written.len() >= SHORTEST_COMMIT_PREFIX && commit.starts_with(written)
 }
@@ -74,6 +80,7 @@ pub fn plan(situation: &Situation) -> Pruning {
         }
         pruning.units.extend((!leftovers.is_empty()).then_some((unit, leftovers)));
     }
+    spare_dependencies(&mut pruning.units, situation);
     spare_containers(&mut pruning.units, situation);
 
     let is_doomed = |leftovers: &[Leftover]| leftovers.iter().any(|left| left.fate == Fate::Delete);
@@ -84,6 +91,10 @@ pub fn plan(situation: &Situation) -> Pruning {
     };
     let mut confirmed: BTreeSet<_> = state.confirmed.iter().filter(is_present).cloned().collect();
     doomed.retain(|unit| !confirmed.contains(unit));
+    let has_old_objects =
+        |unit: &&Arc<Unit>| unit.is_applicable() && is_doomed(&fate::retire(unit, desired, observed, None));
+    let retiring: Vec<_> = desired.units.values().take_while(|_| state.unconfirmed).filter(has_old_objects).collect();
+    doomed.extend(retiring.iter().map(|unit| unit.id.clone()));
     let mut hold = hold(&doomed, situation, |unit| is_present(&unit));
 
     let confirms = |commit: &str| situation.confirmations.iter().any(|written| names_commit(written, commit));
@@ -91,7 +102,8 @@ pub fn plan(situation: &Situation) -> Pruning {
     if let Some(lifted) = hold.take_if(|_| is_confirmed) {
         confirmed.extend(lifted.units);
     }
-    let is_clear = pruning.units.values().flatten().all(|left| fate::fate(&left.id, &left.seen) != Fate::Delete);
+    let is_clear = retiring.is_empty()
+        && pruning.units.values().flatten().all(|left| fate::fate(&left.id, &left.seen) != Fate::Delete);
     pruning.unconfirmed = state.unconfirmed && !is_confirmed && !(is_clear && situation.doubted.is_empty());
     for (unit, leftovers) in &mut pruning.units {
         let reason = if !limits.prunes {
@@ -125,6 +137,39 @@ fn doubt(unit: &UnitId, leftovers: &[Leftover], situation: &Situation) -> Option
         Some("a kind that it may have objects of can't be listed")
     } else {
         None
+    }
+}
+
+/// A unit that stays as it was may still use a plain object that has left Git.
+fn spare_dependencies(units: &mut BTreeMap<UnitId, Vec<Leftover>>, situation: &Situation) {
+    let Situation { desired, observed, failing, .. } = situation;
+    if !units.values().flatten().any(Leftover::is_due) {
+        return;
+    }
+    let stuck = desired.units.values().filter(|unit| unit.error().is_some() || failing.contains(&unit.id));
+    let kept =
+        units.values().flatten().filter(|left| !left.is_due() && left.seen.terminating.is_none()).map(|left| &left.id);
+    let staying: Vec<_> = stuck
+        .flat_map(|unit| observed.ids_of(&unit.id).iter().map(|id| (id, unit.id.is_collector())))
+        .filter(|(id, is_derived)| !(*is_derived && id.kind.is_binding()))
+        .map(|(id, _)| id)
+        .chain(kept)
+        .cloned()
+        .collect();
+    for (unit, left) in
+        units.iter_mut().flat_map(|(unit, leftovers)| leftovers.iter_mut().map(move |left| (unit, left)))
+    {
+        let (id, is_plain) = (left.id.clone(), !unit.is_collector());
+        let is_near = |other: &ObjectId| id.namespace.is_none() || other.namespace == id.namespace;
+        let may_be_bound = is_plain && staying.iter().any(|other| other.kind.is_binding() && is_near(other));
+        if id.kind.is_role() && (may_be_bound || desired.units.values().any(|other| other.refers_to.contains(&id))) {
+            left.spare(STILL_BOUND);
+        } else if is_plain
+            && [Kind::SECRET, Kind::CONFIG_MAP, Kind::SERVICE_ACCOUNT].contains(&id.kind)
+            && staying.iter().any(|other| other.kind.is_workload() && is_near(other))
+        {
+            left.spare("a workload that is not updated may need it");
+        }
     }
 }
 

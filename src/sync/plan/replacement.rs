@@ -43,10 +43,15 @@ pub fn way(kind: &Kind, desired: &Value, live: &Value) -> Way {
     }
 }
 
-/// What is never pruned is never replaced either.
-pub fn permit(id: &ObjectId, old: &Seen, way: &Way) -> Result<(), Problem> {
+/// Only kinds that are known to hold nothing but what Git says are replaced unasked.
+pub fn permit(id: &ObjectId, desired: &Value, old: &Seen, way: &Way) -> Result<(), Problem> {
+    const STATELESS: [Kind; 3] = [Kind::SERVICE, Kind::SECRET, Kind::CONFIG_MAP];
     let deletes_claims = *way == Way::Recreate && old.workload.as_ref().is_some_and(|workload| workload.deletes_claims);
-    if id.kind.is_precious() || deletes_claims || old.prune == Some(false) || (old.controlled && old.is_ours()) {
+    let is_stateless =
+        (id.kind.is_workload() && !deletes_claims) || id.kind.is_binding() || STATELESS.contains(&id.kind);
+    let asked = desired["metadata"]["annotations"][marks::PRUNE].as_str().map(|value| value == "true");
+    let is_vetoed = old.prune == Some(false) || asked == Some(false) || (old.controlled && old.is_ours());
+    if is_vetoed || id.kind.is_precious() || !(is_stateless || asked == Some(true)) {
         let cause = format!("{id} can't be changed in place, and may not be deleted");
         return Err(Problem::error(cause).fix("undo the change, or delete the object yourself"));
     }

@@ -55,6 +55,10 @@ impl Shields {
                             .cloned(),
                     );
                     units.retain(|unit| absent.contains(unit));
+                    // What can still be read of it now is its past for whatever happens to it next.
+                    units.extend(
+                        desired.units.values().filter(|unit| unit.file == file.path).map(|unit| unit.id.clone()),
+                    );
                     shields.by_file.insert(file.path.to_string(), std::mem::take(units));
                 }
                 None => shields.blind = Some(file.path.to_string()),

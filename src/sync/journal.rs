@@ -1,4 +1,4 @@
-//! Tells what the engine knows: as the status, and, once for each change, in the log and as Events.
+//! Tells of each change once: in the log, as an Event, and in the list of syncs.
 
 use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
@@ -24,10 +24,10 @@ const SYNCS_KEPT: usize = 20;
 pub struct Journal {
     pub syncing: bool,
     pub fetch_error: Option<Problem>,
-    problems: Vec<Problem>,
+    pub problems: Vec<Problem>,
     /// The newest first. Polls that found nothing to do are left out.
     pub syncs: VecDeque<SyncReport>,
-    last: Option<SyncReport>,
+    pub last: Option<SyncReport>,
 }
 
 pub fn held(hold: &Hold) -> Problem {
@@ -45,7 +45,7 @@ fn log(problem: &Problem) {
 
 impl Engine {
     /// The unit's state, and the error if it has failed.
-    fn verdict(&self, unit: &Unit) -> (Verdict, Option<Problem>) {
+    pub(super) fn verdict(&self, unit: &Unit) -> (Verdict, Option<Problem>) {
         let (outcome, is_tried) = self.record(&unit.id, |record| (record.outcome.clone(), record.has_tried(unit)));
         let error = unit.error().cloned().or(outcome.error.filter(|_| is_tried).map(|problem| unit.own(problem)));
         let plain = |health, detail: &str| Verdict { health, detail: detail.to_owned(), last_words: None };
@@ -186,131 +186,4 @@ impl Engine {
         self.progressed.notify_waiters();
         report
     }
-
-    pub fn status(&self, detail: &Detail) -> Status {
-        let (goal, state) = (self.goal(), self.state.get());
-        let mut kept: Vec<_> = self
-            .plan_pruning(&goal, &[])
-            .units
-            .iter()
-            .flat_map(|(unit, leftovers)| describe_kept(unit, leftovers))
-            .collect();
-        if goal.desired.revision.id.is_empty() {
-            kept.clear();
-        }
-        let mut units = Vec::with_capacity(goal.desired.units.len());
-        for unit in goal.desired.units.values() {
-            if unit.is_applicable() {
-                let leftovers = fate::retire(unit, &goal.desired, &self.live.observed(), self.settings.limits.prunes);
-                kept.extend(describe_kept(&unit.id, &leftovers));
-            }
-            units.push(self.describe(unit, detail.covers(&unit.id)));
-        }
-        // A unit whose file can't be read has failed, although the commit no longer names it.
-        for file in goal.desired.opaque.iter().filter(|file| file.is_broken()) {
-            for id in goal.shields.by_file.get(&*file.path).into_iter().flatten() {
-                let error = file.problems.iter().find(|problem| problem.is_error()).cloned();
-                units.push(UnitStatus {
-                    id: id.to_string(),
-                    file: file.path.to_string(),
-                    state: Health::Failed,
-                    error,
-                    ..UnitStatus::default()
-                });
-            }
-        }
-        let journal = self.journal.lock();
-        let problems = journal.problems.iter().chain(goal.desired.file_problems()).cloned().chain(self.events.denial());
-        Status {
-            commit: Some(goal.desired.revision.id.clone()).filter(|id| !id.is_empty()),
-            message: goal.desired.revision.message.clone(),
-            paused: state.paused,
-            syncing: journal.syncing,
-            problems: problems.collect(),
-            hold: state.hold.clone(),
-            last_sync: journal.last.clone(),
-            syncs: journal.syncs.iter().cloned().collect(),
-            units,
-            kept,
-            ..Status::of(&self.settings)
-        }
-    }
-
-    /// How many units are in each state, without the cost of a whole status.
-    pub fn census(&self) -> status::Census {
-        let (goal, state) = (self.goal(), self.state.get());
-        let mut census = status::Census {
-            paused: state.paused,
-            held: state.hold.as_ref().map_or(0, |hold| hold.units.len()),
-            ..status::Census::default()
-        };
-        goal.desired.units.values().for_each(|unit| *census.units.entry(self.verdict(unit).0.health).or_default() += 1);
-        let broken = goal.desired.opaque.iter().filter(|file| file.is_broken());
-        *census.units.entry(Health::Failed).or_default() +=
-            broken.filter_map(|file| goal.shields.by_file.get(&*file.path)).map(BTreeSet::len).sum::<usize>();
-        census
-    }
-
-    fn describe(&self, unit: &Unit, in_detail: bool) -> UnitStatus {
-        let (verdict, error) = self.verdict(unit);
-        let mut warnings: Vec<_> =
-            unit.problems.iter().filter(|problem| Some(*problem) != error.as_ref()).cloned().collect();
-        let mut found = self.record(&unit.id, |record| {
-            let from_server = record.warnings.iter().map(|(id, warning)| Problem::warning(format!("{id}: {warning}")));
-            let fights =
-                record.fights.iter().filter(|fight| !fight.is_over()).filter_map(|fight| fight.account.clone());
-            record.outcome.notes.iter().cloned().chain(from_server).chain(fights).collect::<Vec<_>>()
-        });
-        let mut objects = Vec::new();
-        for object in &unit.objects {
-            let (id, seen) = (&object.id, self.live.get(&object.id));
-            if let Some(seen) = &seen {
-                let suspended =
-                    || Problem::warning(format!("{id} is suspended, so it is neither repaired nor updated"));
-                found.extend(seen.suspended.then(|| suspended().fix("remove its annotation otelsync/suspend")));
-                let added = || Problem::warning(format!("others have added to {id}: {}", seen.additions.join(", ")));
-                found.extend((!seen.additions.is_empty()).then(added));
-            }
-            objects.extend(in_detail.then(|| {
-                let state = match plan::step(object, seen.as_deref(), &self.settings.instance) {
-                    _ if seen.is_none() => "missing",
-                    Step::Nothing | Step::Confirm => "in sync",
-                    Step::Ask | Step::Apply => "out of sync",
-                    Step::Claim => "not ours",
-                    Step::Suspended => "suspended",
-                    Step::AwaitDeletion => "being deleted",
-                };
-                ObjectStatus { object: id.to_string(), state: state.to_owned() }
-            }));
-        }
-        warnings.extend(found.into_iter().map(|problem| unit.own(problem)));
-        let outline = unit.outline.as_ref();
-        UnitStatus {
-            id: unit.id.to_string(),
-            file: unit.file.to_string(),
-            state: verdict.health,
-            detail: verdict.detail,
-            last_words: verdict.last_words,
-            mode: outline.map(|outline| outline.mode.name().to_owned()),
-            pipelines: outline.map(|outline| outline.pipelines.clone()).unwrap_or_default(),
-            permissions: if in_detail { status::permissions(unit) } else { Vec::new() },
-            error,
-            warnings,
-            objects,
-        }
-    }
-}
-
-fn describe_kept<'a>(unit: &'a UnitId, leftovers: &'a [Leftover]) -> impl Iterator<Item = Kept> {
-    leftovers.iter().filter_map(move |left| {
-        let reason = match (left.fate, left.seen.terminating.as_deref()) {
-            (Fate::Archive, _) => return None,
-            (Fate::Keep(BEING_DELETED), Some(finalizers)) if !finalizers.is_empty() => {
-                format!("{BEING_DELETED}, and waits for {finalizers}")
-            }
-            (Fate::Keep(reason), _) => reason.to_owned(),
-            (Fate::Delete | Fate::Release, _) => "it is due to be pruned".to_owned(),
-        };
-        Some(Kept { unit: unit.to_string(), object: left.id.to_string(), reason })
-    })
 }

@@ -1,0 +1,71 @@
+//! Reads and compiles the source, off the threads that serve the cluster.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures::StreamExt;
+use futures::future::join_all;
+use parking_lot::Mutex;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::plan::shields::{Past, Shields};
+use super::plan::{self, Phase, orphans};
+use super::record::Outcome;
+use super::{Engine, Goal};
+use crate::cluster::fence::Clearance;
+use crate::cluster::secrets::Stored;
+use crate::cluster::state::AppliedKind;
+use crate::compile::{Compiler, Desired, Stamps, Unit};
+use crate::definition::Catalog;
+use crate::object::{Kind, Resource, UnitId, kind};
+use crate::problem::Problem;
+use crate::rbac::daemon;
+use crate::report::commit_status::Poster;
+use crate::report::status::{SyncReport, Tally};
+use crate::source::{Snapshot, Source};
+use crate::trigger::queue::Request;
+
+/// The source and the compiler. They block, and they outlast a term as the leader.
+#[derive(Clone)]
+pub struct Reader {
+    pub source: Arc<Mutex<Source>>,
+    pub compiler: Arc<Mutex<Compiler>>,
+    /// After this a read is given up on, whatever it is doing.
+    pub patience: Duration,
+}
+
+impl Reader {
+    pub async fn compile(&self, snapshot: &Arc<Snapshot>, catalog: Catalog) -> Desired {
+        let (compiler, snapshot) = (self.compiler.clone(), snapshot.clone());
+        let compiling = tokio::task::spawn_blocking(move || compiler.lock().compile(&snapshot, &catalog));
+        compiling.await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+    }
+
+    pub async fn read(&self, pinned: Option<String>) -> Result<Arc<Snapshot>, Problem> {
+        let source = self.source.clone();
+        let hung = || Problem::error("reading the source has timed out").fix("check the host, or raise --git-timeout");
+        let reading = tokio::task::spawn_blocking(move || source.try_lock().ok_or_else(hung)?.read(pinned.as_deref()));
+        tokio::time::timeout(self.patience, reading)
+            .await
+            .map_err(|_| hung())?
+            .unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+    }
+}
+
+impl Engine {
+    /// Compiles, and does so again if the cluster tells the scope of a kind that was guessed.
+    pub(super) async fn compile(&self, reader: &Reader, snapshot: &Arc<Snapshot>) -> Desired {
+        let desired = reader.compile(snapshot, self.discovery.catalog()).await;
+        let unknown = desired.custom_kinds.iter().filter(|(kind, _)| !desired.catalog.contains_key(kind));
+        // A failure here is met again, and reported, by the unit that has the kind.
+        join_all(
+            unknown.map(|(kind, api_version)| self.discovery.resolve(kind, kind::split_api_version(api_version).1)),
+        )
+        .await;
+        match self.discovery.catalog() {
+            catalog if catalog == desired.catalog => desired,
+            catalog => reader.compile(snapshot, catalog).await,
+        }
+    }
+}
