@@ -27,6 +27,7 @@ metadata:
   name: otelsync-otelsync.otelsync
 rules:
   - {"nonResourceURLs":["/metrics"],"verbs":["get"]}
+  - {"nonResourceURLs":["/metrics/slis"],"verbs":["get"]}
   - {"apiGroups":[""],"resources":["configmaps"],"verbs":["create","delete","get","list","patch","watch"]}
   - {"apiGroups":[""],"resources":["endpoints"],"verbs":["get","list","watch"]}
   - {"apiGroups":[""],"resources":["events"],"verbs":["get","list","watch"]}

@@ -170,5 +170,5 @@ impl<S: Sink> Watch<S> {
 }
 
 fn is_final(error: &ApiError) -> bool {
-    matches!(error.code(), 403 | 404 | 405)
+    matches!(error.code(), 403..=405)
 }

@@ -34,7 +34,13 @@ type Units = BTreeMap<UnitId, Arc<Unit>>;
 
 /// Stamps pod templates, and remembers the results: a unit is stamped anew only when it or a source changes.
 #[derive(Default)]
-pub struct Stamps(HashMap<UnitId, (Arc<Unit>, Vec<Digest>, Arc<Unit>)>);
+pub struct Stamps(HashMap<UnitId, Stamped>);
+
+struct Stamped {
+    plain: Arc<Unit>,
+    sources: Vec<Digest>,
+    unit: Arc<Unit>,
+}
 
 fn sources<'a>(unit: &'a Unit, units: &'a Units) -> impl Iterator<Item = &'a Object> {
     let data = unit.refers_to.iter().filter(|_| unit.outline.is_some());
@@ -52,12 +58,12 @@ impl Stamps {
         for unit in units.values().filter(|unit| Self::apply_to(unit, units)) {
             let hashes: Vec<_> = sources(unit, units).map(|source| source.hash).collect();
             let stamped = match earlier.remove(&unit.id) {
-                Some((base, known, stamped)) if Arc::ptr_eq(&base, unit) && known == hashes => stamped,
+                Some(known) if Arc::ptr_eq(&known.plain, unit) && known.sources == hashes => known.unit,
                 _ => Arc::new(stamped(unit, units, key, instance)),
             };
-            self.0.insert(unit.id.clone(), (unit.clone(), hashes, stamped));
+            self.0.insert(unit.id.clone(), Stamped { plain: unit.clone(), sources: hashes, unit: stamped });
         }
-        self.0.values().map(|(_, _, stamped)| stamped.clone()).collect()
+        self.0.values().map(|stamped| stamped.unit.clone()).collect()
     }
 }
 

@@ -6,7 +6,8 @@ pub mod marks;
 pub mod names;
 
 use std::fmt;
-use std::sync::Arc;
+use std::hash::{BuildHasher, Hash, Hasher, RandomState};
+use std::sync::{Arc, LazyLock};
 
 use bytes::Bytes;
 use serde_json::Value;
@@ -48,11 +49,19 @@ impl fmt::Display for Digest {
     }
 }
 
-#[derive(Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Identity {
     pub kind: Kind,
     pub namespace: Option<Box<str>>,
     pub name: Box<str>,
+    /// Of the three above. Every sync looks every object up, so it is worked out once.
+    hash: u64,
+}
+
+impl Hash for Identity {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        hasher.write_u64(self.hash);
+    }
 }
 
 /// Which object is meant. It is cheap to clone.
@@ -61,7 +70,9 @@ pub struct ObjectId(Arc<Identity>);
 
 impl ObjectId {
     pub fn new(kind: Kind, namespace: Option<&str>, name: &str) -> Self {
-        Self(Arc::new(Identity { kind, namespace: namespace.map(Into::into), name: name.into() }))
+        static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::new);
+        let hash = HASHER.hash_one((&kind, namespace, name));
+        Self(Arc::new(Identity { kind, namespace: namespace.map(Into::into), name: name.into(), hash }))
     }
 
     pub fn of(body: &Value) -> Self {

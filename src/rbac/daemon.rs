@@ -71,7 +71,7 @@ pub fn to_manage(resource: &Resource, namespace: Option<&str>, confined: bool, d
 
 impl Setup<'_> {
     /// The state, the Lease, Events, and the reasons why pods crash.
-    fn to_run(&self) -> Vec<Right> {
+    fn for_itself(&self) -> Vec<Right> {
         let (name, home) = (self.instance.manager(), Some(self.state_namespace));
         let own = |target, name: &str| {
             Right::each(&["get", "create", "patch"], target).map(|right| right.within(home).named(Some(name))).collect()
@@ -94,7 +94,7 @@ impl Setup<'_> {
 
     /// For the given kinds (each with whether it may be deleted) and for the rights that the repository grants.
     pub fn needs(&self, kinds: &[(&Resource, bool)], granted: &[Right], stamps_references: bool) -> BTreeSet<Right> {
-        let mut rights = BTreeSet::from_iter(self.to_run());
+        let mut rights = BTreeSet::from_iter(self.for_itself());
         let namespaces = &self.ceiling.namespaces;
         for (resource, deletes) in kinds.iter().filter(|(resource, _)| resource.namespaced || namespaces.is_empty()) {
             rights.extend(

@@ -144,12 +144,10 @@ pub fn rules(rights: &[&Right]) -> Vec<Value> {
     for ((is_url, group, name, resource), verbs) in verbs {
         resources.entry((is_url, group, name, verbs)).or_default().push(resource);
     }
-    let rule = |((is_url, group, name, verbs), resources)| match (is_url, name) {
-        (true, _) => json!({"nonResourceURLs": resources, "verbs": verbs}),
-        (_, &None) => json!({"apiGroups": [group], "resources": resources, "verbs": verbs}),
-        (_, &Some(ref name)) => {
-            json!({"apiGroups": [group], "resources": resources, "resourceNames": [name], "verbs": verbs})
-        }
+    let rule = |((is_url, group, name, verbs), resources): ((_, _, &Option<_>, _), _)| match name {
+        _ if is_url => json!({"nonResourceURLs": resources, "verbs": verbs}),
+        None => json!({"apiGroups": [group], "resources": resources, "verbs": verbs}),
+        Some(name) => json!({"apiGroups": [group], "resources": resources, "resourceNames": [name], "verbs": verbs}),
     };
     resources.into_iter().map(rule).collect()
 }

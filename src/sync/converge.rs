@@ -1,8 +1,6 @@
 //! Brings one unit to what the commit asks for.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use super::plan::{self, Step, fate};
 use super::record::Outcome;
@@ -10,9 +8,8 @@ use super::{Engine, Goal};
 use crate::cluster::error::ApiError;
 use crate::cluster::objects::Target;
 use crate::compile::Unit;
-use crate::object::{Kind, Object, Resource, UnitId};
+use crate::object::{Resource, UnitId};
 use crate::problem::Problem;
-use crate::rbac::{self, Right, daemon};
 use crate::report::status::Tally;
 
 /// Why a unit's try ends early.

@@ -6,16 +6,14 @@ use std::time::Instant;
 
 use jiff::Timestamp;
 
-use super::plan::fate::{self, BEING_DELETED, Fate, Leftover};
 use super::plan::health::{self, Health, Verdict};
-use super::plan::{self, Step};
 use super::{Engine, Goal};
 use crate::cluster::events::Reason;
 use crate::cluster::state::Hold;
 use crate::compile::{Desired, Unit};
 use crate::object::UnitId;
 use crate::problem::{Problem, one_line};
-use crate::report::status::{self, Detail, Kept, ObjectStatus, Status, SyncReport, UnitStatus};
+use crate::report::status::SyncReport;
 
 const SYNCS_KEPT: usize = 20;
 

@@ -1,30 +1,15 @@
 //! Keeps the state's record of the source, the commit and the kinds in use, and watches those kinds.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
-use std::time::{Duration, Instant};
 
-use futures::StreamExt;
 use futures::future::join_all;
-use parking_lot::Mutex;
-use tokio_util::task::AbortOnDropHandle;
 
-use super::plan::shields::{Past, Shields};
-use super::plan::{self, Phase, orphans};
-use super::record::Outcome;
 use super::{Engine, Goal};
-use crate::cluster::fence::Clearance;
-use crate::cluster::secrets::Stored;
 use crate::cluster::state::AppliedKind;
-use crate::compile::{Compiler, Desired, Stamps, Unit};
-use crate::definition::Catalog;
-use crate::object::{Kind, Resource, UnitId, kind};
+use crate::compile::Desired;
+use crate::object::{Kind, Resource, kind};
 use crate::problem::Problem;
 use crate::rbac::daemon;
-use crate::report::commit_status::Poster;
-use crate::report::status::{SyncReport, Tally};
-use crate::source::{Snapshot, Source};
-use crate::trigger::queue::Request;
 
 impl Engine {
     /// Watches every kind in the state, and returns what stands in the way.

@@ -1,30 +1,19 @@
 //! One sync: read the source, apply in phases, prune, and record the commit.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use futures::StreamExt;
-use futures::future::join_all;
-use parking_lot::Mutex;
-use tokio_util::task::AbortOnDropHandle;
-
+use super::plan::orphans;
 use super::plan::shields::{Past, Shields};
-use super::plan::{self, Phase, orphans};
 use super::reader::Reader;
-use super::record::Outcome;
 use super::{Engine, Goal};
 use crate::cluster::fence::Clearance;
 use crate::cluster::secrets::Stored;
-use crate::cluster::state::AppliedKind;
-use crate::compile::{Compiler, Desired, Stamps, Unit};
-use crate::definition::Catalog;
-use crate::object::{Kind, Resource, UnitId, kind};
+use crate::compile::{Desired, Stamps};
 use crate::problem::Problem;
-use crate::rbac::daemon;
 use crate::report::commit_status::Poster;
 use crate::report::status::{SyncReport, Tally};
-use crate::source::{Snapshot, Source};
+use crate::source::Snapshot;
 use crate::trigger::queue::Request;
 
 /// What passes hand on to each other.

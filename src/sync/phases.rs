@@ -2,29 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use futures::StreamExt;
-use futures::future::join_all;
-use parking_lot::Mutex;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::plan::shields::{Past, Shields};
-use super::plan::{self, Phase, orphans};
+use super::plan::{self, Phase};
 use super::record::Outcome;
 use super::{Engine, Goal};
-use crate::cluster::fence::Clearance;
-use crate::cluster::secrets::Stored;
-use crate::cluster::state::AppliedKind;
-use crate::compile::{Compiler, Desired, Stamps, Unit};
-use crate::definition::Catalog;
-use crate::object::{Kind, Resource, UnitId, kind};
-use crate::problem::Problem;
-use crate::rbac::daemon;
-use crate::report::commit_status::Poster;
-use crate::report::status::{SyncReport, Tally};
-use crate::source::{Snapshot, Source};
-use crate::trigger::queue::Request;
+use crate::compile::Unit;
+use crate::object::UnitId;
+use crate::report::status::Tally;
 
 impl Engine {
     /// Whether the unit needs no try. If so, it is recorded as being in place.

@@ -5,16 +5,11 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::converge::{Run, Stop};
-use super::plan::{self, Step, fate};
-use super::record::Outcome;
-use super::{Engine, Goal};
-use crate::cluster::error::ApiError;
-use crate::cluster::objects::Target;
+use super::plan::{self, Step};
 use crate::compile::Unit;
 use crate::object::{Kind, Object, Resource, UnitId};
 use crate::problem::Problem;
 use crate::rbac::{self, Right, daemon};
-use crate::report::status::Tally;
 
 /// How long the API server may take to serve the kind of a CRD that was just applied.
 const CRD_PATIENCE: Duration = Duration::from_secs(10);

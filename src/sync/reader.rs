@@ -1,30 +1,17 @@
 //! Reads and compiles the source, off the threads that serve the cluster.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use futures::StreamExt;
 use futures::future::join_all;
 use parking_lot::Mutex;
-use tokio_util::task::AbortOnDropHandle;
 
-use super::plan::shields::{Past, Shields};
-use super::plan::{self, Phase, orphans};
-use super::record::Outcome;
-use super::{Engine, Goal};
-use crate::cluster::fence::Clearance;
-use crate::cluster::secrets::Stored;
-use crate::cluster::state::AppliedKind;
-use crate::compile::{Compiler, Desired, Stamps, Unit};
+use super::Engine;
+use crate::compile::{Compiler, Desired};
 use crate::definition::Catalog;
-use crate::object::{Kind, Resource, UnitId, kind};
+use crate::object::kind;
 use crate::problem::Problem;
-use crate::rbac::daemon;
-use crate::report::commit_status::Poster;
-use crate::report::status::{SyncReport, Tally};
 use crate::source::{Snapshot, Source};
-use crate::trigger::queue::Request;
 
 /// The source and the compiler. They block, and they outlast a term as the leader.
 #[derive(Clone)]

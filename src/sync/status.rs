@@ -1,21 +1,13 @@
 //! What the engine knows, as the status.
 
-use std::collections::{BTreeSet, VecDeque};
-use std::sync::Arc;
-use std::time::Instant;
-
-use jiff::Timestamp;
-
+use super::Engine;
 use super::plan::fate::{self, BEING_DELETED, Fate, Leftover};
-use super::plan::health::{self, Health, Verdict};
+use super::plan::health::Health;
 use super::plan::{self, Step};
-use super::{Engine, Goal};
-use crate::cluster::events::Reason;
-use crate::cluster::state::Hold;
-use crate::compile::{Desired, Unit};
+use crate::compile::Unit;
 use crate::object::UnitId;
-use crate::problem::{Problem, one_line};
-use crate::report::status::{self, Detail, Kept, ObjectStatus, Status, SyncReport, UnitStatus};
+use crate::problem::Problem;
+use crate::report::status::{self, Detail, Kept, ObjectStatus, Status, UnitStatus};
 
 impl Engine {
     pub fn status(&self, detail: &Detail) -> Status {

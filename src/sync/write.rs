@@ -113,12 +113,12 @@ impl Run<'_> {
         if seen.as_ref().is_none_or(|seen| seen.version != applied.version) {
             self.count(object, &reply, is_repair);
         }
-        if id.kind == Kind::SERVICE && !reply.created && self.drops_cluster_ip(&body, seen.as_deref()) {
-            if let Some(whole) =
-                self.read(target).await?.filter(|whole| replacement::stays_headless(&body, &whole.json))
-            {
-                return self.replace(target, body, &whole).await;
-            }
+        if id.kind == Kind::SERVICE
+            && self.drops_cluster_ip(&body, seen.as_deref())
+            && let Some(whole) = self.read(target).await?
+            && replacement::stays_headless(&body, &whole.json)
+        {
+            return self.replace(target, body, &whole).await;
         }
         Ok(Next::Done)
     }
