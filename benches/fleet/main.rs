@@ -16,6 +16,8 @@ use self::harness::plane::{Controllers, Plane};
 
 /// The size that the targets are set for, and that gets the longer measurements.
 const HEADLINE: usize = 1000;
+/// Of the floor and of the first sync, up to that size.
+const ROUNDS: usize = 2;
 
 /// Samples by the name of what was measured.
 #[derive(Default)]
@@ -23,6 +25,9 @@ pub struct Samples(BTreeMap<String, Vec<f64>>);
 
 impl Samples {
     pub fn add(&mut self, name: &str, value: f64) {
+        if !self.0.contains_key(name) {
+            eprintln!("{name}: {}", figure(value));
+        }
         self.0.entry(name.to_owned()).or_default().push(value);
     }
 
@@ -64,14 +69,14 @@ fn main() {
     }
     let flux = (!std::env::args().any(|argument| argument == "--alone"))
         .then(|| harness::tools::build_go("benches/flux-apply", ""));
-    let trials = [8, 16, 32, 64].map(|width| (on_fresh_plane(100, |fleet| peers::floor(fleet, width)), width));
+    let trials = [4, 8, 16, 32].map(|width| (on_fresh_plane(100, |fleet| peers::floor(fleet, width)), width));
     let width = trials.iter().min_by(|a, b| a.0.total_cmp(&b.0)).unwrap().1;
     println!("The floor is fastest with {width} requests at once (seconds at 100 collectors: {trials:.2?}).\n");
 
     let mut results = Vec::new();
     for size in sizes {
         let mut samples = Samples::default();
-        for round in 0..if size > HEADLINE { 1 } else { 2 } {
+        for round in 0..if size > HEADLINE { 1 } else { ROUNDS } {
             samples.add("first sync, floor (s)", on_fresh_plane(size, |fleet| peers::floor(fleet, width)));
             on_fresh_plane(size, |fleet| ours::measure(fleet, round == 0, &mut samples));
         }
