@@ -144,22 +144,27 @@ impl Compiler {
         };
         let fits_catalog =
             |earlier: &Compiled| earlier.custom_kinds.iter().all(|(kind, _, assumed)| scope(kind) == *assumed);
-        if let Some(earlier) =
-            earlier.filter(|earlier| earlier.bytes == bytes && (!is_catalog_whole || fits_catalog(earlier)))
-        {
-            return earlier;
-        }
+        let earlier = match earlier {
+            Some(earlier) if earlier.bytes == bytes && (!is_catalog_whole || fits_catalog(&earlier)) => return earlier,
+            other => other.map(|earlier| earlier.units).unwrap_or_default(),
+        };
+        // Objects that come out the same share their memory with the last commit's, which is still in use.
+        let known: HashMap<_, _> =
+            earlier.iter().flat_map(|unit| &unit.objects).map(|object| (object.hash, object)).collect();
+        let compile = |entry| {
+            let mut unit = unit::compile(entry, &file.path, &self.settings);
+            for object in &mut unit.objects {
+                known.get(&object.hash).into_iter().for_each(|same| object.clone_from(same));
+            }
+            Arc::new(unit)
+        };
         let settings = &self.settings;
         let context =
             Context { default_namespace: settings.default_namespace.as_deref(), vars: &settings.vars, catalog };
         let reading = definition::read(bytes, context);
         Compiled {
             bytes: bytes.clone(),
-            units: reading
-                .entries
-                .into_iter()
-                .map(|entry| Arc::new(unit::compile(entry, &file.path, settings)))
-                .collect(),
+            units: reading.entries.into_iter().map(compile).collect(),
             problems: reading.problems.into_iter().map(|problem| problem.in_file(&file.path)).collect(),
             custom_kinds: reading
                 .custom_kinds

@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use bytes::Bytes;
 use git2::{Oid, Repository};
@@ -11,8 +12,14 @@ use crate::problem::{Problem, shorten};
 use crate::source::tree::{Shape, Tree, too_large};
 use crate::source::{MAX_FILE_BYTES, Revision, Selection, Snapshot, collect};
 
-/// The contents of the last commit's files, most of which the next commit shares.
-pub type Blobs = HashMap<Oid, Bytes>;
+type Node = (Oid, i32);
+
+/// The last commit's files and folders, most of which the next commit shares.
+#[derive(Default)]
+pub struct Contents {
+    files: HashMap<Oid, Bytes>,
+    folders: HashMap<Oid, Arc<[(String, Node)]>>,
+}
 
 const FOLDER: i32 = 0o040_000;
 const LINK: i32 = 0o120_000;
@@ -22,28 +29,28 @@ pub fn snapshot(
     repository: &Repository,
     id: Oid,
     selection: &Selection,
-    blobs: &mut Blobs,
+    contents: &mut Contents,
 ) -> Result<Snapshot, Failure> {
     let commit = repository.find_commit(id)?;
     let message = shorten(&String::from_utf8_lossy(commit.summary_bytes().unwrap_or_default()), 200);
     let tree = Commit {
         repository,
         root: commit.tree_id(),
-        earlier: blobs,
+        earlier: contents,
         used: RefCell::default(),
         damaged: Cell::new(false),
     };
     let snapshot = collect::snapshot(&tree, selection, Revision { id: id.to_string(), message });
     let snapshot = snapshot.map_err(if tree.damaged.get() { Failure::Storage } else { Failure::Other })?;
-    *blobs = tree.used.into_inner();
+    *contents = tree.used.into_inner();
     Ok(snapshot)
 }
 
 struct Commit<'a> {
     repository: &'a Repository,
     root: Oid,
-    earlier: &'a Blobs,
-    used: RefCell<Blobs>,
+    earlier: &'a Contents,
+    used: RefCell<Contents>,
     damaged: Cell<bool>,
 }
 
@@ -54,7 +61,7 @@ impl Commit<'_> {
 }
 
 impl Tree for Commit<'_> {
-    type Node = (Oid, i32);
+    type Node = Node;
 
     fn root(&self) -> Self::Node {
         (self.root, FOLDER)
@@ -73,7 +80,12 @@ impl Tree for Commit<'_> {
         let named = |entry: git2::TreeEntry| {
             (String::from_utf8_lossy(entry.name_bytes()).into_owned(), (entry.id(), entry.filemode()))
         };
-        Ok(self.checked(self.repository.find_tree(*id))?.iter().map(named).collect())
+        let children = match self.earlier.folders.get(id) {
+            Some(children) => children.clone(),
+            None => self.checked(self.repository.find_tree(*id))?.iter().map(named).collect(),
+        };
+        self.used.borrow_mut().folders.insert(*id, children.clone());
+        Ok(children.to_vec())
     }
 
     fn child(&self, (id, _): &Self::Node, name: &str) -> Result<Option<Self::Node>, Problem> {
@@ -83,14 +95,14 @@ impl Tree for Commit<'_> {
     }
 
     fn read(&self, (id, _): &Self::Node) -> Result<Result<Bytes, Problem>, Problem> {
-        let bytes = match self.earlier.get(id) {
+        let bytes = match self.earlier.files.get(id) {
             Some(bytes) => bytes.clone(),
             None if self.checked(self.repository.odb().and_then(|odb| odb.read_header(*id)))?.0 > MAX_FILE_BYTES => {
                 return Ok(Err(too_large()));
             }
             None => Bytes::copy_from_slice(self.checked(self.repository.find_blob(*id))?.content()),
         };
-        self.used.borrow_mut().insert(*id, bytes.clone());
+        self.used.borrow_mut().files.insert(*id, bytes.clone());
         Ok(Ok(bytes))
     }
 }

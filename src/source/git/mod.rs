@@ -12,7 +12,7 @@ use std::time::Duration;
 use git2::{ErrorClass, ErrorCode, Oid, Repository};
 
 use self::cache::Cache;
-use self::commit::Blobs;
+use self::commit::Contents;
 use super::address::Address;
 use super::{Selection, Snapshot};
 use crate::problem::Problem;
@@ -35,7 +35,7 @@ pub struct GitSource {
     selection: Selection,
     settings: Settings,
     cache: Option<Cache>,
-    blobs: Blobs,
+    contents: Contents,
     last: Option<Arc<Snapshot>>,
 }
 
@@ -44,7 +44,7 @@ impl GitSource {
         let is_remote = matches!(address, Address::Remote { .. });
         let cache = is_remote.then(|| Cache::claim(settings.cache_dir.as_deref(), &address.identity())).transpose()?;
         process::configure(&settings, cache.as_ref().map(Cache::folder))?;
-        Ok(Self { address, selection, settings, cache, blobs: Blobs::default(), last: None })
+        Ok(Self { address, selection, settings, cache, contents: Contents::default(), last: None })
     }
 
     pub fn read(&mut self, pinned: Option<&str>) -> Result<Arc<Snapshot>, Problem> {
@@ -73,7 +73,7 @@ impl GitSource {
         };
         match &self.last {
             Some(last) if known == Some(id) => Ok(last.clone()),
-            _ => commit::snapshot(&repository, id, &self.selection, &mut self.blobs).map(Arc::new),
+            _ => commit::snapshot(&repository, id, &self.selection, &mut self.contents).map(Arc::new),
         }
     }
 }
