@@ -81,7 +81,7 @@ http:
   address: 0.0.0.0
   port: 8080
 
-# Enough for 3,000 collectors; see docs/performance.md.
+# The request covers 1,000 collectors; see docs/performance.md.
 resources:
   requests: {cpu: 20m, memory: 64Mi}
   limits: {memory: 256Mi}
