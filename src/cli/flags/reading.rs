@@ -1,0 +1,61 @@
+//! How files become objects.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+
+use super::namespace;
+use crate::compile::{self, Compiler, Desired};
+use crate::object::Instance;
+use crate::problem::Problem;
+use crate::rbac::ceiling::Ceiling;
+use crate::render::{DEFAULT_ALLOCATOR_IMAGE, DEFAULT_COLLECTOR_IMAGE, Images};
+use crate::source::{Snapshot, folder};
+
+fn variable(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=')
+        .filter(|(name, _)| !name.is_empty())
+        .map(|(name, value)| (name.to_owned(), value.to_owned()))
+        .ok_or("write NAME=VALUE")
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Reading")]
+pub struct Reading {
+    /// The namespace of objects that name none
+    #[arg(long, env = "OTELSYNC_DEFAULT_NAMESPACE", value_name = "NAMESPACE", value_parser = namespace)]
+    default_namespace: Option<String>,
+    /// Fills ${var:NAME}. The variable holds one on each line
+    #[arg(long, env = "OTELSYNC_VAR", value_name = "NAME=VALUE", value_parser = variable, value_delimiter = '\n', hide_env_values = true)]
+    var: Vec<(String, String)>,
+    /// This installation's name, which marks its objects
+    #[arg(long, env = "OTELSYNC_INSTANCE", value_name = "NAME", default_value = "otelsync")]
+    pub instance: Instance,
+    /// The image of collectors that name none
+    #[arg(long, env = "OTELSYNC_COLLECTOR_IMAGE", value_name = "IMAGE", default_value = DEFAULT_COLLECTOR_IMAGE)]
+    collector_image: String,
+    /// The image of Target Allocators that name none
+    #[arg(long, env = "OTELSYNC_ALLOCATOR_IMAGE", value_name = "IMAGE", default_value = DEFAULT_ALLOCATOR_IMAGE)]
+    allocator_image: String,
+    /// Builds a path that holds a kustomization
+    #[arg(long, env = "OTELSYNC_KUSTOMIZE_BINARY", value_name = "FILE", default_value = "kustomize")]
+    pub kustomize_binary: PathBuf,
+}
+
+impl Reading {
+    pub fn compiler(&self, ceiling: Option<Ceiling>) -> Compiler {
+        Compiler::new(compile::Settings {
+            instance: self.instance.clone(),
+            default_namespace: self.default_namespace.clone(),
+            vars: self.var.iter().cloned().collect(),
+            images: Images { collector: self.collector_image.clone(), allocator: self.allocator_image.clone() },
+            ceiling,
+        })
+    }
+
+    pub fn compile(&self, path: &Path, ceiling: Option<Ceiling>) -> Result<(Snapshot, Desired), Problem> {
+        let snapshot = folder::read_path(path, self.kustomize_binary.clone())?;
+        let desired = self.compiler(ceiling).compile(&snapshot, &Default::default());
+        Ok((snapshot, desired))
+    }
+}

@@ -1,0 +1,95 @@
+//! Where the files come from.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use clap::Args;
+use parking_lot::Mutex;
+
+use super::{Reading, duration};
+use crate::cli::wrong_usage;
+use crate::cluster::state::Origin;
+use crate::problem::Problem;
+use crate::rbac::ceiling::Ceiling;
+use crate::secret;
+use crate::source::address::Address;
+use crate::source::{Selection, Source, git};
+use crate::sync::reader::Reader;
+
+#[derive(Args)]
+#[command(next_help_heading = "Source")]
+pub struct Repository {
+    /// A Git URL, a local repository or a plain folder
+    #[arg(long, env = "OTELSYNC_REPO", value_name = "URL", hide_env_values = true)]
+    repo: String,
+    /// A branch, a tag or a commit [default: the remote's HEAD]
+    #[arg(long = "ref", env = "OTELSYNC_REF", value_name = "REF")]
+    pub reference: Option<String>,
+    /// The folder within the repository
+    #[arg(long, env = "OTELSYNC_PATH", default_value = ".")]
+    path: String,
+    /// Where fetches are kept [default: a temporary folder]
+    #[arg(long, env = "OTELSYNC_CACHE_DIR", value_name = "FOLDER")]
+    cache_dir: Option<PathBuf>,
+    /// The longest that a fetch may take
+    #[arg(long, env = "OTELSYNC_GIT_TIMEOUT", value_name = "DURATION", default_value = "60s", value_parser = duration)]
+    git_timeout: Duration,
+    /// Holds a token or a password for HTTPS
+    #[arg(long, env = "OTELSYNC_GIT_TOKEN_FILE", value_name = "FILE")]
+    pub git_token_file: Option<PathBuf>,
+    /// Goes with the token, unless the URL names a user
+    #[arg(long, env = "OTELSYNC_GIT_USERNAME", value_name = "NAME", default_value = "x-access-token")]
+    git_username: String,
+    /// Holds further certificate authorities for the Git host, as PEM
+    #[arg(long, env = "OTELSYNC_GIT_CA_FILE", value_name = "FILE")]
+    pub git_ca_file: Option<PathBuf>,
+    /// The proxy for the Git host [default: as HTTPS_PROXY and NO_PROXY say]
+    #[arg(long, env = "OTELSYNC_GIT_PROXY", value_name = "URL", hide_env_values = true)]
+    pub git_proxy: Option<String>,
+    /// Holds a private key for SSH, with no passphrase
+    #[arg(long, env = "OTELSYNC_SSH_KEY_FILE", value_name = "FILE")]
+    ssh_key_file: Option<PathBuf>,
+    /// Holds the host's keys; an unknown host is refused [default: ~/.ssh/known_hosts]
+    #[arg(long, env = "OTELSYNC_SSH_KNOWN_HOSTS_FILE", value_name = "FILE")]
+    ssh_known_hosts_file: Option<PathBuf>,
+}
+
+impl Repository {
+    pub fn address(&self) -> Address {
+        // Parsed here and not by clap, whose errors quote the value.
+        Address::parse(&self.repo).unwrap_or_else(|message| wrong_usage(message))
+    }
+
+    pub fn origin(&self) -> Origin {
+        Origin { repo: self.address().identity(), path: Selection::new(&self.path, PathBuf::new()).path }
+    }
+
+    pub fn reader(&self, reading: &Reading, ceiling: Ceiling) -> Result<Reader, Problem> {
+        for file in [&self.git_token_file, &self.ssh_key_file, &self.ssh_known_hosts_file, &self.git_ca_file]
+            .into_iter()
+            .flatten()
+        {
+            secret::read(file)?;
+        }
+        let settings = git::Settings {
+            reference: self.reference.clone(),
+            cache_dir: self.cache_dir.clone(),
+            timeout: self.git_timeout,
+            username: self.git_username.clone(),
+            token_file: self.git_token_file.clone(),
+            ca_file: self.git_ca_file.clone(),
+            proxy: self.git_proxy.clone(),
+            ssh_key_file: self.ssh_key_file.clone(),
+            known_hosts_file: self.ssh_known_hosts_file.clone(),
+        };
+        let source =
+            Source::open(&self.address(), Selection::new(&self.path, reading.kustomize_binary.clone()), settings)?;
+        let compiler = Arc::new(Mutex::new(reading.compiler(Some(ceiling))));
+        Ok(Reader {
+            source: Arc::new(Mutex::new(source)),
+            compiler,
+            patience: self.git_timeout * 2 + Duration::from_secs(60),
+        })
+    }
+}
