@@ -7,7 +7,6 @@ use std::time::Duration;
 use parking_lot::RwLock;
 use tokio_util::sync::CancellationToken;
 
-use crate::backoff;
 use crate::cluster::api::Api;
 use crate::cluster::lease::{Attempt, Holder, Lease};
 use crate::http::auth::Token;
@@ -20,6 +19,7 @@ use crate::sync::pass::Passes;
 use crate::sync::reader::Reader;
 use crate::sync::{Engine, Settings};
 use crate::trigger::queue::{Queue, Reason};
+use crate::{backoff, task};
 
 const FAREWELL: Duration = Duration::from_secs(5);
 
@@ -62,8 +62,7 @@ impl Hub {
         let problem = match self.role() {
             Role::Leader(engine) => {
                 let detail = detail.clone();
-                let status = tokio::task::spawn_blocking(move || engine.status(&detail)).await;
-                return status.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()));
+                return task::blocking(move || engine.status(&detail)).await;
             }
             Role::Starting => Problem::warning("the daemon is starting"),
             Role::Blocked(problem) => problem,

@@ -19,6 +19,7 @@ mod report;
 mod secret;
 mod source;
 mod sync;
+mod task;
 #[cfg(test)]
 mod testing;
 mod trigger;

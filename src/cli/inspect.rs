@@ -138,7 +138,7 @@ impl Permissions {
                     );
                 }
                 let kinds = kinds(&desired, &mut problems);
-                let stamps = desired.units.values().any(|unit| Stamps::apply_to(unit, &desired.units));
+                let stamps = !Stamps::due(&desired.units).is_empty();
                 setup.needs(
                     &kinds.values().map(|(resource, deletes)| (resource, *deletes)).collect::<Vec<_>>(),
                     &granted,

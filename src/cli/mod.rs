@@ -124,10 +124,10 @@ fn execute(command: Command) -> Outcome {
 }
 
 fn block_on(command: impl Future<Output = Outcome>) -> Outcome {
-    // The work is waiting for the API server, and every further thread costs memory.
-    let mut runtime = tokio::runtime::Builder::new_multi_thread();
+    // The work is waiting for the API server, and a second thread would cost more in wake-ups than it gains.
+    let mut runtime = tokio::runtime::Builder::new_current_thread();
     // Reading YAML recurses as deep as a file may nest. A stack's pages cost nothing until they are used.
-    let runtime = runtime.worker_threads(2).thread_stack_size(16 << 20).enable_all().build();
+    let runtime = runtime.thread_stack_size(16 << 20).enable_all().build();
     let runtime = runtime.map_err(|error| Problem::error(format!("can't start threads: {error}")))?;
     let outcome = runtime.block_on(command);
     // A fetch that hangs can't be interrupted, and must not keep the process alive.

@@ -77,7 +77,7 @@ impl Run {
         let token = match (&self.token_file, &self.token_secret) {
             (Some(file), _) => Token::File(file.clone()),
             (_, Some(name)) => {
-                Token::Fixed(Stored { api: &api, namespace, name, key: "token" }.read_or_create(Clearance::None).await?)
+                Token::Fixed(Stored::new(&api, namespace, name, "token").read_or_create(Clearance::None).await?)
             }
             (None, None) => Token::None,
         };

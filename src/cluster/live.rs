@@ -7,71 +7,9 @@ use std::sync::Arc;
 use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::Notify;
 
-use super::pods::Crash;
+use super::observed::Observed;
 use super::seen::{Fit, Seen, compare_versions};
 use crate::object::{Kind, ObjectId, UnitId};
-
-/// What is known of the cluster. Decisions are pure functions of this and of a commit.
-#[derive(Default)]
-pub struct Observed {
-    objects: HashMap<ObjectId, Arc<Seen>>,
-    by_unit: HashMap<UnitId, Vec<ObjectId>>,
-    /// Failing pods.
-    pub crashes: HashMap<ObjectId, Crash>,
-}
-
-impl Observed {
-    pub fn get(&self, id: &ObjectId) -> Option<&Arc<Seen>> {
-        self.objects.get(id)
-    }
-
-    pub fn objects(&self) -> impl Iterator<Item = (&ObjectId, &Arc<Seen>)> {
-        self.objects.iter()
-    }
-
-    pub fn units(&self) -> impl Iterator<Item = &UnitId> {
-        self.by_unit.keys()
-    }
-
-    pub fn ids_of(&self, unit: &UnitId) -> &[ObjectId] {
-        self.by_unit.get(unit).map_or(&[], Vec::as_slice)
-    }
-
-    pub fn of_unit<'a>(&'a self, unit: &UnitId) -> impl Iterator<Item = (&'a ObjectId, &'a Arc<Seen>)> + use<'a> {
-        self.ids_of(unit).iter().filter_map(|id| self.objects.get_key_value(id))
-    }
-
-    pub fn insert(&mut self, id: ObjectId, mut seen: Seen) {
-        self.remove(&id);
-        if let Some(unit) = &mut seen.unit {
-            let entry = self.by_unit.entry(unit.clone());
-            // All objects of a unit then share one copy of its id.
-            *unit = entry.key().clone();
-            entry.or_default().push(id.clone());
-        }
-        self.objects.insert(id, Arc::new(seen));
-    }
-
-    pub fn remove(&mut self, id: &ObjectId) -> Option<Arc<Seen>> {
-        let seen = self.objects.remove(id)?;
-        if let Some((unit, ids)) = seen.unit.as_ref().and_then(|unit| Some((unit, self.by_unit.get_mut(unit)?))) {
-            ids.retain(|other| other != id);
-            if ids.is_empty() {
-                self.by_unit.remove(unit);
-            }
-        }
-        Some(seen)
-    }
-
-    /// Notes that the object, as `checked` shows it, holds all that its hash stands for.
-    pub fn confirm(&mut self, id: &ObjectId, checked: &Seen) {
-        let is_same =
-            |seen: &&mut Arc<Seen>| (&seen.uid, seen.hash, &seen.held) == (&checked.uid, checked.hash, &checked.held);
-        if let Some(seen) = self.objects.get_mut(id).filter(is_same) {
-            Arc::make_mut(seen).fit = Fit::Whole;
-        }
-    }
-}
 
 /// What one watch covers: a kind, in one namespace or in all.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -175,7 +113,7 @@ impl Live {
 
     fn update(&self, observed: &mut Observed, mut id: ObjectId, mut seen: Seen) {
         let mut is_news = seen.fit != Fit::Whole;
-        if let Some((known_id, known)) = observed.objects.get_key_value(&id) {
+        if let Some((known_id, known)) = observed.entry(&id) {
             if compare_versions(&seen.version, &known.version) != Ordering::Greater {
                 return;
             }

@@ -9,6 +9,7 @@ pub mod fence;
 pub mod lease;
 pub mod live;
 pub mod objects;
+pub mod observed;
 pub mod pods;
 pub mod secrets;
 pub mod seen;

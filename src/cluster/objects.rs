@@ -45,7 +45,8 @@ impl Target<'_> {
             .call("patch")
             .query("fieldManager", manager)
             .query("force", force.to_string())
-            .query("fieldValidation", "Strict");
+            // An apply refuses unknown fields regardless. Otherwise the server parses it twice, for duplicate keys.
+            .query("fieldValidation", "Ignore");
         trimmed(call.body("application/apply-patch+yaml", &body), &self.id.kind, false)
     }
 

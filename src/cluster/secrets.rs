@@ -11,20 +11,22 @@ use crate::object::{Kind, ObjectId, text};
 use crate::problem::Problem;
 
 pub struct Stored<'a> {
-    pub api: &'a Api,
-    pub namespace: &'a str,
-    pub name: &'a str,
-    pub key: &'static str,
+    api: &'a Api,
+    id: ObjectId,
+    key: &'static str,
 }
 
-impl Stored<'_> {
-    fn id(&self) -> ObjectId {
-        ObjectId::new(Kind::SECRET, Some(self.namespace), self.name)
+impl<'a> Stored<'a> {
+    pub fn new(api: &'a Api, namespace: &str, name: &str, key: &'static str) -> Self {
+        Self { api, id: ObjectId::new(Kind::SECRET, Some(namespace), name), key }
+    }
+
+    fn target(&self) -> Target<'_> {
+        Target { resource: built_in("v1", "Secret"), id: &self.id }
     }
 
     pub async fn read(&self) -> Result<Option<String>, Problem> {
-        let id = self.id();
-        let found = Target { resource: built_in("v1", "Secret"), id: &id }.get(self.api).await;
+        let (id, found) = (&self.id, self.target().get(self.api).await);
         let parsed = found.and_then(|reply| reply.map(|reply| reply.parse::<Value>()).transpose());
         let Some(secret) = parsed.map_err(|error| error.problem(format!("read {id}")))? else { return Ok(None) };
         let bytes = BASE64_STANDARD.decode(text(&secret["data"][self.key])).unwrap_or_default();
@@ -44,11 +46,11 @@ impl Stored<'_> {
             let mut random = [0; 32];
             getrandom::fill(&mut random)
                 .map_err(|error| Problem::error(format!("the system gives no random bytes: {error}")))?;
-            let (id, value) = (self.id(), hex::encode(random));
+            let (id, value) = (&self.id, hex::encode(random));
             let encoded = BASE64_STANDARD.encode(&value);
-            let metadata = json!({"namespace": self.namespace, "name": self.name});
+            let metadata = json!({"namespace": id.namespace, "name": id.name});
             let body = json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": {self.key: encoded}});
-            let create = Target { resource: built_in("v1", "Secret"), id: &id }.apply(body, None, BOOKKEEPER, true);
+            let create = self.target().apply(body, None, BOOKKEEPER, true);
             match self.api.call(&create.cleared_by(clearance)).await {
                 Ok(_) => return Ok(value),
                 Err(error) if error.is_outdated() => {}

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::cmp::Ordering;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, LazyLock, Weak};
 
 use parking_lot::Mutex;
@@ -94,6 +94,14 @@ pub struct Seen {
     pub workload: Option<Box<Workload>>,
 }
 
+/// Serde borrows a `Cow` only as a field, and not as a map's key or value.
+#[derive(Deserialize, PartialEq, Eq, PartialOrd, Ord)]
+struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
+
+fn lookup<'a>(map: &'a BTreeMap<Text, Text>, key: &str) -> Option<&'a str> {
+    map.iter().find(|(name, _)| name.0 == key).map(|(_, value)| &*value.0)
+}
+
 #[derive(Deserialize)]
 struct Wire<'a> {
     #[serde(borrow)]
@@ -112,8 +120,10 @@ struct Metadata<'a> {
     generation: i64,
     deletion_timestamp: Option<&'a RawValue>,
     finalizers: Vec<String>,
-    labels: HashMap<String, String>,
-    annotations: HashMap<String, String>,
+    #[serde(borrow)]
+    labels: BTreeMap<Text<'a>, Text<'a>>,
+    #[serde(borrow)]
+    annotations: BTreeMap<Text<'a>, Text<'a>>,
     owner_references: Vec<Value>,
     #[serde(borrow)]
     managed_fields: Vec<Entry<'a>>,
@@ -138,9 +148,8 @@ impl Seen {
         let (ours, theirs): (Vec<_>, Vec<_>) =
             entries.partition(|entry| entry.manager == manager && entry.operation == "Apply");
         let held = ours.first().and_then(|entry| entry.fields_v1).map(|set| Held::intern(set.get()));
-        let label = metadata.labels.get(marks::OWNER);
-        let ownership = ownership(kind, label.map(String::as_str), held.as_deref(), instance);
-        let annotation = |key: &str| metadata.annotations.get(key).map(String::as_str);
+        let ownership = ownership(kind, lookup(&metadata.labels, marks::OWNER), held.as_deref(), instance);
+        let annotation = |key: &str| lookup(&metadata.annotations, key);
         let (unit, hash) = match ownership {
             Ownership::Shared => {
                 (held.is_some().then(|| UnitId::manifest(&id)), annotation(&instance.shared_hash_key()))
@@ -176,6 +185,12 @@ impl Seen {
 
     pub fn is_ours(&self) -> bool {
         unit_is_ours(&self.ownership)
+    }
+
+    /// The hash of the form that it is known to have, unless something else stands in the way of calling it done.
+    pub fn intact_form(&self) -> Option<Digest> {
+        self.hash
+            .filter(|_| self.fit == Fit::Whole && self.ownership == Ownership::Proven && self.terminating.is_none())
     }
 
     /// Takes over what only the history of an object tells.

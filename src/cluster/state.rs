@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::api::Api;
 use super::fence::Clearance;
 use super::objects::{Target, built_in};
-use crate::object::{Instance, Kind, ObjectId, UnitId, text};
+use crate::object::{Instance, Kind, ObjectId, Resource, UnitId, text};
 use crate::problem::Problem;
 
 const FORMAT: &str = "1";
@@ -28,6 +28,12 @@ pub struct Origin {
 pub struct AppliedKind {
     pub api_version: String,
     pub kind: String,
+}
+
+impl From<&Resource> for AppliedKind {
+    fn from(resource: &Resource) -> Self {
+        Self { api_version: resource.api_version(), kind: resource.kind.name.to_string() }
+    }
 }
 
 impl AppliedKind {

@@ -15,7 +15,8 @@ use super::api::{Api, Call, parse, timed_out, unreachable};
 use super::error::ApiError;
 use crate::backoff;
 
-const PAGE: &str = "250";
+/// A connection keeps a buffer as large as the pages that came through it.
+const PAGE: &str = "100";
 /// The server sends a bookmark about once a minute, so a longer silence means a dead connection.
 const SILENCE: Duration = Duration::from_secs(150);
 const MAX_EVENT_BYTES: usize = 8 << 20;

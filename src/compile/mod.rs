@@ -76,7 +76,7 @@ impl Desired {
 /// What one file gave.
 struct Compiled {
     bytes: Bytes,
-    units: Vec<Arc<Unit>>,
+    units: Box<[Arc<Unit>]>,
     problems: Vec<Problem>,
     /// Custom kinds that it uses, with their `apiVersion` and the scope that the catalog gave them.
     custom_kinds: Vec<(Kind, String, Option<bool>)>,
@@ -139,7 +139,7 @@ impl Compiler {
             Ok(bytes) => bytes,
             Err(problem) => {
                 let problems = vec![problem.clone().in_file(&file.path)];
-                return Compiled { bytes: Bytes::new(), units: Vec::new(), problems, custom_kinds: Vec::new() };
+                return Compiled { bytes: Bytes::new(), units: Box::default(), problems, custom_kinds: Vec::new() };
             }
         };
         let fits_catalog =

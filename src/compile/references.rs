@@ -48,22 +48,24 @@ fn sources<'a>(unit: &'a Unit, units: &'a Units) -> impl Iterator<Item = &'a Obj
 }
 
 impl Stamps {
-    pub fn apply_to(unit: &Unit, units: &Units) -> bool {
-        sources(unit, units).next().is_some()
+    /// The units that get a stamp.
+    pub fn due(units: &Units) -> Vec<UnitId> {
+        units.values().filter(|unit| sources(unit, units).next().is_some()).map(|unit| unit.id.clone()).collect()
     }
 
-    /// The units that get a stamp, with it. Without `key`, the stamp tells nothing of a Secret's value.
-    pub fn stamp(&mut self, units: &Units, key: &[u8], instance: &Instance) -> Vec<Arc<Unit>> {
+    /// Without `key`, a stamp tells nothing of a Secret's value.
+    pub fn stamp(&mut self, units: &mut Units, key: &[u8], instance: &Instance) {
         let mut earlier = std::mem::take(&mut self.0);
-        for unit in units.values().filter(|unit| Self::apply_to(unit, units)) {
-            let hashes: Vec<_> = sources(unit, units).map(|source| source.hash).collect();
-            let stamped = match earlier.remove(&unit.id) {
-                Some(known) if Arc::ptr_eq(&known.plain, unit) && known.sources == hashes => known.unit,
-                _ => Arc::new(stamped(unit, units, key, instance)),
+        for id in Self::due(units) {
+            let plain = units[&id].clone();
+            let hashes: Vec<_> = sources(&plain, units).map(|source| source.hash).collect();
+            let unit = match earlier.remove(&id) {
+                Some(known) if Arc::ptr_eq(&known.plain, &plain) && known.sources == hashes => known.unit,
+                _ => Arc::new(stamped(&plain, units, key, instance)),
             };
-            self.0.insert(unit.id.clone(), Stamped { plain: unit.clone(), sources: hashes, unit: stamped });
+            units.insert(id.clone(), unit.clone());
+            self.0.insert(id, Stamped { plain, sources: hashes, unit });
         }
-        self.0.values().map(|stamped| stamped.unit.clone()).collect()
     }
 }
 

@@ -22,7 +22,7 @@ const MAX_DATA_BYTES: usize = 1 << 20;
 #[derive(Clone, Debug)]
 pub struct Outline {
     pub mode: Mode,
-    pub pipelines: Vec<Pipeline>,
+    pub pipelines: Box<[Pipeline]>,
     pub grants: Vec<Grant>,
     pub config_versions: usize,
 }
@@ -138,7 +138,7 @@ fn collector(definition: &Definition, settings: &Settings, unit: &mut Unit) -> V
     grants.shrink_to_fit();
     let config_versions = definition.spec.config_versions.unwrap_or(DEFAULT_CONFIG_VERSIONS) as usize;
     unit.outline =
-        Some(Outline { mode: definition.spec.mode, pipelines: collector.pipelines(), grants, config_versions });
+        Some(Outline { mode: definition.spec.mode, pipelines: collector.pipelines().into(), grants, config_versions });
     bodies
 }
 

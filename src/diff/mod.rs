@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 pub use self::summary::Summary;
-use crate::cluster::live::Observed;
+use crate::cluster::observed::Observed;
 use crate::cluster::seen::{Fit, Ownership, Seen};
 use crate::cluster::state::State;
 use crate::cluster::workload::Workload;
@@ -96,8 +96,7 @@ fn imagine(object: &Object, unit: &UnitId, version: &str) -> Seen {
 /// Compares two commits, on a cluster that holds just the first.
 pub fn between(mut base: Desired, mut desired: Desired, instance: &Instance, limits: Limits) -> Forecast {
     for side in [&mut base, &mut desired] {
-        let stamped = Stamps::default().stamp(&side.units, &[], instance);
-        side.units.extend(stamped.into_iter().map(|unit| (unit.id.clone(), unit)));
+        Stamps::default().stamp(&mut side.units, &[], instance);
     }
     let mut observed = Observed::default();
     for unit in base.units.values().filter(|unit| unit.is_applicable()) {

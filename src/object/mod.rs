@@ -4,17 +4,18 @@ pub mod fields;
 pub mod kind;
 pub mod marks;
 pub mod names;
+mod packed;
 
 use std::fmt;
 use std::hash::{BuildHasher, Hash, Hasher, RandomState};
 use std::sync::{Arc, LazyLock};
 
-use bytes::Bytes;
 use serde_json::Value;
 use sha2::{Digest as _, Sha256};
 
 pub use self::kind::{Kind, Resource};
 pub use self::marks::Instance;
+use self::packed::Packed;
 
 /// The first half of a SHA-256.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -30,7 +31,7 @@ impl Digest {
 
     /// Keys are sorted, so equal data has one digest however it was written.
     pub fn of_json(value: &Value) -> Self {
-        Self::of(value.to_string().as_bytes())
+        Self::of(&serde_json::to_vec(value).expect("every JSON value has a text"))
     }
 
     pub fn parse(text: &str) -> Option<Self> {
@@ -54,25 +55,33 @@ pub struct Identity {
     pub kind: Kind,
     pub namespace: Option<Box<str>>,
     pub name: Box<str>,
-    /// Of the three above. Every sync looks every object up, so it is worked out once.
+}
+
+/// Which object is meant. It is cheap to clone.
+#[derive(Clone, Debug, Eq, PartialOrd, Ord)]
+pub struct ObjectId {
+    identity: Arc<Identity>,
+    /// Every sync looks every object up, and with this it seldom has to follow the pointer.
     hash: u64,
 }
 
-impl Hash for Identity {
+impl PartialEq for ObjectId {
+    fn eq(&self, other: &Self) -> bool {
+        self.hash == other.hash && self.identity == other.identity
+    }
+}
+
+impl Hash for ObjectId {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
         hasher.write_u64(self.hash);
     }
 }
 
-/// Which object is meant. It is cheap to clone.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct ObjectId(Arc<Identity>);
-
 impl ObjectId {
     pub fn new(kind: Kind, namespace: Option<&str>, name: &str) -> Self {
         static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::new);
         let hash = HASHER.hash_one((&kind, namespace, name));
-        Self(Arc::new(Identity { kind, namespace: namespace.map(Into::into), name: name.into(), hash }))
+        Self { identity: Arc::new(Identity { kind, namespace: namespace.map(Into::into), name: name.into() }), hash }
     }
 
     pub fn of(body: &Value) -> Self {
@@ -90,7 +99,7 @@ impl std::ops::Deref for ObjectId {
     type Target = Identity;
 
     fn deref(&self) -> &Identity {
-        &self.0
+        &self.identity
     }
 }
 
@@ -148,13 +157,13 @@ impl fmt::Display for UnitId {
     }
 }
 
-/// An object as Git wants it. It is kept as JSON text, which is a tenth the size of a parsed tree.
+/// An object as Git wants it.
 #[derive(Clone, Debug)]
 pub struct Object {
     pub id: ObjectId,
     pub version: Box<str>,
     pub hash: Digest,
-    json: Bytes,
+    packed: Packed,
 }
 
 impl Object {
@@ -166,11 +175,12 @@ impl Object {
         let hash = Digest::of_json(&body);
         body["metadata"]["annotations"][marks::HASH] = hash.to_string().into();
         let version = kind::split_api_version(text(&body["apiVersion"])).1.into();
-        Self { id: ObjectId::of(&body), version, hash, json: body.to_string().into_bytes().into_boxed_slice().into() }
+        let id = ObjectId::of(&body);
+        Self { packed: Packed::new(&id.kind, &body), id, version, hash }
     }
 
     pub fn body(&self) -> Value {
-        serde_json::from_slice(&self.json).expect("the text was written from a JSON value")
+        self.packed.unpack()
     }
 
     pub fn api_version(&self) -> String {

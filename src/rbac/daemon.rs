@@ -62,9 +62,10 @@ pub fn to_watch(resource: &Resource, namespaces: &[String]) -> Vec<Right> {
 
 /// To watch, apply and prune objects of one kind in one namespace.
 pub fn to_manage(resource: &Resource, namespace: Option<&str>, confined: bool, deletes: bool) -> Vec<Right> {
-    let right = |verb: &&str| {
+    let right = |verb: &&'static str| {
         let scope = if FOLLOW.contains(verb) && !confined { None } else { namespace };
-        Right::on(verb, &resource.kind.group, &resource.plural).within(scope)
+        let (group, resource) = (resource.kind.group.clone(), resource.plural.clone());
+        Right { namespace: scope.map(Into::into), group, resource, name: None, verb: (*verb).into() }
     };
     KEEP.iter().chain(deletes.then_some(&"delete")).map(right).collect()
 }

@@ -28,6 +28,14 @@ impl From<Problem> for Stop {
     }
 }
 
+/// How much of a unit a try applies.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Extent {
+    Whole,
+    /// Unless it fails, such a try concludes nothing, and a whole one must follow.
+    BeforeBindings,
+}
+
 /// One try at one unit. Its maker holds the unit's turn.
 pub struct Run<'a> {
     pub engine: &'a Engine,
@@ -43,7 +51,8 @@ impl Engine {
     /// Whether the unit is in place with nothing left to retire, which takes no request to tell.
     pub(super) fn is_settled(&self, unit: &Unit, goal: &Goal) -> bool {
         let mut observed = self.live.observed();
-        for object in &unit.objects {
+        let unsure = if observed.holds_all(&unit.id, &unit.objects) { &[][..] } else { &unit.objects };
+        for object in unsure {
             let seen = observed.get(&object.id);
             match plan::step(object, seen.map(Arc::as_ref), &self.settings.instance) {
                 Step::Nothing | Step::Suspended => {}
@@ -55,7 +64,7 @@ impl Engine {
             && !fate::retire(unit, &goal.desired, &observed, self.bar_to_pruning()).iter().any(|left| left.is_due())
     }
 
-    pub(super) async fn converge(&self, id: &UnitId) -> Tally {
+    pub(super) async fn converge(&self, id: &UnitId, extent: Extent) -> Tally {
         let _turn = self.turn(id).await;
         let goal = self.goal();
         let wanted = goal.desired.units.get(id).filter(|unit| unit.is_applicable()).cloned();
@@ -79,10 +88,11 @@ impl Engine {
             outcome: Outcome::default(),
             tally: Tally::default(),
         };
-        let ended = if wanted.is_some() && !must_wait { Some(run.apply().await) } else { None };
+        let ended = if wanted.is_some() && !must_wait { Some(run.apply(extent).await) } else { None };
         let is_whole = matches!(ended, Some(Ok(())));
         match ended {
             Some(Err(Stop::Superseded)) => return run.tally,
+            Some(Ok(())) if extent != Extent::Whole => return run.tally,
             Some(Err(Stop::Failed(problem) | Stop::NoNamespace(problem))) => run.outcome.error = Some(problem),
             Some(Err(Stop::Waiting(reason))) => run.outcome.waiting = Some(reason),
             Some(Ok(())) | None => {}
@@ -119,7 +129,7 @@ impl Engine {
 }
 
 impl Run<'_> {
-    async fn apply(&mut self) -> Result<(), Stop> {
+    async fn apply(&mut self, extent: Extent) -> Result<(), Stop> {
         let (engine, unit) = (self.engine, self.unit.clone());
         engine.finish_replacements(&unit.id).await?;
         let mut pending = Vec::new();
@@ -141,6 +151,9 @@ impl Run<'_> {
         }
         let home = unit.id.path().split('/').next();
         for (object, resource) in &pending {
+            if extent == Extent::BeforeBindings && object.id.kind.is_binding() {
+                break;
+            }
             match self.write(object, Target { resource, id: &object.id }).await {
                 // A role for a namespace that isn't there yet doesn't hold up the collector.
                 Err(Stop::NoNamespace(_)) if unit.outline.is_some() && object.id.namespace.as_deref() != home => {
@@ -153,7 +166,7 @@ impl Run<'_> {
                 outcome => outcome?,
             }
         }
-        if self.outcome.waiting.is_none() {
+        if extent == Extent::Whole && self.outcome.waiting.is_none() {
             let leftovers = fate::retire(&unit, &self.goal.desired, &engine.live.observed(), engine.bar_to_pruning());
             let failures = engine.delete(&unit.id, &leftovers, &self.goal, &mut self.tally).await;
             failures.into_iter().for_each(|problem| self.note(problem.into_warning()));

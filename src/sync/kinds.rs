@@ -71,8 +71,7 @@ impl Engine {
         let wanted: BTreeSet<_> = desired.owners.keys().map(|id| &id.kind).collect();
         let in_use =
             tracked.iter().filter(|resource| found.contains(&resource.kind) || wanted.contains(&resource.kind));
-        let kinds = in_use
-            .map(|resource| AppliedKind { api_version: resource.api_version(), kind: resource.kind.name.to_string() });
+        let kinds = in_use.map(AppliedKind::from);
         self.state
             .update(|state| {
                 state.source = Some(self.settings.origin.clone());
@@ -85,13 +84,17 @@ impl Engine {
     /// Stores the commit, and drops the kinds that have no objects left, whose rights the admin may now take away.
     pub(super) async fn record_commit(&self, goal: &Goal) -> Result<(), Problem> {
         let (desired, state) = (&goal.desired, self.state.get());
-        let is_whole = desired.problems().iter().all(|problem| !problem.is_error()) && desired.opaque.is_empty();
+        let is_whole = || {
+            desired.missing.is_none()
+                && desired.opaque.is_empty()
+                && desired.units.values().all(|unit| unit.error().is_none())
+        };
         let is_unused = |kind: &Kind| {
             !desired.owners.keys().any(|id| id.kind == *kind)
                 && self.tracker.doubt(kind).is_none()
                 && !self.live.observed().objects().any(|(id, seen)| id.kind == *kind && seen.unit.is_some())
         };
-        let unused: Vec<_> = state.kinds.iter().filter(|applied| is_whole && is_unused(&applied.kind())).collect();
+        let unused: Vec<_> = state.kinds.iter().filter(|applied| is_unused(&applied.kind()) && is_whole()).collect();
         self.state
             .update(|state| {
                 state.commit = Some(desired.revision.id.clone());

@@ -33,6 +33,7 @@ use crate::cluster::api::Api;
 use crate::cluster::discovery::Discovery;
 use crate::cluster::events::{Events, Reason, Subject};
 use crate::cluster::live::Live;
+use crate::cluster::secrets::Stored;
 use crate::cluster::state::{AppliedKind, Origin, StateStore};
 use crate::cluster::tracker::Tracker;
 use crate::compile::{Desired, Opaque, Unit};
@@ -95,7 +96,7 @@ pub struct Engine {
     events: Events,
     metrics: Arc<Metrics>,
     goal: RwLock<Arc<Goal>>,
-    records: Mutex<HashMap<UnitId, Record>>,
+    records: Mutex<HashMap<UnitId, Box<Record>>>,
     /// Units that a pass has yet to reach, and that may need what it applies before them.
     deferred: Mutex<HashSet<UnitId>>,
     journal: Mutex<journal::Journal>,
@@ -145,6 +146,11 @@ impl Engine {
         self.goal.read().clone()
     }
 
+    /// The Secret that holds the key of the stamps.
+    fn key_secret(&self) -> Stored<'_> {
+        Stored::new(&self.api, &self.settings.state_namespace, &self.settings.instance.key_secret(), "key")
+    }
+
     fn bar_to_pruning(&self) -> Option<&'static str> {
         plan::orphans::bar(self.settings.limits, &self.state.get())
     }
@@ -167,11 +173,7 @@ impl Engine {
 
     /// A kind is in the state before its first object is in the cluster, so that none can be forgotten.
     async fn remember_kinds<'a>(&self, resources: impl IntoIterator<Item = &'a Resource>) -> Result<(), Problem> {
-        let applied = |resource: &Resource| AppliedKind {
-            api_version: resource.api_version(),
-            kind: resource.kind.name.to_string(),
-        };
-        let kinds: BTreeSet<_> = resources.into_iter().map(applied).collect();
+        let kinds: BTreeSet<_> = resources.into_iter().map(AppliedKind::from).collect();
         if kinds.is_subset(&self.state.get().kinds) {
             return Ok(());
         }

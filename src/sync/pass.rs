@@ -8,7 +8,6 @@ use super::plan::shields::{Past, Shields};
 use super::reader::Reader;
 use super::{Engine, Goal};
 use crate::cluster::fence::Clearance;
-use crate::cluster::secrets::Stored;
 use crate::compile::{Desired, Stamps};
 use crate::problem::Problem;
 use crate::report::commit_status::Poster;
@@ -100,10 +99,11 @@ impl Passes {
         if engine.api.fence.is_paused() {
             return Ok(Vec::new());
         }
+        let catalog = engine.discovery.catalog();
         // A kind that was found since may change what a file means, and a failed fetch may hide a newer commit.
         let is_certain = is_fresh
             && goal.desired.custom_kinds.keys().all(|kind| {
-                goal.desired.catalog.get(kind) == engine.discovery.catalog().get(kind)
+                goal.desired.catalog.get(kind) == catalog.get(kind)
                     || goal
                         .desired
                         .units
@@ -166,25 +166,19 @@ impl Passes {
     /// Whether every unit that needs a stamp has it. Those that can't get it fail.
     async fn stamp(&mut self, desired: &mut Desired) -> bool {
         let (engine, units) = (&self.engine, &mut desired.units);
-        let needing: Vec<_> =
-            units.values().filter(|unit| Stamps::apply_to(unit, units)).map(|unit| unit.id.clone()).collect();
-        if self.key.is_none() && !needing.is_empty() {
-            let name = engine.settings.instance.key_secret();
-            let secret =
-                Stored { api: &engine.api, namespace: &engine.settings.state_namespace, name: &name, key: "key" };
-            match secret.read_or_create(Clearance::Unpaused).await {
+        let waiting = if self.key.is_none() { Stamps::due(units) } else { Vec::new() };
+        if !waiting.is_empty() {
+            match engine.key_secret().read_or_create(Clearance::Unpaused).await {
                 Ok(key) => self.key = Some(key),
                 Err(problem) => {
-                    for unit in units.values_mut().filter(|unit| needing.contains(&unit.id)).map(Arc::make_mut) {
+                    for unit in units.values_mut().filter(|unit| waiting.contains(&unit.id)).map(Arc::make_mut) {
                         unit.problems.push(unit.own(problem.clone()));
                     }
                     return false;
                 }
             }
         }
-        let stamped =
-            self.stamps.stamp(units, self.key.as_deref().unwrap_or_default().as_bytes(), &engine.settings.instance);
-        units.extend(stamped.into_iter().map(|unit| (unit.id.clone(), unit)));
+        self.stamps.stamp(units, self.key.as_deref().unwrap_or_default().as_bytes(), &engine.settings.instance);
         true
     }
 }

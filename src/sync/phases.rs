@@ -6,12 +6,14 @@ use std::sync::Arc;
 use futures::StreamExt;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::converge::Extent;
 use super::plan::{self, Phase};
 use super::record::Outcome;
 use super::{Engine, Goal};
 use crate::compile::Unit;
 use crate::object::UnitId;
 use crate::report::status::Tally;
+use crate::task;
 
 impl Engine {
     /// Whether the unit needs no try. If so, it is recorded as being in place.
@@ -35,6 +37,8 @@ impl Engine {
         let replacing: BTreeSet<_> = self.state.get().replacements.iter().map(|job| job.unit.clone()).collect();
         let mut phases = BTreeMap::<Phase, Vec<UnitId>>::new();
         for unit in goal.desired.units.values() {
+            // After a start, this compares each object with its fields, and HTTP and the Lease must not wait for that.
+            tokio::task::consume_budget().await;
             let is_new = changed.contains(&unit.id);
             let is_retrying = || self.record(&unit.id, |record| record.retry_at.is_some() && record.has_tried(unit));
             if !replacing.contains(&unit.id) && self.skip_if_settled(unit, goal) {
@@ -46,7 +50,9 @@ impl Engine {
                 if is_explicit || !changed.is_empty() {
                     self.record(&unit.id, |record| record.start_afresh());
                 }
-                phases.entry(plan::phase(unit)).or_default().push(unit.id.clone());
+                for phase in plan::phases(unit, &self.live.observed()) {
+                    phases.entry(phase).or_default().push(unit.id.clone());
+                }
             }
         }
         if is_explicit {
@@ -59,15 +65,18 @@ impl Engine {
             self.finish_replacements(unit).await.ok();
         }
         let mut tally = Tally::default();
-        for units in phases.into_values() {
-            self.deferred.lock().retain(|unit| units.binary_search(unit).is_err());
+        for (phase, units) in phases {
+            let extent = if phase == Phase::Roles { Extent::BeforeBindings } else { Extent::Whole };
+            if extent == Extent::Whole {
+                self.deferred.lock().retain(|unit| units.binary_search(unit).is_err());
+            }
             let converge = |unit: UnitId| {
                 let engine = self.clone();
-                AbortOnDropHandle::new(tokio::spawn(async move { engine.converge(&unit).await }))
+                AbortOnDropHandle::new(tokio::spawn(async move { engine.converge(&unit, extent).await }))
             };
             let mut tries = futures::stream::iter(units).map(converge).buffer_unordered(self.settings.concurrency);
             while let Some(done) = tries.next().await {
-                tally += done.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()));
+                tally += task::outcome(done);
             }
         }
         self.deferred.lock().clear();

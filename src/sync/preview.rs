@@ -14,7 +14,6 @@ use super::plan::{self, Step, clashes, orphans, replacement};
 use super::reader::Reader;
 use super::write::{Whole, secret_values};
 use crate::cluster::objects::Target;
-use crate::cluster::secrets::Stored;
 use crate::cluster::seen::{Ownership, Seen};
 use crate::compile::{Stamps, Unit};
 use crate::diff::{self, Action, Change, Forecast};
@@ -37,14 +36,9 @@ impl Engine {
         let mut problems = self.track_applied_kinds().await;
         let mut desired = self.compile(reader, snapshot).await;
         self.survey(&desired).await?;
-        if desired.units.values().any(|unit| Stamps::apply_to(unit, &desired.units)) {
-            let name = self.settings.instance.key_secret();
-            let key = Stored { api: &self.api, namespace: &self.settings.state_namespace, name: &name, key: "key" }
-                .read()
-                .await?;
-            let stamped =
-                Stamps::default().stamp(&desired.units, key.unwrap_or_default().as_bytes(), &self.settings.instance);
-            desired.units.extend(stamped.into_iter().map(|unit| (unit.id.clone(), unit)));
+        if !Stamps::due(&desired.units).is_empty() {
+            let key = self.key_secret().read().await?.unwrap_or_default();
+            Stamps::default().stamp(&mut desired.units, key.as_bytes(), &self.settings.instance);
         }
         let coming: BTreeSet<_> =
             desired.owners.keys().filter(|id| id.kind == Kind::NAMESPACE).map(|id| &*id.name).collect();

@@ -12,6 +12,7 @@ use crate::definition::Catalog;
 use crate::object::kind;
 use crate::problem::Problem;
 use crate::source::{Snapshot, Source};
+use crate::task;
 
 /// The source and the compiler. They block, and they outlast a term as the leader.
 #[derive(Clone)]
@@ -25,18 +26,14 @@ pub struct Reader {
 impl Reader {
     pub async fn compile(&self, snapshot: &Arc<Snapshot>, catalog: Catalog) -> Desired {
         let (compiler, snapshot) = (self.compiler.clone(), snapshot.clone());
-        let compiling = tokio::task::spawn_blocking(move || compiler.lock().compile(&snapshot, &catalog));
-        compiling.await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+        task::blocking(move || compiler.lock().compile(&snapshot, &catalog)).await
     }
 
     pub async fn read(&self, pinned: Option<String>) -> Result<Arc<Snapshot>, Problem> {
         let source = self.source.clone();
         let hung = || Problem::error("reading the source has timed out").fix("check the host, or raise --git-timeout");
-        let reading = tokio::task::spawn_blocking(move || source.try_lock().ok_or_else(hung)?.read(pinned.as_deref()));
-        tokio::time::timeout(self.patience, reading)
-            .await
-            .map_err(|_| hung())?
-            .unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+        let reading = task::blocking(move || source.try_lock().ok_or_else(hung)?.read(pinned.as_deref()));
+        tokio::time::timeout(self.patience, reading).await.map_err(|_| hung())?
     }
 }
 

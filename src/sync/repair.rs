@@ -7,7 +7,9 @@ use std::time::{Duration, Instant};
 use tokio::task::JoinSet;
 
 use super::Engine;
+use super::converge::Extent;
 use crate::object::{Kind, ObjectId, UnitId};
+use crate::task;
 
 /// How often the retry times are looked through at most, as that takes a pass over all units.
 const TICK: Duration = Duration::from_millis(100);
@@ -29,7 +31,7 @@ impl Engine {
             let units: HashSet<UnitId> = tokio::select! {
                 changes = self.live.changes() => self.units_touched_by(changes),
                 Some(done) = tasks.join_next() => {
-                    let unit = done.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()));
+                    let unit = task::outcome(done);
                     (running.remove(&unit) == Some(true)).then_some(unit).into_iter().collect()
                 }
                 () = self.rescheduled.notified() => {
@@ -62,7 +64,7 @@ impl Engine {
         let goal = self.goal();
         if !goal.desired.units.get(id).is_some_and(|unit| self.skip_if_settled(unit, &goal)) {
             let _slot = self.repairs.acquire().await;
-            self.converge(id).await;
+            self.converge(id, Extent::Whole).await;
         }
         self.announce(id, &self.goal());
     }

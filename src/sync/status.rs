@@ -114,7 +114,7 @@ impl Engine {
             detail: verdict.detail,
             last_words: verdict.last_words,
             mode: outline.map(|outline| outline.mode.name().to_owned()),
-            pipelines: outline.map(|outline| outline.pipelines.clone()).unwrap_or_default(),
+            pipelines: outline.map(|outline| outline.pipelines.to_vec()).unwrap_or_default(),
             permissions: if in_detail { status::permissions(unit) } else { Vec::new() },
             error,
             warnings,

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use crate::cluster::live::Observed;
+use crate::cluster::observed::Observed;
 use crate::cluster::seen::{Ownership, Seen, compare_versions};
 use crate::compile::{Desired, Unit};
 use crate::object::{Kind, ObjectId};
@@ -75,8 +75,7 @@ pub fn settle(leftovers: &mut [Leftover]) {
 
 /// The objects of an applied unit that it no longer renders. `bar` is why none may be deleted, if so.
 pub fn retire(unit: &Unit, desired: &Desired, observed: &Observed, bar: Option<&'static str>) -> Vec<Leftover> {
-    let stale =
-        observed.ids_of(&unit.id).iter().filter(|id| unit.object(id).is_none() && !desired.owners.contains_key(id));
+    let stale = observed.ids_of(&unit.id).filter(|id| unit.object(id).is_none() && !desired.owners.contains_key(id));
     let mut leftovers: Vec<_> = stale.filter_map(|id| Some(Leftover::new(id, observed.get(id)?))).collect();
     if leftovers.is_empty() {
         return leftovers;

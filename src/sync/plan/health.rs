@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::cluster::live::Observed;
+use crate::cluster::observed::Observed;
 use crate::cluster::seen::Seen;
 use crate::object::{ObjectId, UnitId};
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::fate::{self, Fate, Leftover, PRUNING_OFF, STILL_BOUND};
 use super::shields::Shields;
-use crate::cluster::live::Observed;
+use crate::cluster::observed::Observed;
 use crate::cluster::state::{Hold, State};
 use crate::compile::{Desired, Unit};
 use crate::object::{Kind, ObjectId, UnitId};
@@ -150,7 +150,7 @@ fn spare_dependencies(units: &mut BTreeMap<UnitId, Vec<Leftover>>, situation: &S
     let kept =
         units.values().flatten().filter(|left| !left.is_due() && left.seen.terminating.is_none()).map(|left| &left.id);
     let staying: Vec<_> = stuck
-        .flat_map(|unit| observed.ids_of(&unit.id).iter().map(|id| (id, unit.id.is_collector())))
+        .flat_map(|unit| observed.ids_of(&unit.id).map(|id| (id, unit.id.is_collector())))
         .filter(|(id, is_derived)| !(*is_derived && id.kind.is_binding()))
         .map(|(id, _)| id)
         .chain(kept)

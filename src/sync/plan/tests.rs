@@ -5,12 +5,12 @@ use serde_json::json;
 use super::fate::{self, Fate};
 use super::orphans::{self, Limits, Pruning, Situation};
 use super::shields::{Past, Shields};
-use super::{clashes, replacement};
-use crate::cluster::live::Observed;
-use crate::cluster::seen::{Ownership, Seen};
+use super::{Step, clashes, replacement, step};
+use crate::cluster::observed::Observed;
+use crate::cluster::seen::{Fit, Ownership, Seen};
 use crate::cluster::state::State;
 use crate::compile::Desired;
-use crate::object::{Kind, ObjectId, UnitId, fields};
+use crate::object::{Digest, Kind, ObjectId, UnitId, fields};
 use crate::testing::compile;
 
 fn proven() -> Seen {
@@ -46,6 +46,30 @@ fn account(number: usize) -> String {
 
 fn accounts(count: usize) -> Desired {
     compile(&[("all.yaml", &(0..count).map(account).collect::<String>())])
+}
+
+#[test]
+fn the_quick_look_at_a_unit_agrees_with_the_plan_for_each_object() {
+    let desired = accounts(1);
+    let unit = desired.units.values().next().unwrap();
+    let object = &unit.objects[0];
+    let intact = Seen { unit: Some(unit.id.clone()), hash: Some(object.hash), fit: Fit::Whole, ..proven() };
+    let mut observed = Observed::default();
+    for (seen, is_in_place) in [
+        (intact.clone(), true),
+        (Seen { fit: Fit::Drifted, ..intact.clone() }, false),
+        (Seen { fit: Fit::Unchecked, ..intact.clone() }, false),
+        (Seen { hash: Some(Digest::default()), ..intact.clone() }, false),
+        (Seen { ownership: Ownership::Unproven, ..intact.clone() }, false),
+        (Seen { terminating: Some("".into()), ..intact.clone() }, false),
+        (intact.clone(), true),
+    ] {
+        observed.insert(object.id.clone(), seen.clone());
+        assert_eq!(observed.holds_all(&unit.id, &unit.objects), is_in_place, "{seen:?}");
+        assert_eq!(step(object, Some(&seen), &Default::default()) == Step::Nothing, is_in_place, "{seen:?}");
+    }
+    observed.remove(&object.id);
+    assert!(!observed.holds_all(&unit.id, &unit.objects));
 }
 
 fn cluster_of(desired: &Desired) -> Observed {
