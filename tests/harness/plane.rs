@@ -1,6 +1,6 @@
 //! A throwaway control plane on loopback: real etcd, kube-apiserver with RBAC, and the controller manager.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::{LazyLock, Mutex};
 
@@ -49,21 +49,9 @@ impl Plane {
         let rules = json!([{"level": "Metadata", "userGroups": ["system:serviceaccounts"]}, {"level": "Metadata", "nonResourceURLs": ["/version"]}]);
         folder.write("audit.json", json!({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "omitStages": ["RequestReceived"], "rules": rules}).to_string());
 
-        let (clients, peers) = (format!("http://127.0.0.1:{etcd_port}"), format!("http://127.0.0.1:{}", free_port()));
-        let mut etcd = tools::command("etcd");
-        etcd.args([
-            "--data-dir=etcd",
-            "--unsafe-no-fsync",
-            "--listen-peer-urls",
-            &peers,
-            "--listen-client-urls",
-            &clients,
-            "--advertise-client-urls",
-            &clients,
-        ]);
-        let etcd = Process::start(etcd.current_dir(&*folder), folder.join("etcd.log"));
         let admin = Kube::new(format!("https://127.0.0.1:{port}"), &authority, token);
-        let plane = Self { processes: Mutex::new(vec![etcd]), admin, authority, port, etcd_port, folder };
+        let plane = Self { processes: Mutex::default(), admin, authority, port, etcd_port, folder };
+        plane.start_etcd();
         plane.start_api_server();
         let kubeconfig = plane.kubeconfig("kubeconfig", &plane.admin.url, &plane.admin.token, "default");
         if controllers != Controllers::None {
@@ -85,6 +73,24 @@ impl Plane {
                 .insert(0, Process::start(manager.current_dir(&*plane.folder), plane.folder.join("controllers.log")));
         }
         plane
+    }
+
+    fn start_etcd(&self) {
+        let (clients, peers) =
+            (format!("http://127.0.0.1:{}", self.etcd_port), format!("http://127.0.0.1:{}", free_port()));
+        let mut etcd = tools::command("etcd");
+        etcd.args([
+            "--data-dir=etcd",
+            "--unsafe-no-fsync",
+            "--listen-peer-urls",
+            &peers,
+            "--listen-client-urls",
+            &clients,
+            "--advertise-client-urls",
+            &clients,
+        ]);
+        let etcd = Process::start(etcd.current_dir(&*self.folder), self.folder.join("etcd.log"));
+        self.processes.lock().unwrap().push(etcd);
     }
 
     fn start_api_server(&self) {
@@ -119,9 +125,21 @@ impl Plane {
         self.processes.lock().unwrap().push(server);
     }
 
+    pub fn process_ids(&self) -> Vec<u32> {
+        self.processes.lock().unwrap().iter().map(|process| process.child.id()).collect()
+    }
+
     /// Kills the API server, and starts it again on the same etcd.
     pub fn restart_api_server(&self) {
         drop(self.processes.lock().unwrap().pop());
+        self.start_api_server();
+    }
+
+    /// Kills etcd and the API server, runs `meanwhile` on etcd's folder, and starts both again.
+    pub fn restart_etcd(&self, meanwhile: impl FnOnce(&Path)) {
+        self.processes.lock().unwrap().clear();
+        meanwhile(&self.folder.join("etcd"));
+        self.start_etcd();
         self.start_api_server();
     }
 

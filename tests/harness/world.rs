@@ -1,7 +1,6 @@
 //! One test's share of a control plane: namespaces, an instance, a repository, and an account for the daemon.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
 use std::process::Command;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -205,10 +204,6 @@ impl<'a> World<'a> {
             .flat_map(|list| items(&list["items"]))
             .filter(|event| event["reportingComponent"] == "otelsync");
         ours.map(|event| format!("{}: {}", text(&event["reason"]), text(&event["message"]))).collect()
-    }
-
-    pub fn secret_file(&self, name: &str, content: &str) -> PathBuf {
-        self.folder.write(name, content)
     }
 }
 

@@ -166,6 +166,44 @@ fn a_crd_and_its_resource_come_with_one_sync() {
 }
 
 #[test]
+fn a_field_that_only_the_server_knows_to_be_unknown_is_refused() {
+    let world = World::new();
+    let schema = json!({"type": "object", "properties": {"spec": {"type": "object", "properties": {"size": {"type": "integer"}}}}});
+    let mut definition = definition_of("$NS.example/v1", "Widget");
+    definition["spec"]["versions"][0]["schema"]["openAPIV3Schema"] = schema;
+    world.write("definition.yaml", definition);
+    let metadata = json!({"name": "w", "namespace": "$NS"});
+    world.write(
+        "widget.yaml",
+        json!({"apiVersion": "$NS.example/v1", "kind": "Widget", "metadata": metadata, "spec": {"sise": 1}}),
+    );
+    world.push("limits.yaml", manifest("LimitRange", "l", json!({"spec": {"limits": [], "limmits": []}})));
+    assert_mentions(
+        world.run(&["sync"]).expect(1).stdout,
+        &[".spec.sise: field not declared in schema", ".spec.limmits: field not declared in schema"],
+    );
+    assert!(!world.has("LimitRange", "l"));
+}
+
+#[test]
+fn a_unit_that_fails_before_its_role_gets_no_role() {
+    let world = World::new();
+    world.put(&manifest("ServiceAccount", "a-collector", json!({})));
+    world.push("a.yaml", collector("a", scraping(&[])));
+    assert_mentions(world.run(&["sync"]).expect(1).stdout, &["a-collector exists and is not ours"]);
+    assert!(world.owned().is_empty());
+}
+
+#[test]
+fn an_exported_service_leaves_its_address_behind() {
+    let world = World::new();
+    let exported = world.put(&manifest("Service", "old", json!({"spec": {"ports": [{"port": 80}]}})));
+    world.push("service.yaml", merged(exported.clone(), json!({"metadata": {"name": "new"}})));
+    world.run(&["sync"]).expect(0);
+    assert_ne!(text(&world.get("Service", "new")["spec"]["clusterIP"]), exported["spec"]["clusterIP"]);
+}
+
+#[test]
 fn an_optional_kind_is_a_warning_until_its_crd_arrives() {
     let plane = Plane::shared_with_controllers();
     let world = World::on(plane);

@@ -1,8 +1,10 @@
 //! The daemon behind a proxy that fails.
 
+use std::process::Command;
 use std::sync::{Arc, Mutex, mpsc};
 use std::time::{Duration, Instant};
 
+use crate::harness::process::output;
 use crate::prelude::*;
 
 #[test]
@@ -48,6 +50,28 @@ fn a_restart_of_the_api_server_is_routine() {
     assert_eq!(world.versions(), before);
     world.admin.delete(&world.path("Service", "a-collector"));
     eventually("it still repairs", || world.has("Service", "a-collector"));
+}
+
+#[test]
+fn a_cluster_that_is_restored_from_a_backup_is_brought_forward_again() {
+    let plane = Plane::start(Controllers::None);
+    let mut world = World::on(&plane);
+    world.set("lease-duration", "3s").push("a.yaml", gateway("a"));
+    world.run(&["sync"]).expect(0);
+    let backup = world.folder.join("backup");
+    plane.restart_etcd(|data| drop(output(Command::new("cp").arg("-R").arg(data).arg(&backup))));
+
+    world.write("b.yaml", gateway("b"));
+    world.push("a.yaml", collector("a", json!({"replicas": 3})));
+    let daemon = world.start();
+    daemon.sync();
+    plane.restart_etcd(|data| {
+        eventually("the outage has outlasted the Lease", || !daemon.is_leader());
+        std::fs::remove_dir_all(data).and_then(|()| std::fs::rename(&backup, data)).unwrap();
+    });
+    eventually("the newest commit is back", || {
+        world.get("Deployment", "a-collector")["spec"]["replicas"] == 3 && world.has("Deployment", "b-collector")
+    });
 }
 
 #[test]

@@ -102,7 +102,7 @@ fn a_push_to_gitea_reaches_the_cluster_and_its_result_the_commit() {
     gitea.push(&world);
     let (first, repo) = (gitea.token("first"), format!("{}/team/config.git", gitea.url));
     let (token_file, secret_file) =
-        (world.secret_file("git-token", &format!("{first}\n")), world.secret_file("secret", "shared"));
+        (world.folder.write("git-token", format!("{first}\n")), world.folder.write("secret", "shared"));
     assert_mentions(world.set("repo", &repo).run(&["sync"]).expect(1).stdout, &["--git-ca-file"]);
     world.set("git-ca-file", gitea.folder.join("ca.crt").display());
     assert_mentions(world.run(&["sync"]).expect(1).stdout, &["asks for credentials"]);
@@ -151,7 +151,7 @@ fn a_push_to_gitea_reaches_the_cluster_and_its_result_the_commit() {
     gitea.call(Method::DELETE, "users/team/tokens/first", Value::Null);
     assert_mentions(daemon.failing_sync(), &["the credentials were refused"]);
     let second = gitea.token("second");
-    world.secret_file("git-token", &second);
+    world.folder.write("git-token", &second);
     assert_mentions(
         result_of(world.push("b.yaml", collector("b", json!({"replcas": 1})))),
         &["failure: b.yaml:1:", "unknown field"],
@@ -213,7 +213,7 @@ fn github_and_gitlab_get_their_own_forms_and_a_silent_host_delays_nothing() {
             posts.push(request);
             respond(&stream, if posts.len() == 2 { 429 } else { 201 }, "retry-after: 1\r\n", "{}");
         });
-        let token = world.secret_file("token", "t0ken");
+        let token = world.folder.write("token", "t0ken");
         world
             .set("repo", url.replace(".git", "group/config"))
             .set("commit-status", host)

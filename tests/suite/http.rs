@@ -21,7 +21,7 @@ fn syncs(daemon: &Daemon) -> f64 {
 #[test]
 fn the_token_guards_all_but_the_probes_and_the_metrics() {
     let mut world = World::new();
-    let file = world.secret_file("token", "first\n");
+    let file = world.folder.write("token", "first\n");
     world.set("token-file", file.display()).set("log-format", "json").push("a.yaml", gateway("a"));
     let daemon = world.start();
     eventually("it is ready", || daemon.is_leader());
@@ -57,12 +57,12 @@ fn the_token_guards_all_but_the_probes_and_the_metrics() {
         403
     );
 
-    world.secret_file("token", "second");
+    world.folder.write("token", "second");
     assert_eq!(code(daemon.request(Method::GET, "/status").bearer_auth("first")), 401);
     assert_mentions(world.run(&["trigger", "--wait", "--url", &daemon.url]).expect(0).stdout, &["synced"]);
     let status = world.run(&["status", "--url", &daemon.url, "--format", "json", "--detail"]).expect(0).json();
     assert_eq!(status["units"][0]["objects"][0]["state"], "in sync");
-    world.secret_file("token", "");
+    world.folder.write("token", "");
     assert_eq!(code(daemon.request(Method::GET, "/status").bearer_auth("")), 503);
     assert!(
         daemon.process.log().lines().all(|line| serde_json::from_str::<Value>(line).unwrap()["message"].is_string())
@@ -94,7 +94,7 @@ fn without_a_token_other_sites_and_other_hosts_are_refused() {
 #[test]
 fn only_a_verified_push_syncs_and_a_burst_is_one_more_sync() {
     let mut world = World::new();
-    let file = world.secret_file("secret", "shared\n");
+    let file = world.folder.write("secret", "shared\n");
     let proxy = world.set("webhook-secret-file", file.display()).set("ref", "main").proxy();
     world.push("a.yaml", gateway("a"));
     let daemon = world.start();
@@ -147,7 +147,7 @@ fn only_a_verified_push_syncs_and_a_burst_is_one_more_sync() {
 #[test]
 fn a_large_or_slow_request_is_cut_off() {
     let mut world = World::new();
-    let file = world.secret_file("secret", "shared");
+    let file = world.folder.write("secret", "shared");
     let daemon = world.set("webhook-secret-file", file.display()).start();
     let requests = ["content-length: 99999999\r\n\r\n", "content-length: 10\r\n\r\nhalf", "unfinished: "].map(|rest| {
         let mut stream = std::net::TcpStream::connect(daemon.url.trim_start_matches("http://")).unwrap();

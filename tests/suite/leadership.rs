@@ -3,6 +3,7 @@
 use rustix::process::Signal;
 
 use crate::harness::daemon::Daemon;
+use crate::harness::proxy::Proxy;
 use crate::prelude::*;
 
 fn pair(world: &World) -> (Daemon, Daemon) {
@@ -27,6 +28,19 @@ fn counts(world: &World) -> Vec<i64> {
         .iter()
         .map(|workload| workload["spec"]["replicas"].as_i64().unwrap())
         .collect()
+}
+
+/// The leader can't finish the second commit until the proxy is healed.
+fn stuck_in_mid_sync() -> (World<'static>, Proxy, Daemon, Daemon) {
+    let mut world = World::new();
+    let proxy = world.set("lease-duration", "3s").proxy();
+    push_fleet(&world, 1);
+    let (leader, standby) = pair(&world);
+    proxy.set(|request| if request.target.contains("deployments/c7") { Fault::Refuse(429) } else { Fault::None });
+    push_fleet(&world, 2);
+    leader.post("/sync");
+    eventually("it is in mid-sync", || counts(&world)[0] == 2);
+    (world, proxy, leader, standby)
 }
 
 #[test]
@@ -54,14 +68,7 @@ fn a_clean_shutdown_hands_over_without_waiting_for_the_lease() {
 
 #[test]
 fn the_standby_finishes_what_a_killed_leader_began() {
-    let mut world = World::new();
-    let proxy = world.set("lease-duration", "3s").proxy();
-    push_fleet(&world, 1);
-    let (leader, standby) = pair(&world);
-    proxy.set(|request| if request.target.contains("deployments/c7") { Fault::Refuse(429) } else { Fault::None });
-    push_fleet(&world, 2);
-    leader.post("/sync");
-    eventually("it is in mid-sync", || counts(&world)[0] == 2);
+    let (world, proxy, leader, standby) = stuck_in_mid_sync();
     drop(leader);
     proxy.heal();
     let newest = push_fleet(&world, 3);
@@ -71,14 +78,7 @@ fn the_standby_finishes_what_a_killed_leader_began() {
 
 #[test]
 fn a_leader_that_was_frozen_past_its_lease_writes_nothing_when_it_wakes() {
-    let mut world = World::new();
-    let proxy = world.set("lease-duration", "3s").proxy();
-    push_fleet(&world, 1);
-    let (leader, standby) = pair(&world);
-    proxy.set(|request| if request.target.contains("deployments/c7") { Fault::Refuse(429) } else { Fault::None });
-    push_fleet(&world, 2);
-    leader.post("/sync");
-    eventually("it is in mid-sync", || counts(&world)[0] == 2);
+    let (world, proxy, leader, standby) = stuck_in_mid_sync();
     leader.process.signal(Signal::STOP);
     proxy.heal();
     push_fleet(&world, 3);

@@ -8,6 +8,7 @@ mod applying;
 mod changes;
 mod chart;
 mod commands;
+mod cost;
 mod diff;
 mod drift;
 mod faults;
