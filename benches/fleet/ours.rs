@@ -5,12 +5,14 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 use serde_json::json;
 
+use crate::HEADLINE;
 use crate::fleet::{Fleet, namespace};
 use crate::harness::audit::Audit;
 use crate::harness::daemon::Daemon;
 use crate::harness::kube::path;
-use crate::harness::until;
-use crate::{HEADLINE, Samples};
+use crate::harness::{items, until};
+use crate::samples::Samples;
+use crate::usage::{self, cpu_seconds, plane_cpu_seconds};
 
 const REPAIRS: usize = 15;
 
@@ -21,9 +23,7 @@ fn milliseconds(work: impl FnOnce()) -> f64 {
 }
 
 fn mebibytes(daemon: &Daemon, field: &str) -> f64 {
-    let status = std::fs::read_to_string(format!("/proc/{}/status", daemon.process.child.id())).unwrap();
-    status.lines().find_map(|line| line.strip_prefix(field)?.trim().strip_suffix(" kB")?.parse::<f64>().ok()).unwrap()
-        / 1024.0
+    usage::mebibytes(daemon.process.child.id(), field)
 }
 
 /// From the start of the process until it has synced.
@@ -38,17 +38,21 @@ fn requests(audit: &mut Audit) -> f64 {
     audit.take().iter().filter(|request| request.resource != "leases").count() as f64
 }
 
-pub fn measure(fleet: &Fleet, is_thorough: bool, samples: &mut Samples) {
-    let (mut daemon, seconds) = start(fleet);
+pub fn first_sync(fleet: &Fleet, samples: &mut Samples) -> (Daemon, f64) {
+    let plane_before = plane_cpu_seconds(fleet.world.plane);
+    let (daemon, seconds) = start(fleet);
     samples.add("first sync, otelsync (s)", seconds);
-    samples.add("memory, peak in the first sync (MiB)", mebibytes(&daemon, "VmHWM:"));
-    if !is_thorough {
-        return;
-    }
-    samples.add(
-        "objects",
-        daemon.status()["syncs"].as_array().unwrap().last().unwrap()["changes"]["created"].as_f64().unwrap(),
-    );
+    samples.add("CPU in a first sync, otelsync (s)", cpu_seconds(daemon.process.child.id()));
+    let plane_seconds = plane_cpu_seconds(fleet.world.plane) - plane_before;
+    samples.add("CPU in a first sync, control plane under otelsync (s)", plane_seconds);
+    samples.add("memory, peak in the first sync (MiB)", mebibytes(&daemon, "VmHWM"));
+    (daemon, seconds)
+}
+
+/// All that is measured on a converged cluster.
+pub fn afterwards(fleet: &Fleet, mut daemon: Daemon, samples: &mut Samples) {
+    let status = daemon.status();
+    samples.add("objects", items(&status["syncs"]).last().unwrap()["changes"]["created"].as_f64().unwrap());
     let mut audit = fleet.world.audit();
     (0..21).for_each(|_| samples.add("nothing changed, otelsync (ms)", milliseconds(|| drop(daemon.sync()))));
     std::thread::sleep(Duration::from_secs(5));
@@ -75,7 +79,7 @@ pub fn measure(fleet: &Fleet, is_thorough: bool, samples: &mut Samples) {
         for revision in 22..=1000 {
             change_one(revision);
             if [100, 500, 1000].contains(&revision) {
-                samples.add(&format!("memory, after {revision:4} commits (MiB)"), mebibytes(&daemon, "VmRSS:"));
+                samples.add(&format!("memory, after {revision:4} commits (MiB)"), mebibytes(&daemon, "VmRSS"));
             }
         }
     }
@@ -87,7 +91,8 @@ pub fn measure(fleet: &Fleet, is_thorough: bool, samples: &mut Samples) {
     repairs(fleet, REPAIRS, "during a large sync", &mut audit, samples);
     daemon.sync();
     daemon.get("/");
-    samples.add("memory, peak with all changed at once (MiB)", mebibytes(&daemon, "VmHWM:"));
+    samples.add("memory, peak since a restart (MiB)", mebibytes(&daemon, "VmHWM"));
+    samples.add("memory, mapped from files at the end (MiB)", mebibytes(&daemon, "RssFile"));
 }
 
 /// Edits some ServiceAccounts. A repair lasts from the answer to the edit until the server has answered the daemon.

@@ -3,46 +3,15 @@
 use std::fs;
 use std::path::Path;
 use std::process::Command;
-use std::sync::Mutex;
 use std::time::Instant;
 
 use serde_json::Value;
 
+use crate::HEADLINE;
 use crate::fleet::Fleet;
-use crate::harness::kube::path_of;
 use crate::harness::process::output;
-use crate::harness::{documents, tools};
-use crate::{HEADLINE, Samples};
-
-/// Bare PATCHes, `width` at once.
-pub fn floor(fleet: &Fleet, width: usize) -> f64 {
-    let account = fleet.world.admin.as_account(&fleet.world.home, "otelsync");
-    let objects = documents(&fs::read_to_string(fleet.render()).unwrap());
-    // An account without `bind` can bind only a role that exists.
-    let stage = |object: &Value| [object["kind"] != "Namespace", object["roleRef"].is_object()];
-    let stages = [[false, false], [true, false], [true, true]].map(|wanted| {
-        let request = |object: &Value| {
-            (format!("{}{}?fieldManager=floor&force=true", account.url, path_of(object)), object.to_string())
-        };
-        Mutex::new(objects.iter().filter(|object| stage(object) == wanted).map(request).collect::<Vec<_>>())
-    });
-    let began = Instant::now();
-    for requests in &stages {
-        let next = || requests.lock().unwrap().pop();
-        let work = || {
-            while let Some((url, body)) = next() {
-                let request = account
-                    .http
-                    .patch(url)
-                    .bearer_auth(&account.token)
-                    .header("content-type", "application/apply-patch+yaml");
-                request.body(body).send().unwrap().error_for_status().unwrap().bytes().unwrap();
-            }
-        };
-        std::thread::scope(|scope| (0..width).for_each(|_| _ = scope.spawn(work)));
-    }
-    began.elapsed().as_secs_f64()
-}
+use crate::harness::tools;
+use crate::samples::Samples;
 
 fn as_account<'a>(fleet: &Fleet, command: &'a mut Command) -> &'a mut Command {
     command.env_clear().env("KUBECONFIG", &fleet.world.env["KUBECONFIG"]).env("HOME", &*fleet.world.folder)
