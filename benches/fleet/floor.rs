@@ -1,4 +1,4 @@
-//! The least that a first sync takes: one bare PATCH for each rendered object, with no watch and no check.
+//! A first sync with nothing around it: one PATCH for each rendered object, with no watch and no check.
 
 use std::time::Instant;
 use std::{fs, process};
@@ -12,16 +12,28 @@ use crate::harness::kube::path_of;
 use crate::samples::Samples;
 use crate::usage::{cpu_seconds, plane_cpu_seconds};
 
+const METADATA_ONLY: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
+
+pub struct Floor {
+    name: &'static str,
+    query: &'static str,
+    accept: &'static str,
+}
+
+pub const BARE: Floor = Floor { name: "floor", query: "", accept: "application/json" };
+/// It spares the server the same work as otelsync's applies do.
+pub const LEAN: Floor = Floor { name: "lean floor", query: "&fieldValidation=Ignore", accept: METADATA_ONLY };
+
 /// Returns the seconds that it takes with `width` requests at once.
-pub fn measure(fleet: &Fleet, width: usize, samples: &mut Samples) -> f64 {
+pub fn measure(fleet: &Fleet, Floor { name, query, accept }: Floor, width: usize, samples: &mut Samples) -> f64 {
     let (plane, account) = (fleet.world.plane, fleet.world.admin.as_account(&fleet.world.home, "otelsync"));
     let authority = reqwest::Certificate::from_pem(plane.authority.as_bytes()).unwrap();
     let http = reqwest::Client::builder().no_proxy().tls_certs_only([authority]).build().unwrap();
     let request = |object: &Value| {
-        let url = format!("{}{}?fieldManager=floor&force=true", account.url, path_of(object));
+        let url = format!("{}{}?fieldManager=floor&force=true{query}", account.url, path_of(object));
         let request =
             http.patch(url).bearer_auth(&account.token).header("content-type", "application/apply-patch+yaml");
-        request.body(object.to_string())
+        request.header("accept", accept).body(object.to_string())
     };
     let mut stages: [Vec<_>; 3] = Default::default();
     for object in documents(&fs::read_to_string(fleet.render()).unwrap()) {
@@ -37,8 +49,11 @@ pub fn measure(fleet: &Fleet, width: usize, samples: &mut Samples) -> f64 {
         }));
     }
     let seconds = began.elapsed().as_secs_f64();
-    samples.add("first sync, floor (s)", seconds);
-    samples.add("CPU in a first sync, floor (s)", cpu_seconds(process::id()) - own_before);
-    samples.add("CPU in a first sync, control plane under the floor (s)", plane_cpu_seconds(plane) - plane_before);
+    samples.add(&format!("first sync, {name} (s)"), seconds);
+    samples.add(&format!("CPU in a first sync, {name} (s)"), cpu_seconds(process::id()) - own_before);
+    samples.add(
+        &format!("CPU in a first sync, control plane under the {name} (s)"),
+        plane_cpu_seconds(plane) - plane_before,
+    );
     seconds
 }

@@ -43,7 +43,7 @@ fn best_width() -> usize {
     const WIDTHS: [usize; 5] = [4, 8, 16, 32, 64];
     let mut samples = Samples::default();
     for width in WIDTHS.repeat(3) {
-        let seconds = on_fresh_plane(100, |fleet| floor::measure(fleet, width, &mut Samples::default()));
+        let seconds = on_fresh_plane(100, |fleet| floor::measure(fleet, floor::BARE, width, &mut Samples::default()));
         samples.add(&width.to_string(), seconds);
     }
     let trials = WIDTHS.map(|width| (width, samples.median(&width.to_string()).unwrap()));
@@ -55,16 +55,20 @@ fn best_width() -> usize {
 fn measure(size: usize, width: usize, flux: Option<&Path>) -> Samples {
     eprintln!("{size} collectors");
     let (mut samples, rounds) = (Samples::default(), if size > HEADLINE { 2 } else { 5 });
-    // A machine's speed drifts, so each first sync is compared with the floor that was measured just before it.
+    // A machine's speed drifts, so each first sync is compared with the floors just before and after it.
     for round in 1..=rounds {
-        let floor = on_fresh_plane(size, |fleet| floor::measure(fleet, width, &mut samples));
-        on_fresh_plane(size, |fleet| {
+        let bare = on_fresh_plane(size, |fleet| floor::measure(fleet, floor::BARE, width, &mut samples));
+        let ours = on_fresh_plane(size, |fleet| {
             let (daemon, seconds) = ours::first_sync(fleet, &mut samples);
-            samples.add("first sync, otelsync ÷ floor", seconds / floor);
+            // This comes between the first sync and a floor, so it is done once.
             if round == rounds {
                 ours::afterwards(fleet, daemon, &mut samples);
             }
+            seconds
         });
+        let lean = on_fresh_plane(size, |fleet| floor::measure(fleet, floor::LEAN, width, &mut samples));
+        samples.add("first sync, otelsync ÷ floor", ours / bare);
+        samples.add("first sync, otelsync ÷ lean floor", ours / lean);
     }
     if let Some(flux) = flux {
         on_fresh_plane(size, |fleet| {

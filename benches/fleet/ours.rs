@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::HEADLINE;
 use crate::fleet::{Fleet, namespace};
-use crate::harness::audit::Audit;
+use crate::harness::audit::{Audit, Request};
 use crate::harness::daemon::Daemon;
 use crate::harness::kube::path;
 use crate::harness::{items, until};
@@ -34,10 +34,6 @@ fn start(fleet: &Fleet) -> (Daemon, f64) {
     (daemon, began.elapsed().as_secs_f64())
 }
 
-fn requests(audit: &mut Audit) -> f64 {
-    audit.take().iter().filter(|request| request.resource != "leases").count() as f64
-}
-
 pub fn first_sync(fleet: &Fleet, samples: &mut Samples) -> (Daemon, f64) {
     let plane_before = plane_cpu_seconds(fleet.world.plane);
     let (daemon, seconds) = start(fleet);
@@ -56,7 +52,10 @@ pub fn afterwards(fleet: &Fleet, mut daemon: Daemon, samples: &mut Samples) {
     let mut audit = fleet.world.audit();
     (0..21).for_each(|_| samples.add("nothing changed, otelsync (ms)", milliseconds(|| drop(daemon.sync()))));
     std::thread::sleep(Duration::from_secs(5));
-    samples.add("requests in 21 unchanged syncs and 5 idle seconds, the Lease aside", requests(&mut audit));
+    samples.add(
+        "requests in 21 unchanged syncs and 5 idle seconds, the Lease aside",
+        audit.beyond_the_lease().len() as f64,
+    );
 
     for _ in 0..3 {
         daemon.stop();
@@ -64,7 +63,9 @@ pub fn afterwards(fleet: &Fleet, mut daemon: Daemon, samples: &mut Samples) {
         daemon = restarted;
         samples.add("restart, otelsync (ms)", seconds * 1000.0);
     }
-    samples.add("writes in 3 restarts", audit.writes().len() as f64);
+    samples.add("memory, peak in a restart (MiB)", mebibytes(&daemon, "VmHWM"));
+    let writes = audit.beyond_the_lease().into_iter().filter(Request::is_write);
+    samples.add("writes in 3 restarts, the Lease aside", writes.count() as f64);
 
     let change_one = |revision: usize| {
         fleet.write(revision % fleet.size, revision);
@@ -72,7 +73,7 @@ pub fn afterwards(fleet: &Fleet, mut daemon: Daemon, samples: &mut Samples) {
         milliseconds(|| drop(daemon.sync()))
     };
     (1..=21).for_each(|revision| samples.add("one changed, otelsync (ms)", change_one(revision)));
-    samples.add("writes for one changed", audit.writes().len() as f64 / 21.0);
+    samples.add("requests for one changed, the Lease aside", audit.beyond_the_lease().len() as f64 / 21.0);
     repairs(fleet, 0, "at rest", &mut audit, samples);
 
     if fleet.size == HEADLINE {
@@ -88,10 +89,14 @@ pub fn afterwards(fleet: &Fleet, mut daemon: Daemon, samples: &mut Samples) {
     audit.take();
     daemon.post("/sync");
     until("the large sync is writing", || audit.writes().pop());
-    repairs(fleet, REPAIRS, "during a large sync", &mut audit, samples);
+    // The large sync of a smaller fleet is over before the edits are.
+    if fleet.size >= HEADLINE {
+        repairs(fleet, REPAIRS, "during a large sync", &mut audit, samples);
+        assert_eq!(daemon.status()["syncing"], true, "the sync ended before the repairs did");
+    }
     daemon.sync();
     daemon.get("/");
-    samples.add("memory, peak since a restart (MiB)", mebibytes(&daemon, "VmHWM"));
+    samples.add("memory, peak after all commits, the last changing nearly all (MiB)", mebibytes(&daemon, "VmHWM"));
     samples.add("memory, mapped from files at the end (MiB)", mebibytes(&daemon, "RssFile"));
 }
 

@@ -52,7 +52,7 @@ pub fn print(results: &[(usize, Samples)]) {
         "first sync, otelsync (s)",
         "one changed, otelsync (ms)",
         "restart, otelsync (ms)",
-        "memory, peak since a restart (MiB)",
+        "memory, peak in the first sync (MiB)",
     ] {
         row(&format!("**{} ÷ at {least}**", name.split(" (").next().unwrap()), &|_, samples| {
             Some(format!("{}×", figure(samples.median(name)? / base.median(name)?)))

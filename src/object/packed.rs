@@ -22,7 +22,8 @@ pub struct Packed {
 impl Packed {
     pub fn new(kind: &Kind, body: &Value) -> Self {
         let json = serde_json::to_vec(body).expect("every JSON value has a text");
-        let specimen = specimen(kind, &json);
+        // A specimen outlives its object, and a Secret that was rotated must not stay in memory.
+        let specimen = if *kind == Kind::SECRET { Arc::default() } else { specimen(kind, &json) };
         Self { bytes: compress_with_dict(&json, &specimen).into(), specimen, length: json.len() }
     }
 
@@ -70,9 +71,9 @@ mod tests {
         #![proptest_config(crate::testing::seeded(64))]
         #[test]
         fn any_object_comes_back_whatever_went_before_it(
-            texts in prop::collection::vec(("\\PC{0,40}", 0..3000_usize), 1..6)
+            kind in prop::sample::select(vec![Kind::SECRET, Kind::of("example.com/v1", "Any")]),
+            texts in prop::collection::vec(("\\PC{0,40}", 0..3000_usize), 1..6),
         ) {
-            let kind = Kind::of("example.com/v1", "Any");
             let bodies: Vec<_> = texts.iter().map(|(text, times)| json!(text.repeat(*times))).collect();
             let packed: Vec<_> = bodies.iter().map(|body| Packed::new(&kind, body)).collect();
             prop_assert_eq!(packed.iter().map(Packed::unpack).collect::<Vec<_>>(), bodies);

@@ -35,7 +35,7 @@ impl Engine {
         let is_first = self.journal.lock().syncs.is_empty();
         let changed = self.deferred.lock().clone();
         let replacing: BTreeSet<_> = self.state.get().replacements.iter().map(|job| job.unit.clone()).collect();
-        let mut phases = BTreeMap::<Phase, Vec<UnitId>>::new();
+        let mut phases = BTreeMap::<Phase, Vec<&Unit>>::new();
         for unit in goal.desired.units.values() {
             // After a start, this compares each object with its fields, and HTTP and the Lease must not wait for that.
             tokio::task::consume_budget().await;
@@ -50,9 +50,7 @@ impl Engine {
                 if is_explicit || !changed.is_empty() {
                     self.record(&unit.id, |record| record.start_afresh());
                 }
-                for phase in plan::phases(unit, &self.live.observed()) {
-                    phases.entry(phase).or_default().push(unit.id.clone());
-                }
+                phases.entry(plan::phase(unit)).or_default().push(unit);
             }
         }
         if is_explicit {
@@ -65,24 +63,40 @@ impl Engine {
             self.finish_replacements(unit).await.ok();
         }
         let mut tally = Tally::default();
-        for (phase, units) in phases {
-            let extent = if phase == Phase::Roles { Extent::BeforeBindings } else { Extent::Whole };
-            if extent == Extent::Whole {
-                self.deferred.lock().retain(|unit| units.binary_search(unit).is_err());
-            }
-            let converge = |unit: UnitId| {
-                let engine = self.clone();
-                AbortOnDropHandle::new(tokio::spawn(async move { engine.converge(&unit, extent).await }))
-            };
-            let mut tries = futures::stream::iter(units).map(converge).buffer_unordered(self.settings.concurrency);
-            while let Some(done) = tries.next().await {
-                tally += task::outcome(done);
-            }
+        for units in phases.into_values() {
+            tally += self.apply_phase(&units).await;
         }
         self.deferred.lock().clear();
         self.records.lock().retain(|unit, record| {
             goal.desired.units.contains_key(unit) || goal.preserves(unit) || Arc::strong_count(&record.turn) > 1
         });
+        tally
+    }
+
+    /// Units with a new role are queued twice, first as far as that role. No unit waits for another to finish.
+    async fn apply_phase(self: &Arc<Self>, units: &[&Unit]) -> Tally {
+        let mut queue = Vec::new();
+        for unit in units {
+            if plan::has_new_role(unit, &self.live.observed()) {
+                // It stays deferred, or the echo of its role would have a repair create its binding.
+                queue.push((unit.id.clone(), Extent::BeforeBindings));
+            } else {
+                self.deferred.lock().remove(&unit.id);
+            }
+        }
+        queue.extend(units.iter().map(|unit| (unit.id.clone(), Extent::Whole)));
+        let converge = |(unit, extent): (UnitId, Extent)| {
+            if extent == Extent::Whole {
+                self.deferred.lock().remove(&unit);
+            }
+            let engine = self.clone();
+            AbortOnDropHandle::new(tokio::spawn(async move { engine.converge(&unit, extent).await }))
+        };
+        let mut tries = futures::stream::iter(queue).map(converge).buffer_unordered(self.settings.concurrency);
+        let mut tally = Tally::default();
+        while let Some(done) = tries.next().await {
+            tally += task::outcome(done);
+        }
         tally
     }
 }

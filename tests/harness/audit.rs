@@ -79,6 +79,11 @@ impl<'a> Audit<'a> {
         requests
     }
 
+    /// As [`Self::take`], less the renewals that go on in any case.
+    pub fn beyond_the_lease(&mut self) -> Vec<Request> {
+        self.take().into_iter().filter(|request| request.resource != "leases").collect()
+    }
+
     /// The writes that landed on the units' objects since the last call, each as `verb resource name`.
     pub fn writes(&mut self) -> Vec<String> {
         self.take()

@@ -90,7 +90,7 @@ fn a_converged_daemon_asks_nothing_and_a_restart_only_lists() {
     let daemon = world.start();
     daemon.sync();
     let mut audit = world.audit();
-    let mut asked = || audit.take().into_iter().filter(|request| request.resource != "leases").collect::<Vec<_>>();
+    let mut asked = || audit.beyond_the_lease();
     (0..3).for_each(|_| drop(daemon.sync()));
     assert_eq!(asked().len(), 0);
 

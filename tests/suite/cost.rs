@@ -5,7 +5,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use parking_lot::RwLock;
 
-use crate::harness::audit::{Audit, Request};
+use crate::harness::audit::Request;
+use crate::harness::proxy::Proxy;
 use crate::prelude::*;
 
 fn push_fleet(world: &World, size: usize, spec: &Value) {
@@ -13,28 +14,20 @@ fn push_fleet(world: &World, size: usize, spec: &Value) {
     world.commit();
 }
 
-fn beyond_the_lease(audit: &mut Audit) -> Vec<Request> {
-    audit.take().into_iter().filter(|request| request.resource != "leases").collect()
-}
-
 #[test]
 fn a_first_sync_costs_one_request_an_object_and_creates_roles_before_bindings() {
     let overhead = |size| {
-        let world = World::new();
-        push_fleet(&world, size, &scraping(&[]));
+        let mut world = World::new();
+        push_fleet(world.set("concurrency", 1), size, &scraping(&[]));
         let mut audit = world.audit();
         world.start().sync();
-        let (writes, others): (Vec<_>, Vec<_>) = beyond_the_lease(&mut audit)
-            .into_iter()
-            .partition(|request| request.is_write() && !request.is_bookkeeping());
+        let (writes, others): (Vec<_>, Vec<_>) =
+            audit.beyond_the_lease().into_iter().partition(|request| request.is_write() && !request.is_bookkeeping());
         assert_eq!(writes.len(), world.owned().len());
 
         let times = |resource| writes.iter().filter(move |write| write.resource == resource).map(|write| write.time);
         assert!(times("clusterroles").max().unwrap() < times("clusterrolebindings").min().unwrap());
-        // A refusal is remembered only briefly, so how often it is asked for depends on the machine's speed.
-        let (reviews, rest): (Vec<_>, Vec<_>) = others.iter().partition(|other| other.resource.ends_with("reviews"));
-        assert!(reviews.len() < 100, "{} access reviews", reviews.len());
-        rest.len()
+        others.len()
     };
     assert_eq!(overhead(20), overhead(1));
 }
@@ -47,7 +40,7 @@ fn polls_ask_nothing_and_a_change_and_a_restart_only_what_they_must() {
     let daemon = world.start();
     daemon.sync();
     let mut audit = world.audit();
-    let mut asked = || beyond_the_lease(&mut audit).iter().map(Request::brief).collect::<Vec<_>>();
+    let mut asked = || audit.beyond_the_lease().iter().map(Request::brief).collect::<Vec<_>>();
     for _ in 0..3 {
         let last_poll = || daemon.status()["lastSync"]["started"].clone();
         let before = last_poll();
@@ -62,36 +55,70 @@ fn polls_ask_nothing_and_a_change_and_a_restart_only_what_they_must() {
     daemon.stop();
     world.start().sync();
     let mut after_restart = asked();
-    assert_eq!(after_restart.iter().filter(|request| *request == "list services ").count(), 2);
-    after_restart.retain(|request| !request.starts_with("list ") && !request.starts_with("watch "));
-    after_restart.dedup();
-    assert_eq!(after_restart, [state.replace("patch", "get")]);
+    let mut listings: Vec<_> = after_restart.extract_if(.., |request| !request.starts_with("get ")).collect();
+    listings.sort();
+    let mut expected = vec!["list services ".to_owned()];
+    for resource in ["configmaps", "deployments", "poddisruptionbudgets", "pods", "serviceaccounts", "services"] {
+        expected.extend(["list", "watch"].map(|verb| format!("{verb} {resource} ")));
+    }
+    expected.sort();
+    assert_eq!(listings, expected);
+    assert_eq!(after_restart, [0; 2].map(|_| state.replace("patch", "get")), "before and after taking the Lease");
+}
+
+/// Holds up the requests that `target` is a part of, while `meanwhile` runs with a count of them.
+fn holding_up(proxy: &Proxy, target: &'static str, meanwhile: impl FnOnce(&dyn Fn() -> usize)) {
+    let (gate, waiting) = (Arc::new(RwLock::new(())), Arc::new(AtomicUsize::new(0)));
+    let (_closed, shared) = (gate.write(), (gate.clone(), waiting.clone()));
+    proxy.set(move |request| {
+        if request.target.contains(target) {
+            shared.1.fetch_add(1, Ordering::SeqCst);
+            drop(shared.0.read());
+        }
+        Fault::None
+    });
+    meanwhile(&|| waiting.load(Ordering::SeqCst));
+}
+
+/// Nothing that is held up times out.
+fn patient_world() -> (World<'static>, Proxy) {
+    let mut world = World::new();
+    let proxy = world.set("lease-duration", "1h").set("request-timeout", "1h").proxy();
+    (world, proxy)
 }
 
 #[test]
 fn a_repair_passes_a_sync_that_has_taken_every_slot() {
-    let mut world = World::new();
-    let proxy = world.set("concurrency", 2).proxy();
-    world.write("other.yaml", gateway("other"));
+    let (mut world, proxy) = patient_world();
+    world.set("concurrency", 2).write("other.yaml", gateway("other"));
     push_fleet(&world, 4, &json!({}));
     let daemon = world.start();
     daemon.sync();
-
-    let (gate, waiting) = (Arc::new(RwLock::new(())), Arc::new(AtomicUsize::new(0)));
-    let (closed, held) = (gate.write(), (gate.clone(), waiting.clone()));
-    proxy.set(move |request| {
-        if request.target.contains("/deployments/c") {
-            held.1.fetch_add(1, Ordering::SeqCst);
-            drop(held.0.read());
-        }
-        Fault::None
+    holding_up(&proxy, "/deployments/c", |waiting| {
+        world.write("other.yaml", collector("other", json!({"replicas": 2})));
+        push_fleet(&world, 4, &json!({"replicas": 2}));
+        daemon.post("/sync");
+        eventually("both slots are taken", || waiting() == 2);
+        world.admin.delete(&world.path("Service", "other-collector"));
+        eventually("a unit at the end of the queue is repaired", || world.has("Service", "other-collector"));
+        assert_eq!((waiting(), &daemon.status()["syncing"]), (2, &json!(true)));
     });
-    push_fleet(&world, 4, &json!({"replicas": 2}));
-    daemon.post("/sync");
-    eventually("both slots are taken", || waiting.load(Ordering::SeqCst) == 2);
-    world.admin.delete(&world.path("Service", "other-collector"));
-    eventually("it repairs meanwhile", || world.has("Service", "other-collector"));
-    assert_eq!((waiting.load(Ordering::SeqCst), &daemon.status()["syncing"]), (2, &json!(true)));
-    drop(closed);
     daemon.sync();
+}
+
+#[test]
+fn a_unit_that_hangs_before_its_role_holds_up_no_other() {
+    let (world, proxy) = patient_world();
+    world.write("a.yaml", collector("a", scraping(&[])));
+    world.write("b.yaml", collector("b", scraping(&[])));
+    world.push("c.yaml", gateway("c"));
+    let mut daemon = None;
+    holding_up(&proxy, "/serviceaccounts/a-", |waiting| {
+        daemon = Some(world.start());
+        eventually("the others are applied", || {
+            waiting() == 1 && world.has("Deployment", "b-collector") && world.has("Deployment", "c-collector")
+        });
+    });
+    daemon.unwrap().sync();
+    assert!(world.has("Deployment", "a-collector"));
 }

@@ -77,22 +77,17 @@ pub fn lost_fields(object: &Object, seen: &Seen, instance: &Instance) -> Vec<fie
 pub enum Phase {
     Containers,
     Config,
-    /// Collectors go ahead as far as their new ClusterRoles. The API server reads all ClusterRoleBindings to admit a
-    /// role, so roles cost least while their bindings aren't there yet.
-    Roles,
     Rest,
     /// A plain binding may refer to a role that a definition renders.
     Bindings,
 }
 
-/// The phases in which a unit is tried.
-pub fn phases(unit: &Unit, observed: &Observed) -> impl Iterator<Item = Phase> + use<> {
+/// The API server reads all ClusterRoleBindings to admit a role, so new roles are best created before any new binding.
+pub fn has_new_role(unit: &Unit, observed: &Observed) -> bool {
     let is_new_role = |object: &Object| object.id.kind == Kind::CLUSTER_ROLE && observed.get(&object.id).is_none();
-    let goes_ahead = unit.outline.is_some() && unit.objects.iter().any(is_new_role);
-    goes_ahead.then_some(Phase::Roles).into_iter().chain([phase(unit)])
+    unit.outline.is_some() && unit.objects.iter().any(is_new_role)
 }
 
-/// The phase in which a unit is applied whole.
 pub fn phase(unit: &Unit) -> Phase {
     match unit.objects.first().filter(|_| unit.outline.is_none()).map(|object| &object.id.kind) {
         Some(kind) if [Kind::NAMESPACE, Kind::CRD].contains(kind) => Phase::Containers,
