@@ -7,6 +7,7 @@ use crate::cluster::discovery::Discovery;
 use crate::cluster::objects::built_in;
 use crate::cluster::watch;
 use crate::definition::header::{COLLECTOR_KIND, V1BETA1};
+use crate::object::names::{ALLOCATOR_CONTAINER, COLLECTOR_CONTAINER};
 use crate::object::{Kind, Resource, entries, items, remove, text};
 use crate::problem::Problem;
 
@@ -100,14 +101,14 @@ impl Survey {
             );
             return None;
         }
-        let running = self.running(collector, "-collector", "otc-container");
+        let running = self.running(collector, "-collector", COLLECTOR_CONTAINER);
         match running.map(|(_, image)| image).or(collector["status"].get("image")).or(collector["spec"].get("image")) {
             Some(image) => spec["image"] = image.clone(),
             None => warn("no running image was found".to_owned(), "set `spec.image`"),
         }
         if spec["targetAllocator"]["enabled"] != true {
             remove(&mut spec, "targetAllocator");
-        } else if let Some((_, image)) = self.running(collector, "-targetallocator", "ta-container") {
+        } else if let Some((_, image)) = self.running(collector, "-targetallocator", ALLOCATOR_CONTAINER) {
             spec["targetAllocator"]["image"] = image.clone();
         }
         let mut is_scaled = !spec["autoscaler"]["maxReplicas"].is_null() || spec["mode"] == "daemonset";

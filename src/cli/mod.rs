@@ -3,10 +3,12 @@
 mod check;
 mod client;
 mod diff;
+mod explain;
 mod flags;
 mod import;
-mod inspect;
 mod once;
+mod permissions;
+mod render;
 mod run;
 mod table;
 mod validate;
@@ -51,13 +53,13 @@ enum Command {
     /// Sync once, then exit
     Sync(Box<once::Sync>),
     /// Print the objects that a folder or a file stands for
-    Render(inspect::Render),
+    Render(render::Render),
     /// Report every error and warning, with no cluster
     Check(check::Check),
     /// Print each derived permission with the line that needs it
-    Explain(inspect::Explain),
+    Explain(explain::Explain),
     /// Print the RBAC that the daemon itself needs
-    Permissions(inspect::Permissions),
+    Permissions(permissions::Permissions),
     /// Show what a commit would change, against another commit or the cluster
     Diff(Box<diff::Diff>),
     /// Show a daemon's status

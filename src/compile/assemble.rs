@@ -3,10 +3,9 @@
 use std::collections::btree_map::Entry;
 use std::sync::Arc;
 
-use super::{Desired, Unit};
+use super::{Desired, Unit, guard};
 use crate::problem::Problem;
 use crate::rbac::ceiling::Ceiling;
-use crate::rbac::guard;
 
 pub fn units<'a>(compiled: impl Iterator<Item = &'a Arc<Unit>>, ceiling: Option<&Ceiling>, desired: &mut Desired) {
     let mut refusals = Vec::new();

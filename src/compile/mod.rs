@@ -1,6 +1,7 @@
 //! Files to units: reads, checks and renders each file, then settles what depends on several files.
 
 mod assemble;
+mod guard;
 mod references;
 mod unit;
 

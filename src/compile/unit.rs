@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Settings, references};
+use super::{Settings, guard, references};
 use crate::collector::permissions::{self, Grant};
 use crate::collector::{Collector, Pipeline, lint, ports};
 use crate::definition::spec::{ManagementState, Mode};
 use crate::definition::{Content, Definition, Entry, Manifest, manifest};
 use crate::object::{Kind, Object, ObjectId, Resource, UnitId, text};
 use crate::problem::{Position, Problem};
-use crate::rbac::{self, guard};
+use crate::rbac;
 use crate::render;
 
 const DEFAULT_CONFIG_VERSIONS: u32 = 3;

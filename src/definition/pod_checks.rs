@@ -2,6 +2,7 @@
 
 use super::collector::Definition;
 use super::node::Node;
+use crate::object::names::CONFIG_VOLUME;
 use crate::problem::Problem;
 
 const CHOICES: [(&str, &[&str]); 6] = [
@@ -26,7 +27,7 @@ pub fn check(definition: &Definition, problems: &mut Vec<Problem>) {
     let spec = &definition.spec;
     let claims = spec.volume_claim_templates.iter().filter_map(|claim| claim.metadata.name.as_deref());
     let volumes: Vec<_> = spec.volumes.iter().map(|volume| &*volume.name).chain(claims).collect();
-    let is_rendered = |name: &str| name == "otc-internal" || name.starts_with("configmap-");
+    let is_rendered = |name: &str| name == CONFIG_VOLUME || name.starts_with("configmap-");
     for name in definition.written(&["volumeMounts"]).items().iter().map(|mount| mount.get("name")) {
         if let Some(text) = name.text().filter(|text| !volumes.contains(text) && !is_rendered(text)) {
             let problem = Problem::error(format!("no volume is named `{text}`")).at(name.at);

@@ -16,6 +16,7 @@ use crate::cluster::seen::{Fit, Ownership, Seen};
 use crate::cluster::state::State;
 use crate::cluster::workload::Workload;
 use crate::compile::{Desired, Stamps};
+use crate::object::names::CONFIG_VOLUME;
 use crate::object::{Instance, Kind, Object, ObjectId, UnitId, items, marks, text};
 use crate::problem::Problem;
 use crate::report::status::{Kept, short};
@@ -206,7 +207,7 @@ fn pair_configs(changes: &mut [Change]) {
         let workload = workload.as_ref()?;
         let volume = items(&workload["spec"]["template"]["spec"]["volumes"])
             .iter()
-            .find(|volume| volume["name"] == "otc-internal")?;
+            .find(|volume| volume["name"] == CONFIG_VOLUME)?;
         Some(ObjectId::new(
             Kind::CONFIG_MAP,
             workload["metadata"]["namespace"].as_str(),

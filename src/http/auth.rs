@@ -14,7 +14,7 @@ use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
 use super::failure;
-use crate::daemon::Hub;
+use super::hub::Hub;
 use crate::problem::Problem;
 use crate::secret;
 

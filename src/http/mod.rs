@@ -2,6 +2,7 @@
 
 pub mod auth;
 pub mod client;
+pub mod hub;
 mod page;
 pub mod server;
 mod webhook;
@@ -17,7 +18,7 @@ use axum::{Json, Router, middleware};
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::daemon::{Hub, Role};
+use self::hub::{Hub, Role};
 use crate::problem::Problem;
 use crate::report::status::Detail;
 use crate::trigger::queue::{Reason, Request};

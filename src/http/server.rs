@@ -14,7 +14,7 @@ use tower_http::timeout::RequestBodyTimeoutLayer;
 
 const MAX_CONNECTIONS: usize = 512;
 const MAX_HEAD_BYTES: usize = 32 << 10;
-/// For a request's head, for its body, and for an idle connection.
+/// For a request's head, a webhook's body, and an idle connection. Any other body may pause for twice as long.
 pub const READ_TIMEOUT: Duration = Duration::from_secs(10);
 /// Bounds a client that never reads its answer.
 const MAX_LIFETIME: Duration = Duration::from_secs(3600);

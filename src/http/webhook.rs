@@ -14,8 +14,8 @@ use sha2::Sha256;
 use tokio::sync::Semaphore;
 
 use super::auth::{header_text, same_secret};
+use super::hub::Hub;
 use super::server::READ_TIMEOUT;
-use crate::daemon::Hub;
 use crate::object::items;
 use crate::secret;
 use crate::trigger::queue::Reason;

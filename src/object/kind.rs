@@ -63,9 +63,14 @@ impl Kind {
         [Self::ROLE_BINDING, Self::CLUSTER_ROLE_BINDING].contains(self)
     }
 
+    /// Other objects exist only as long as one of these does.
+    pub fn is_container(&self) -> bool {
+        [Self::NAMESPACE, Self::CRD].contains(self)
+    }
+
     /// Deleting one of these destroys data or other objects.
     pub fn is_precious(&self) -> bool {
-        [Self::NAMESPACE, Self::CLAIM, Self::VOLUME, Self::CRD].contains(self)
+        self.is_container() || [Self::CLAIM, Self::VOLUME].contains(self)
     }
 
     /// How this kind is usually served, if it is a well-known one.
@@ -148,7 +153,7 @@ pub static BUILT_IN: &[Resource] = &[
         .cluster_wide(),
 ];
 
-/// Kinds that a definition can render, but that only some clusters serve.
+/// Kinds that only some clusters serve: those that a definition can render, and PodMonitors, written beside one.
 pub static ADD_ONS: &[Resource] = &[
     Resource::fixed("cert-manager.io", "v1", "Certificate", "certificates"),
     Resource::fixed("cert-manager.io", "v1", "Issuer", "issuers"),

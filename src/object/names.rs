@@ -5,6 +5,11 @@ use super::Digest;
 pub const LABEL_LIMIT: usize = 63;
 pub const SUBDOMAIN_LIMIT: usize = 253;
 
+/// The operator's names within a pod.
+pub const COLLECTOR_CONTAINER: &str = "otc-container";
+pub const ALLOCATOR_CONTAINER: &str = "ta-container";
+pub const CONFIG_VOLUME: &str = "otc-internal";
+
 fn is_word(text: &str, letter: fn(&u8) -> bool, inner: &[u8]) -> bool {
     let alphanumeric = |byte: &u8| letter(byte) || byte.is_ascii_digit();
     let bytes = text.as_bytes();

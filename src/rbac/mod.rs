@@ -2,7 +2,6 @@
 
 pub mod ceiling;
 pub mod daemon;
-pub mod guard;
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};

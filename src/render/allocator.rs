@@ -10,9 +10,9 @@ use crate::collector::permissions::Holder;
 use crate::definition::allocator::{Allocator, Filter, Strategy};
 use crate::definition::node::Data;
 use crate::definition::spec::given;
+use crate::object::names::ALLOCATOR_CONTAINER;
 use crate::object::{Digest, remove, to_yaml};
 
-const CONTAINER: &str = "ta-container";
 const CONFIG_FILE: &str = "targetallocator.yaml";
 const HTTP_PORT: u16 = 8080;
 const HTTPS_PORT: u16 = 8443;
@@ -137,9 +137,9 @@ fn template(part: &Part, allocator: &Allocator, config: &Value) -> Value {
     let probe = |path: &str| json!({"httpGet": {"path": path, "port": HTTP_PORT}});
     let with = |first: Value, second: Option<Value>| [first].into_iter().chain(second).collect::<Vec<_>>();
     let container = compact(json!({
-        "name": CONTAINER,
+        "name": ALLOCATOR_CONTAINER,
         "image": part.image,
-        "env": pod::environment(CONTAINER, vec![pod::from_field("OTELCOL_NAMESPACE", "metadata.namespace")], &allocator.env),
+        "env": pod::environment(ALLOCATOR_CONTAINER, vec![pod::from_field("OTELCOL_NAMESPACE", "metadata.namespace")], &allocator.env),
         "ports": with(port("http", HTTP_PORT), allocator.mtls.enabled.then(|| port("https", HTTPS_PORT))),
         "livenessProbe": probe("/livez"),
         "readinessProbe": probe("/readyz"),

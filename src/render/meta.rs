@@ -6,6 +6,7 @@ use super::compact;
 use crate::collector::permissions::Holder;
 use crate::definition::Definition;
 use crate::definition::spec::{Labels, Spec, given};
+use crate::object::marks;
 use crate::object::names::{self, LABEL_LIMIT};
 
 pub const COMPONENT_LABEL: &str = "app.kubernetes.io/component";
@@ -117,13 +118,7 @@ impl<'a> Part<'a> {
 
 /// Marks by which another deployment tool would take our objects for its own, and prune them.
 pub fn is_tracking(key: &str) -> bool {
-    [
-        "argocd.argoproj.io/",
-        "kustomize.toolkit.fluxcd.io/",
-        "helm.toolkit.fluxcd.io/",
-        "meta.helm.sh/",
-        "otelsync/owner",
-    ]
-    .iter()
-    .any(|prefix| key.starts_with(prefix))
+    ["argocd.argoproj.io/", "kustomize.toolkit.fluxcd.io/", "helm.toolkit.fluxcd.io/", "meta.helm.sh/", marks::OWNER]
+        .iter()
+        .any(|prefix| key.starts_with(prefix))
 }

@@ -9,10 +9,8 @@ use super::{Inputs, compact, ports};
 use crate::collector::env::NODE_NAME;
 use crate::collector::ports::{health_check, monitoring_port};
 use crate::definition::spec::{MountedConfigMap, ProbeTimings, given};
+use crate::object::names::{COLLECTOR_CONTAINER, CONFIG_VOLUME};
 use crate::object::{entries, names};
-
-const CONTAINER: &str = "otc-container";
-const CONFIG_VOLUME: &str = "otc-internal";
 
 pub fn template(part: &Part, inputs: &Inputs, config: &Value) -> Value {
     let spec = part.spec;
@@ -98,12 +96,12 @@ fn container(part: &Part, inputs: &Inputs, files: &[&str]) -> Value {
     });
     let probe = |timings| probe(inputs, timings);
     compact(json!({
-        "name": CONTAINER,
+        "name": COLLECTOR_CONTAINER,
         "image": part.image,
         "imagePullPolicy": spec.image_pull_policy,
         "command": spec.command,
         "args": args,
-        "env": environment(CONTAINER, implied, &spec.env),
+        "env": environment(COLLECTOR_CONTAINER, implied, &spec.env),
         "envFrom": spec.env_from,
         "ports": ports.collect::<Vec<_>>(),
         "resources": spec.resources,

@@ -6,10 +6,11 @@ use bytes::Bytes;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::tree::{self, Found, Shape, Tree, resolve};
-use super::{File, MAX_ENTRIES, MAX_TOTAL_BYTES, Revision, Selection, Snapshot, join, kustomize};
+use super::{
+    File, IGNORE_FILE, MANIFEST_ENDINGS, MAX_ENTRIES, MAX_TOTAL_BYTES, Revision, Selection, Snapshot, join, kustomize,
+};
 use crate::problem::Problem;
 
-const IGNORE_FILE: &str = ".otelsyncignore";
 const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/";
 const MAX_DEPTH: usize = 64;
 
@@ -82,8 +83,7 @@ struct Walk<'a, T> {
 
 fn is_manifest(name: &str) -> bool {
     // Emacs marks a file that is being edited with a dangling link, `.#NAME`.
-    !name.starts_with(".#")
-        && name.rsplit_once('.').is_some_and(|(_, ending)| matches!(ending, "yaml" | "yml" | "json"))
+    !name.starts_with(".#") && name.rsplit_once('.').is_some_and(|(_, ending)| MANIFEST_ENDINGS.contains(&ending))
 }
 
 impl<T: Tree> Walk<'_, T> {

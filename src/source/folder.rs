@@ -153,7 +153,7 @@ impl Tree for Folder {
         if !path.is_file() {
             return Ok(Err(Problem::error("this is not a regular file").fix("remove it")));
         }
-        let is_ignore_file = path.file_name().is_some_and(|name| name == ".otelsyncignore");
+        let is_ignore_file = path.file_name().is_some_and(|name| name == super::IGNORE_FILE);
         let is_unfinished = |bytes: &Bytes| {
             self.being_written.as_ref().is_some_and(|open| open.contains(path) || bytes.is_empty() && !is_ignore_file)
         };

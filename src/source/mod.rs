@@ -11,11 +11,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use serde::{Deserialize, Serialize};
 
 use self::address::Address;
 use crate::problem::Problem;
 
+pub const MANIFEST_ENDINGS: [&str; 3] = ["yaml", "yml", "json"];
+const IGNORE_FILE: &str = ".otelsyncignore";
 pub const MAX_FILE_BYTES: usize = 4 << 20;
 const MAX_TOTAL_BYTES: usize = 64 << 20;
 /// Counts files and folders of every type.
@@ -28,7 +29,7 @@ pub struct File {
     pub content: Result<Bytes, Problem>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Revision {
     /// A commit's id, or a digest of a folder's files.
     pub id: String,

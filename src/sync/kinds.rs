@@ -37,6 +37,11 @@ impl Engine {
         join_all(tracking).await.into_iter().filter_map(Result::err).map(Problem::into_warning).collect()
     }
 
+    /// The kinds in the state whose picture can't be trusted.
+    pub(super) fn doubted_kinds(&self) -> BTreeSet<Kind> {
+        self.state.get().kinds.iter().map(AppliedKind::kind).filter(|kind| self.tracker.doubt(kind).is_some()).collect()
+    }
+
     /// Watches each kind that the commit has or that a definition could render, where the daemon may.
     pub(super) async fn survey(&self, desired: &Desired) -> Result<Vec<Resource>, Problem> {
         let objects = desired.units.values().flat_map(|unit| &unit.objects);

@@ -79,7 +79,7 @@ impl Goal {
     fn preserves(&self, id: &UnitId) -> bool {
         match self.desired.units.get(id) {
             Some(unit) => !unit.unmanaged,
-            None => self.desired.missing.is_some() || self.shields.covering(id).is_some(),
+            None => self.desired.missing.is_some() || self.shields.cover(id),
         }
     }
 }

@@ -14,6 +14,11 @@ use crate::rbac::{self, Right, daemon};
 /// How long the API server may take to serve the kind of a CRD that was just applied.
 const CRD_PATIENCE: Duration = Duration::from_secs(10);
 
+pub fn not_served(object: &Object) -> Problem {
+    Problem::error(format!("the cluster doesn't serve {} in {}", object.id.kind.name, object.api_version()))
+        .fix("it is applied once its CRD is there")
+}
+
 impl Run<'_> {
     /// `None` for a kind that a collector can do without, and that the cluster doesn't serve.
     pub async fn resolve(&mut self, object: &Object) -> Result<Option<Resource>, Stop> {
@@ -40,8 +45,7 @@ impl Run<'_> {
                     "the kind {name} has just arrived, and is applied with the next sync"
                 )));
             }
-            Ok(None) => Problem::error(format!("the cluster doesn't serve {name} in {api_version}"))
-                .fix("it is applied once its CRD is there"),
+            Ok(None) => not_served(object),
             Err(error) => error.problem(format!("look up {api_version}")),
         };
         if self.unit.outline.is_none() {

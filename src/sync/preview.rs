@@ -11,10 +11,11 @@ use super::adopt::not_ours;
 use super::converge::Stop;
 use super::plan::shields::{Past, Shields};
 use super::plan::{self, Step, clashes, orphans, replacement};
+use super::preflight::not_served;
 use super::reader::Reader;
 use super::write::{Whole, secret_values};
 use crate::cluster::objects::Target;
-use crate::cluster::seen::{Ownership, Seen};
+use crate::cluster::seen::Seen;
 use crate::compile::{Stamps, Unit};
 use crate::diff::{self, Action, Change, Forecast};
 use crate::object::{Kind, Object, ObjectId, Resource};
@@ -70,12 +71,7 @@ impl Engine {
             Past { desired: None, shields: &state.shields },
             &orphans::absent(&desired, &observed),
         );
-        let doubted = state
-            .kinds
-            .iter()
-            .map(|applied| applied.kind())
-            .filter(|kind| self.tracker.doubt(kind).is_some())
-            .collect();
+        let doubted = self.doubted_kinds();
         let aftermath = diff::Aftermath {
             shields: &shields,
             state: &state,
@@ -127,13 +123,7 @@ impl Engine {
                     changes.push(Change::new(&unit.id, id, Action::Create, None, Some(object.body())))
                 }
                 None if unit.outline.is_some() => {}
-                None => {
-                    return Err(Problem::error(format!(
-                        "the cluster doesn't serve {} in {}",
-                        id.kind.name,
-                        object.api_version()
-                    )));
-                }
+                None => return Err(not_served(object)),
             }
         }
         Ok(changes)
@@ -162,7 +152,7 @@ impl Engine {
             _ if !step.may_write() => return Ok(None),
             _ => {}
         }
-        let force = seen.is_none_or(|seen| seen.ownership != Ownership::Shared);
+        let force = plan::forces(seen);
         let mut apply = target.apply(body.clone(), Some(""), &instance.manager(), force).dry_run();
         apply.accept = "application/json";
         let refusal =

@@ -1,6 +1,5 @@
 //! Carries out the deletions that the plan has decided on.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use futures::StreamExt;
@@ -13,7 +12,7 @@ use super::{Engine, Goal};
 use crate::cluster::events::Reason;
 use crate::cluster::objects::{Dependents, Target};
 use crate::cluster::seen::Seen;
-use crate::object::{Kind, ObjectId, Resource, UnitId, kind};
+use crate::object::{ObjectId, Resource, UnitId, kind};
 use crate::problem::Problem;
 use crate::report::status::Tally;
 
@@ -21,9 +20,7 @@ const TRIES: usize = 4;
 
 impl Engine {
     pub(super) fn plan_pruning(&self, goal: &Goal, confirmations: &[String]) -> Pruning {
-        let state = self.state.get();
-        let kinds = state.kinds.iter().map(|applied| applied.kind());
-        let doubted: BTreeSet<_> = kinds.filter(|kind| self.tracker.doubt(kind).is_some()).collect();
+        let (state, doubted) = (self.state.get(), self.doubted_kinds());
         let failing = self
             .records
             .lock()
@@ -72,9 +69,8 @@ impl Engine {
             (tally, failures.into_iter().map(|problem| problem.of_unit(unit)).collect::<Vec<_>>())
         };
         let due = pruning.units.iter().filter(|(_, leftovers)| leftovers.iter().any(Leftover::is_due));
-        let is_container = |(_, leftovers): &(_, &Vec<Leftover>)| {
-            leftovers.iter().any(|left| [Kind::NAMESPACE, Kind::CRD].contains(&left.id.kind))
-        };
+        let is_container =
+            |(_, leftovers): &(_, &Vec<Leftover>)| leftovers.iter().any(|left| left.id.kind.is_container());
         let (containers, contents): (Vec<_>, Vec<_>) = due.partition(is_container);
         let mut failures = Vec::new();
         for units in [contents, containers] {

@@ -1,4 +1,4 @@
-//! Reads and compiles the source, off the threads that serve the cluster.
+//! Reads and compiles the source, off the thread that serves the cluster.
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -83,7 +83,7 @@ impl Run<'_> {
             _ => return Ok(Next::Done),
         }
         let body = plan::body(object, seen.as_deref(), instance);
-        let force = seen.as_ref().is_none_or(|seen| seen.ownership != Ownership::Shared);
+        let force = plan::forces(seen.as_deref());
         let apply = target.apply(body.clone(), seen.as_ref().map(|seen| &*seen.version), &instance.manager(), force);
         if let Some(seen) = &seen {
             if step == Step::Ask && self.changes_nothing(&apply, seen, target).await {
@@ -109,7 +109,7 @@ impl Run<'_> {
             }
             Err(error) => return Err(self.refused(target, &body, error)),
         };
-        let applied = self.accept(target, &reply, &body, Fit::Whole)?;
+        let applied = self.accept(target, &reply, &body)?;
         if seen.as_ref().is_none_or(|seen| seen.version != applied.version) {
             self.count(object, &reply, is_repair);
         }
@@ -217,10 +217,10 @@ impl Run<'_> {
     }
 
     /// Takes in the answer to an apply.
-    fn accept(&self, target: Target<'_>, reply: &Reply, body: &Value, fit: Fit) -> Result<Seen, Stop> {
+    fn accept(&self, target: Target<'_>, reply: &Reply, body: &Value) -> Result<Seen, Stop> {
         let (engine, id) = (self.engine, target.id);
         let parsed = Seen::parse(&id.kind, &reply.body, &engine.settings.instance);
-        let seen = Seen { fit, ..parsed.map_err(|error| self.refused(target, body, error))?.1 };
+        let seen = Seen { fit: Fit::Whole, ..parsed.map_err(|error| self.refused(target, body, error))?.1 };
         engine.live.answered(id, seen.clone());
         let warnings =
             reply.warnings.iter().map(|warning| (id.clone(), crate::secret::hide(warning, secret_values(body))));

@@ -8,6 +8,7 @@ use notify::{Event, EventKind, RecursiveMode, Watcher};
 
 use super::queue::{Queue, Reason};
 use crate::problem::Problem;
+use crate::source::MANIFEST_ENDINGS;
 use crate::source::folder::FolderSource;
 
 /// Watches until the result is dropped. With no queue it only tells the source what is going on.
@@ -21,7 +22,7 @@ pub fn watch(source: &FolderSource, queue: Option<Arc<Queue>>) -> Result<impl Wa
         // Our own reads raise events too, and so do logs and swap files that sit beside the manifests.
         let matters = |path: &std::path::PathBuf| {
             let is_other_file =
-                path.extension().is_some_and(|ending| !["yaml", "yml", "json"].iter().any(|known| ending == *known))
+                path.extension().is_some_and(|ending| !MANIFEST_ENDINGS.iter().any(|known| ending == *known))
                     && path.is_file();
             !is_other_file && path.starts_with(&inside)
         };

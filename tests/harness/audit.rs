@@ -11,7 +11,6 @@ use super::{eventually, text};
 #[derive(Clone, Debug)]
 pub struct Request {
     pub verb: String,
-    pub group: String,
     pub resource: String,
     pub namespace: String,
     pub name: String,
@@ -100,7 +99,6 @@ fn parse(line: &str) -> Option<Request> {
     let subresource = event["objectRef"]["subresource"].as_str().map(|name| format!("/{name}")).unwrap_or_default();
     (event["verb"] != "watch" || event["stage"] == "ResponseStarted").then(|| Request {
         verb: text(&event["verb"]).to_owned(),
-        group: about("apiGroup"),
         resource: about("resource") + &subresource,
         namespace: about("namespace"),
         name: about("name"),

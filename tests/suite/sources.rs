@@ -40,7 +40,7 @@ fn links_inside_are_followed_and_what_cant_be_read_is_named() {
     let repo = empty_repo(&folder);
     for (file, name) in [
         ("p/a.yml", "a"),
-        ("shared/b.yaml", "b"),
+        ("common/b.yaml", "b"),
         ("more/c.json", "c"),
         ("p/.hidden/x.yaml", "x"),
         ("p/skip/y.yaml", "y"),
@@ -51,7 +51,7 @@ fn links_inside_are_followed_and_what_cant_be_read_is_named() {
     repo.write(".otelsyncignore", "*.bak.yaml\n");
     repo.write("p/.otelsyncignore", "\u{feff}/skip/\r\n");
     for (target, link) in
-        [("../shared/b.yaml", "p/b.yaml"), ("../more", "p/more"), ("a.yml", "p/again.yaml"), (".", "p/loop")]
+        [("../common/b.yaml", "p/b.yaml"), ("../more", "p/more"), ("a.yml", "p/again.yaml"), (".", "p/loop")]
     {
         symlink(target, repo.root.join(link)).unwrap();
     }

@@ -1,13 +1,12 @@
 //! A function per component that calls Kubernetes, the Prometheus receiver aside.
 
-use super::{CLUSTER, Needs};
+use super::{CLUSTER, ENDPOINT_SLICES, Needs};
 use crate::definition::Node;
 use crate::object::kind;
 use crate::rbac::FOLLOW;
 
 const ACCOUNT: &str = "serviceAccount";
 const GET: &[&str] = &["get"];
-const ENDPOINT_SLICES: &str = "endpointslices.discovery.k8s.io";
 const LEASES: &str = "leases.coordination.k8s.io";
 
 /// The first enabled metric whose name passes `test`.

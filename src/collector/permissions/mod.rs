@@ -11,6 +11,8 @@ use crate::object::{marks, names};
 use crate::problem::{Position, Problem};
 use crate::rbac::Right;
 
+const ENDPOINT_SLICES: &str = "endpointslices.discovery.k8s.io";
+
 /// A type of component that calls Kubernetes: its class, its names, and what reads its settings.
 type Row = (Class, &'static [&'static str], fn(&mut Needs, &Node));
 

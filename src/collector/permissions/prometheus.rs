@@ -1,11 +1,10 @@
 //! What Prometheus scrape configs need: to discover their targets, and to be let in by them.
 
-use super::{CLUSTER, Holder, Needs};
+use super::{CLUSTER, ENDPOINT_SLICES, Holder, Needs};
 use crate::definition::Node;
 use crate::rbac::FOLLOW;
 
 const POD_TOKEN: &str = "/run/secrets/kubernetes.io/serviceaccount/token";
-const ENDPOINT_SLICES: &str = "endpointslices.discovery.k8s.io";
 
 /// Each discovery role with the resources that it follows.
 const ROLES: [(&str, &[&str]); 6] = [

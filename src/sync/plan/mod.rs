@@ -61,6 +61,11 @@ pub fn body(object: &Object, seen: Option<&Seen>, instance: &Instance) -> Value 
     }
 }
 
+/// Whether an apply takes fields from other managers, as it doesn't on a Namespace that someone else made.
+pub fn forces(seen: Option<&Seen>) -> bool {
+    seen.is_none_or(|seen| seen.ownership != Ownership::Shared)
+}
+
 /// Whether a shared Namespace's body holds nothing but its hash.
 fn is_bare(body: &Value) -> bool {
     entries(&body["metadata"]["labels"]).count() + entries(&body["metadata"]["annotations"]).count() == 1
@@ -90,7 +95,7 @@ pub fn has_new_role(unit: &Unit, observed: &Observed) -> bool {
 
 pub fn phase(unit: &Unit) -> Phase {
     match unit.objects.first().filter(|_| unit.outline.is_none()).map(|object| &object.id.kind) {
-        Some(kind) if [Kind::NAMESPACE, Kind::CRD].contains(kind) => Phase::Containers,
+        Some(kind) if kind.is_container() => Phase::Containers,
         Some(kind) if [Kind::SERVICE_ACCOUNT, Kind::SECRET, Kind::CONFIG_MAP].contains(kind) || kind.is_role() => {
             Phase::Config
         }

@@ -127,7 +127,7 @@ fn doubt(unit: &UnitId, leftovers: &[Leftover], situation: &Situation) -> Option
         |other: &UnitId| failing.contains(other) || desired.units.get(other).is_some_and(|unit| unit.error().is_some());
     let may_be_it = |other: &&UnitId| other.name() == unit.name() && is_broken(other);
     let is_in_doubt = |kind: &Kind| doubted.contains(kind);
-    if shields.covering(unit).is_some() {
+    if shields.cover(unit) {
         Some("a file that can't be read may hold it")
     } else if desired.units.keys().any(|other| may_be_it(&other)) {
         Some("a unit of the same name is failing, and may be it with a typo")
@@ -175,8 +175,7 @@ fn spare_dependencies(units: &mut BTreeMap<UnitId, Vec<Leftover>>, situation: &S
 
 /// Deleting a Namespace or a CRD deletes what is in it, so it waits until nothing of ours there is to stay.
 fn spare_containers(units: &mut BTreeMap<UnitId, Vec<Leftover>>, situation: &Situation) {
-    let is_container =
-        |left: &Leftover| left.fate == Fate::Delete && [Kind::NAMESPACE, Kind::CRD].contains(&left.id.kind);
+    let is_container = |left: &Leftover| left.fate == Fate::Delete && left.id.kind.is_container();
     if !units.values().flatten().any(is_container) {
         return;
     }

@@ -9,8 +9,8 @@ use crate::object::UnitId;
 pub struct Shields {
     /// For each unreadable file whose past is known, the units that it may hold.
     pub by_file: BTreeMap<String, BTreeSet<UnitId>>,
-    /// A broken file whose past is not known, which could hold any unit.
-    pub blind: Option<String>,
+    /// There is a broken file whose past is not known, which could hold any unit.
+    pub blind: bool,
 }
 
 /// What is known from before a commit.
@@ -61,15 +61,14 @@ impl Shields {
                     );
                     shields.by_file.insert(file.path.to_string(), std::mem::take(units));
                 }
-                None => shields.blind = Some(file.path.to_string()),
+                None => shields.blind = true,
             }
         }
         shields
     }
 
-    /// The file that may hold `unit`.
-    pub fn covering(&self, unit: &UnitId) -> Option<&str> {
-        let known = self.by_file.iter().find(|(_, units)| units.contains(unit)).map(|(file, _)| file.as_str());
-        known.or(self.blind.as_deref())
+    /// Whether a file that can't be read may hold `unit`.
+    pub fn cover(&self, unit: &UnitId) -> bool {
+        self.blind || self.by_file.values().any(|units| units.contains(unit))
     }
 }

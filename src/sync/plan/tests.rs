@@ -141,7 +141,7 @@ fn an_unreadable_file_shields_what_it_may_hold() {
     ] {
         let shields =
             Shields::of(&compile(&[file]), Past { desired: past, shields: &BTreeMap::new() }, &units.clone().into());
-        assert_eq!(units.each_ref().map(|unit| shields.covering(unit).is_some()), want, "{case}");
+        assert_eq!(units.each_ref().map(|unit| shields.cover(unit)), want, "{case}");
     }
 }
 

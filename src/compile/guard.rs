@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::ceiling::{Ceiling, Switch};
-use super::{Right, granted_by, phrases};
 use crate::collector::permissions::{Grant, Holder};
 use crate::definition::spec::given;
 use crate::definition::{Definition, Manifest};
 use crate::object::{Kind, ObjectId, text};
 use crate::problem::{Position, Problem};
+use crate::rbac::ceiling::{Ceiling, Switch};
+use crate::rbac::{Right, granted_by, phrases};
 
 fn refusal(ceiling: &Ceiling, what: impl AsRef<str>, flag: impl std::fmt::Display) -> Problem {
     let problem = Problem::error(format!("{} is over the ceiling", what.as_ref()));

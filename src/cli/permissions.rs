@@ -1,4 +1,4 @@
-//! `render`, `explain` and `permissions`: what a folder stands for.
+//! `otelsync permissions`.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -6,82 +6,11 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::flags::{Connection, Policy, Reading};
-use super::{Format, Outcome, complain, print, print_json, table};
+use super::{Outcome, complain, print};
 use crate::compile::{Desired, Stamps};
 use crate::object::{Kind, Resource, marks, to_yaml_stream};
-use crate::problem::{Problem, one_line};
-use crate::rbac::ceiling::Ceiling;
+use crate::problem::Problem;
 use crate::rbac::{self, daemon};
-use crate::report::status;
-use crate::sync::plan;
-
-#[derive(Args)]
-pub struct Render {
-    /// A folder or a file
-    path: PathBuf,
-    #[command(flatten)]
-    reading: Reading,
-}
-
-impl Render {
-    pub fn execute(self) -> Outcome {
-        let (_, desired) = self.reading.compile(&self.path, None)?;
-        let mut units: Vec<_> = desired.units.values().filter(|unit| unit.is_applicable()).collect();
-        units.sort_by_key(|unit| plan::phase(unit));
-        print(to_yaml_stream(units.iter().flat_map(|unit| &unit.objects).map(|object| object.body())))?;
-        Ok(complain(desired.problems()))
-    }
-}
-
-#[derive(Args)]
-pub struct Explain {
-    /// A folder or a file
-    path: PathBuf,
-    /// Only this collector
-    #[arg(value_name = "NAMESPACE/NAME")]
-    unit: Option<String>,
-    /// Text or JSON
-    #[arg(long, env = "OTELSYNC_FORMAT", default_value = "text")]
-    format: Format,
-    #[command(flatten)]
-    reading: Reading,
-    #[command(flatten)]
-    policy: Policy,
-}
-
-impl Explain {
-    pub fn execute(self) -> Outcome {
-        let (_, desired) =
-            self.reading.compile(&self.path, Some(Ceiling { advisory: true, ..self.policy.ceiling(None) }))?;
-        let is_asked = |unit: &str| self.unit.as_ref().is_none_or(|asked| asked == unit);
-        let is_fine =
-            complain(desired.problems().into_iter().filter(|problem| problem.unit.as_deref().is_none_or(is_asked)));
-        let collectors = || desired.units.values().filter(|unit| unit.id.is_collector());
-        if let Some(asked) = self.unit.as_ref().filter(|_| !collectors().any(|unit| is_asked(&unit.id))) {
-            return Err(Problem::error(format!("there is no collector `{asked}`")).suggest(
-                asked,
-                collectors().map(|unit| &*unit.id),
-                "write NAMESPACE/NAME",
-            ));
-        }
-        let explained: BTreeMap<_, _> = collectors()
-            .filter(|unit| is_asked(&unit.id) && unit.outline.is_some())
-            .map(|unit| (&*unit.id, status::permissions(unit)))
-            .collect();
-        if self.format == Format::Json {
-            return print_json(&explained).map(|()| is_fine);
-        }
-        for (unit, permissions) in explained {
-            let rows = if permissions.is_empty() {
-                "  no permission is derived\n".to_owned()
-            } else {
-                table::permissions(&permissions)
-            };
-            print(format!("{}\n{rows}", one_line(unit)))?;
-        }
-        Ok(is_fine)
-    }
-}
 
 #[derive(Args)]
 pub struct Permissions {
