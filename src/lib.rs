@@ -8,6 +8,7 @@ mod compile;
 mod daemon;
 mod definition;
 mod diff;
+mod heap;
 mod http;
 mod import;
 mod object;

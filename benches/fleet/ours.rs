@@ -67,24 +67,16 @@ pub fn afterwards(fleet: &Fleet, mut daemon: Daemon, samples: &mut Samples) {
     let writes = audit.beyond_the_lease().into_iter().filter(Request::is_write);
     samples.add("writes in 3 restarts, the Lease aside", writes.count() as f64);
 
-    let change_one = |revision: usize| {
-        fleet.write(revision % fleet.size, revision);
-        fleet.world.repo.commit("Change one");
-        milliseconds(|| drop(daemon.sync()))
-    };
-    (1..=21).for_each(|revision| samples.add("one changed, otelsync (ms)", change_one(revision)));
+    for revision in 1..=21 {
+        samples.add("one changed, otelsync (ms)", change_one(fleet, &daemon, revision, revision));
+    }
     samples.add("requests for one changed, the Lease aside", audit.beyond_the_lease().len() as f64 / 21.0);
     repairs(fleet, 0, "at rest", &mut audit, samples);
 
     if fleet.size == HEADLINE {
-        for revision in 22..=1000 {
-            change_one(revision);
-            if [100, 500, 1000].contains(&revision) {
-                samples.add(&format!("memory, after {revision:4} commits (MiB)"), mebibytes(&daemon, "VmRSS"));
-            }
-        }
+        many_commits(fleet, &daemon, samples);
     }
-    (2 * REPAIRS..fleet.size).for_each(|index| fleet.write(index, 2000));
+    (2 * REPAIRS..fleet.size).for_each(|index| fleet.write(index, 4000));
     fleet.world.repo.commit("Change all");
     audit.take();
     daemon.post("/sync");
@@ -98,6 +90,33 @@ pub fn afterwards(fleet: &Fleet, mut daemon: Daemon, samples: &mut Samples) {
     daemon.get("/");
     samples.add("memory, peak after all commits, the last changing nearly all (MiB)", mebibytes(&daemon, "VmHWM"));
     samples.add("memory, mapped from files at the end (MiB)", mebibytes(&daemon, "RssFile"));
+}
+
+/// Returns the milliseconds from the trigger to the answer.
+fn change_one(fleet: &Fleet, daemon: &Daemon, index: usize, revision: usize) -> f64 {
+    fleet.write(index, revision);
+    fleet.world.repo.commit("Change one");
+    milliseconds(|| drop(daemon.sync()))
+}
+
+/// A collector keeps its last few configs. In the first series the cluster thus grows, and in the second it doesn't.
+fn many_commits(fleet: &Fleet, daemon: &Daemon, samples: &mut Samples) {
+    let mut series = |name: &str, commit: &dyn Fn(usize)| {
+        for count in 1..=1000 {
+            commit(count);
+            if [100, 500, 1000].contains(&count) {
+                samples.add(&format!("memory, {name}, after {count:4} (MiB)"), mebibytes(daemon, "VmRSS"));
+            }
+        }
+    };
+    series("commits to each collector in turn", &|count| {
+        _ = change_one(fleet, daemon, count % fleet.size, 1000 + count)
+    });
+    series("commits to ten collectors that roll out", &|count| {
+        let gateway = 3 * (count % 10);
+        change_one(fleet, daemon, gateway, 2000 + count);
+        fleet.world.admin.mark_available(&path("Deployment", &namespace(gateway), &format!("c{gateway}-collector")));
+    });
 }
 
 /// Edits some ServiceAccounts. A repair lasts from the answer to the edit until the server has answered the daemon.

@@ -9,7 +9,7 @@ impl Samples {
     pub fn add(&mut self, name: &str, value: f64) {
         let values = self.0.entry(name.to_owned()).or_default();
         // Progress, for a run that takes most of an hour.
-        if values.is_empty() || name.ends_with("(s)") {
+        if values.is_empty() || name.starts_with("first sync") {
             eprintln!("{name}: {}", figure(value));
         }
         values.push(value);

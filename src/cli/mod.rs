@@ -83,6 +83,7 @@ type Outcome = Result<bool, Problem>;
 
 /// Runs the command on the process's arguments.
 pub fn main() -> ExitCode {
+    crate::heap::share_between_threads();
     let cli = Cli::parse();
     start_log(cli.log_format, cli.log_level);
     // The HTTP clients share one TLS library, and it takes its cryptography from here.

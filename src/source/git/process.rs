@@ -1,4 +1,4 @@
-//! libgit2's process-wide options, which are the only unsafe calls in the program.
+//! libgit2's process-wide options, which only unsafe calls can set.
 #![allow(unsafe_code)]
 
 use std::ffi::CString;
