@@ -69,8 +69,8 @@ pub fn afterwards(fleet: &Fleet, mut daemon: Daemon, samples: &mut Samples) {
 
     for revision in 1..=21 {
         samples.add("one changed, otelsync (ms)", change_one(fleet, &daemon, revision, revision));
+        samples.add("requests for one changed, the Lease aside", audit.beyond_the_lease().len() as f64);
     }
-    samples.add("requests for one changed, the Lease aside", audit.beyond_the_lease().len() as f64 / 21.0);
     repairs(fleet, 0, "at rest", &mut audit, samples);
 
     if fleet.size == HEADLINE {
@@ -119,7 +119,7 @@ fn many_commits(fleet: &Fleet, daemon: &Daemon, samples: &mut Samples) {
     });
 }
 
-/// Edits some ServiceAccounts. A repair lasts from the answer to the edit until the server has answered the daemon.
+/// Edits some ServiceAccounts. A repair lasts from the sending of the edit until the server has answered the daemon.
 fn repairs(fleet: &Fleet, first: usize, when: &str, audit: &mut Audit, samples: &mut Samples) {
     let account = fleet.world.admin.as_account(&fleet.world.home, "otelsync");
     let mut edits = Vec::new();
@@ -129,8 +129,8 @@ fn repairs(fleet: &Fleet, first: usize, when: &str, audit: &mut Audit, samples: 
             path("ServiceAccount", &namespace(index), &name),
             json!({"metadata": {"labels": {"app.kubernetes.io/part-of": "drift"}}}),
         );
-        samples.add(&format!("bare PATCH {when} (ms)"), milliseconds(|| drop(account.patch(&path, "someone", edit))));
         edits.push((name, Timestamp::now()));
+        samples.add(&format!("bare PATCH {when} (ms)"), milliseconds(|| drop(account.patch(&path, "someone", edit))));
         std::thread::sleep(Duration::from_millis(20));
     }
     until("all are repaired", || {
