@@ -7,7 +7,6 @@ use std::time::Instant;
 
 use serde_json::Value;
 
-use crate::HEADLINE;
 use crate::fleet::Fleet;
 use crate::harness::process::output;
 use crate::harness::tools;
@@ -31,9 +30,7 @@ pub fn flux(fleet: &Fleet, binary: &Path, file: &Path) -> f64 {
 pub fn measure(fleet: &Fleet, peer: &str, samples: &mut Samples, apply: impl Fn(&Path) -> f64) {
     let file = fleet.render();
     samples.add(&format!("first sync, {peer} (s)"), apply(&file));
-    if fleet.size <= HEADLINE {
-        samples.add(&format!("nothing changed, {peer} (s)"), apply(&file));
-        fleet.write(0, 1);
-        samples.add(&format!("one changed, {peer} (s)"), apply(&fleet.render()));
-    }
+    samples.add(&format!("nothing changed, {peer} (s)"), apply(&file));
+    fleet.write(0, 1);
+    samples.add(&format!("one changed, {peer} (s)"), apply(&fleet.render()));
 }
