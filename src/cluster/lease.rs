@@ -8,6 +8,7 @@ use super::api::{Api, Call};
 use super::error::ApiError;
 use super::fence::Clearance;
 use super::objects::{Target, built_in};
+use super::seen::compare_versions;
 use super::state::BOOKKEEPER;
 use super::watch;
 use crate::object::{Instance, Kind, ObjectId, text};
@@ -129,12 +130,17 @@ impl Lease {
         let mut pause = self.duration / 5;
         let mut cause = "it was not renewed in time".to_owned();
         while let Some(deadline) = self.api.fence.closes_at().filter(|deadline| Instant::now() < *deadline) {
-            let patience = self.duration / 4;
+            let (patience, before) = (self.duration / 4, self.version().unwrap_or_default().to_owned());
             let renewal = async {
                 tokio::time::sleep(pause).await;
                 tokio::time::timeout(patience, self.renew()).await.unwrap_or(Err(super::api::timed_out(patience)))
             };
             match tokio::time::timeout_at(deadline.into(), renewal).await {
+                // A watch from a version that is yet to come just stays silent, so only a new term sees what is there.
+                _ if self.version().is_some_and(|now| compare_versions(now, &before).is_lt()) => {
+                    cause = "the cluster was restored to an earlier state".to_owned();
+                    break;
+                }
                 Ok(Ok(None)) => pause = self.duration / 5,
                 Ok(Ok(Some(rival))) => {
                     cause = format!("{} holds it", rival.identity);

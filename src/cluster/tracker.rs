@@ -206,10 +206,6 @@ impl Sink for ObjectSink {
         Ok(())
     }
 
-    fn rewind(&mut self) {
-        self.live.relisted(&self.scope, None, &HashSet::new());
-    }
-
     fn health(&mut self, error: Option<&ApiError>) {
         self.standings.lock().insert(self.scope.clone(), error.cloned().map_or(Standing::Current, Standing::Behind));
     }

@@ -27,8 +27,6 @@ pub trait Sink {
     fn listed(&mut self, object: &[u8]) -> Result<(), ApiError>;
     fn end_list(&mut self, version: &str);
     fn watched(&mut self, object: &[u8], is_gone: bool) -> Result<(), ApiError>;
-    /// The cluster was restored to an earlier state, so what is known is from a future that never was.
-    fn rewind(&mut self) {}
     /// Called with the error when the watch falls behind, and without when it is current again.
     fn health(&mut self, _error: Option<&ApiError>) {}
 }
@@ -133,10 +131,6 @@ impl<S: Sink> Watch<S> {
             match self.resume(&mut version, stream.take()).await {
                 Err(error) if is_final(&error) => return error,
                 Err(error) if error.code() == 410 => version = None,
-                Err(error) if error.has_cause("ResourceVersionTooLarge") => {
-                    self.sink.rewind();
-                    version = None;
-                }
                 Err(error) => self.sink.health(Some(&error)),
                 Ok(()) => {}
             }

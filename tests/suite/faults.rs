@@ -53,22 +53,21 @@ fn a_restart_of_the_api_server_is_routine() {
 }
 
 #[test]
-fn a_cluster_that_is_restored_from_a_backup_is_brought_forward_again() {
+fn a_cluster_that_is_restored_from_a_backup_is_brought_forward_again_even_within_one_lease() {
     let plane = Plane::start(Controllers::None);
     let mut world = World::on(&plane);
-    world.set("lease-duration", "3s").push("a.yaml", gateway("a"));
+    world.set("lease-duration", "60s").push("a.yaml", gateway("a"));
     world.run(&["sync"]).expect(0);
     let backup = world.folder.join("backup");
     plane.restart_etcd(|data| drop(output(Command::new("cp").arg("-R").arg(data).arg(&backup))));
+    // The restored server's own start must not carry its version past the one that the daemon knows.
+    (0..50).for_each(|index| drop(world.put(&manifest("ConfigMap", &format!("other{index}"), json!({})))));
 
     world.write("b.yaml", gateway("b"));
     world.push("a.yaml", collector("a", json!({"replicas": 3})));
     let daemon = world.start();
     daemon.sync();
-    plane.restart_etcd(|data| {
-        eventually("the outage has outlasted the Lease", || !daemon.is_leader());
-        std::fs::remove_dir_all(data).and_then(|()| std::fs::rename(&backup, data)).unwrap();
-    });
+    plane.restart_etcd(|data| std::fs::remove_dir_all(data).and_then(|()| std::fs::rename(&backup, data)).unwrap());
     eventually("the newest commit is back", || {
         world.get("Deployment", "a-collector")["spec"]["replicas"] == 3 && world.has("Deployment", "b-collector")
     });
@@ -128,6 +127,29 @@ fn a_repair_never_overwrites_a_newer_commit() {
     drop(release);
     daemon.await_commit(&newer);
     assert_eq!(world.get("Deployment", "a-collector")["spec"]["replicas"], 3);
+}
+
+#[test]
+fn a_repair_of_a_broken_unit_that_keeps_failing_is_tried_ever_more_seldom() {
+    let mut world = World::new();
+    let proxy = world.proxy();
+    world.push("a.yaml", gateway("a"));
+    let daemon = world.start();
+    daemon.sync();
+    world.push("a.yaml", "spec: [");
+    daemon.failing_sync();
+    let times = Arc::new(Mutex::new(Vec::new()));
+    let seen = times.clone();
+    proxy.set(move |request| {
+        let is_the_repair = request.method == "PATCH" && request.target.contains("/serviceaccounts/");
+        seen.lock().unwrap().extend(is_the_repair.then(Instant::now));
+        if is_the_repair { Fault::Refuse(422) } else { Fault::None }
+    });
+    world.admin.delete(&world.path("ServiceAccount", "a-collector"));
+    let gap = until("it was tried four times", || times.lock().unwrap().get(2..4).map(|pair| pair[1] - pair[0]));
+    assert!(gap >= Duration::from_secs(1), "{gap:?}");
+    proxy.heal();
+    eventually("it is repaired", || world.has("ServiceAccount", "a-collector"));
 }
 
 #[test]
