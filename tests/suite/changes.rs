@@ -73,6 +73,28 @@ fn a_strategy_a_role_ref_and_headlessness_can_change() {
     assert_eq!(world.state()["replacements"], json!([]));
 }
 
+#[test]
+fn a_replacement_that_a_finalizer_holds_up_blocks_nothing_and_ends_by_itself() {
+    let world = World::new();
+    let service =
+        |address: Value| manifest("Service", "s", json!({"spec": {"clusterIP": address, "ports": [{"port": 1}]}}));
+    let finalize = |finalizers: Value| {
+        world.admin.patch(&world.path("Service", "s"), "someone", json!({"metadata": {"finalizers": finalizers}}))
+    };
+    world.push("service.yaml", service(Value::Null));
+    let daemon = world.start();
+    daemon.sync();
+    finalize(json!(["example.com/wait"]));
+    world.write("a.yaml", gateway("a"));
+    world.push("service.yaml", service(json!("None")));
+    daemon.try_sync();
+    assert!(world.has("Deployment", "a-collector"));
+    assert_mentions(daemon.await_state("s", "Progressing"), &["the old one is not gone yet"]);
+    finalize(Value::Null);
+    eventually("the new one is there", || world.get("Service", "s")["spec"]["clusterIP"] == "None");
+    eventually("the state is clear", || world.state()["replacements"] == json!([]));
+}
+
 fn stateful(size: &str) -> Value {
     let claim = json!({"metadata": {"name": "data"}, "spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": size}}}});
     collector("a", json!({"mode": "statefulset", "volumeClaimTemplates": [claim]}))

@@ -151,6 +151,28 @@ fn an_object_made_anew_since_we_looked_stays() {
 }
 
 #[test]
+fn letting_go_of_a_shared_namespace_does_not_bring_it_back() {
+    let mut world = fleet(2);
+    let (proxy, name) = (world.proxy(), format!("{}-shared", world.ns));
+    world.admin.create_namespace(&name);
+    world.push("fleet/namespace.yaml", manifest("Namespace", &name, json!({"metadata": {"labels": {"team": "a"}}})));
+    world.run(&["sync"]).expect(0);
+    let (admin, namespace) = (world.admin.clone(), path("Namespace", "", &name));
+    let doomed = namespace.clone();
+    proxy.set(move |request| {
+        if request.method == "PATCH" && request.target.starts_with(&doomed) && admin.has(&doomed) {
+            admin.delete(&doomed);
+            let emptied = merged(admin.get(&doomed), json!({"spec": {"finalizers": []}}));
+            admin.send(reqwest::Method::PUT, &format!("{doomed}/finalize"), "application/json", Some(&emptied));
+        }
+        Fault::None
+    });
+    world.push_removal("fleet/namespace.yaml");
+    world.run(&["sync"]).expect(0);
+    assert_eq!(world.admin.get(&namespace), Value::Null);
+}
+
+#[test]
 fn a_large_prune_is_held_through_commits_and_restarts_until_it_is_confirmed() {
     let world = fleet(6);
     (1..6).for_each(|index| world.repo.remove(&format!("fleet/c{index}.yaml")));
