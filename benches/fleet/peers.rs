@@ -17,8 +17,10 @@ fn as_account<'a>(fleet: &Fleet, command: &'a mut Command) -> &'a mut Command {
 }
 
 pub fn kubectl(fleet: &Fleet, file: &Path) -> f64 {
+    // The pinned release and not the one on PATH, so that runs can be compared.
+    let mut kubectl = Command::new(tools::install("kubectl"));
     let began = Instant::now();
-    output(as_account(fleet, &mut tools::command("kubectl")).args(["apply", "--server-side", "--filename"]).arg(file));
+    output(as_account(fleet, &mut kubectl).args(["apply", "--server-side", "--filename"]).arg(file));
     began.elapsed().as_secs_f64()
 }
 

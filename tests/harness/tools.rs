@@ -38,7 +38,8 @@ pub fn command(program: &str) -> Command {
     Command::new(find(program))
 }
 
-fn install(program: &str) -> PathBuf {
+/// Our own copy, whatever is on `PATH`.
+pub fn install(program: &str) -> PathBuf {
     let packages = packages(program);
     let prefix = cache().join(packages[0].replace('=', "-"));
     let lock = File::create(cache().join("lock")).unwrap();
