@@ -35,7 +35,13 @@ fn main() {
     let flux = (!std::env::args().any(|argument| argument == "--alone"))
         .then(|| harness::tools::build_go("benches/flux-apply", ""));
     let width = best_width();
-    report::print(&sizes.into_iter().map(|size| (size, measure(size, width, flux.as_deref()))).collect::<Vec<_>>());
+    let mut results = Vec::new();
+    for size in sizes {
+        results.push((size, measure(size, width, flux.as_deref())));
+        // The largest fleet takes longest, and a run that is stopped there still has the others.
+        report::print(&results);
+        println!();
+    }
 }
 
 /// How many requests at once make the floor fastest.
