@@ -201,7 +201,7 @@ spec:
               memory: 256Mi
             requests:
               cpu: 20m
-              memory: 64Mi
+              memory: 48Mi
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

@@ -83,7 +83,7 @@ http:
 
 # The request covers 1,000 collectors; see docs/performance.md.
 resources:
-  requests: {cpu: 20m, memory: 64Mi}
+  requests: {cpu: 20m, memory: 48Mi}
   limits: {memory: 256Mi}
 
 podAnnotations: {}
