@@ -41,10 +41,12 @@ impl Discovery {
         let find = |answer: &Answer| {
             Ok(answer.resources.as_ref().map_err(Clone::clone)?.iter().find(|found| found.kind == *kind).cloned())
         };
+        // The wait for a turn doesn't age an answer, or a slow server would be asked again by each who waited.
+        let began = Instant::now();
         let remembered = || {
             let answers = self.answers.lock();
             let answer = answers.get(&api_version)?;
-            Some(find(answer)).filter(|found| matches!(found, Ok(Some(_))) || answer.when.elapsed() < SHARED_ANSWER)
+            Some(find(answer)).filter(|found| matches!(found, Ok(Some(_))) || began < answer.when + SHARED_ANSWER)
         };
         if let Some(found) = remembered() {
             return found;

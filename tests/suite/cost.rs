@@ -1,7 +1,9 @@
 //! What a fleet asks of the API server, counted in its audit log.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
 use parking_lot::RwLock;
 
@@ -27,9 +29,32 @@ fn a_first_sync_costs_one_request_an_object_and_creates_roles_before_bindings() 
 
         let times = |resource| writes.iter().filter(move |write| write.resource == resource).map(|write| write.time);
         assert!(times("clusterroles").max().unwrap() < times("clusterrolebindings").min().unwrap());
-        others.len()
+        let mut counts = BTreeMap::<_, usize>::new();
+        for request in &others {
+            let what = if request.resource.is_empty() { &request.uri } else { &request.resource };
+            *counts.entry(format!("{} {what}", request.verb)).or_default() += 1;
+        }
+        counts
     };
     assert_eq!(overhead(20), overhead(1));
+}
+
+#[test]
+fn a_slow_server_is_asked_once_about_a_group_that_it_lacks() {
+    let (world, proxy) = patient_world();
+    let asked = Arc::new(AtomicUsize::new(0));
+    let count = asked.clone();
+    proxy.set(move |request| {
+        // The group has two kinds, and the second is looked up behind other groups.
+        count.fetch_add(request.target.starts_with("/apis/cert-manager.io/v1?").into(), Ordering::SeqCst);
+        if request.target.contains("/v1?") {
+            std::thread::sleep(Duration::from_millis(250));
+        }
+        Fault::None
+    });
+    world.push("a.yaml", gateway("a"));
+    world.start().sync();
+    assert_eq!(asked.load(Ordering::SeqCst), 1);
 }
 
 #[test]
