@@ -42,19 +42,17 @@ fn a_first_sync_costs_one_request_an_object_and_creates_roles_before_bindings() 
 #[test]
 fn a_slow_server_is_asked_once_about_a_group_that_it_lacks() {
     let (world, proxy) = patient_world();
-    let asked = Arc::new(AtomicUsize::new(0));
-    let count = asked.clone();
-    proxy.set(move |request| {
-        // The group has two kinds, and the second is looked up behind other groups.
-        count.fetch_add(request.target.starts_with("/apis/cert-manager.io/v1?").into(), Ordering::SeqCst);
+    proxy.set(|request| {
         if request.target.contains("/v1?") {
             std::thread::sleep(Duration::from_millis(250));
         }
         Fault::None
     });
     world.push("a.yaml", gateway("a"));
+    let mut audit = world.audit();
     world.start().sync();
-    assert_eq!(asked.load(Ordering::SeqCst), 1);
+    // The group has two kinds, and the second is looked up behind other groups.
+    assert_eq!(audit.take().iter().filter(|request| request.uri.starts_with("/apis/cert-manager.io/v1?")).count(), 1);
 }
 
 #[test]
