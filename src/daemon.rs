@@ -38,11 +38,17 @@ impl Replica {
                 () = shutdown.cancelled() => break,
             };
             hub.set_role(Role::Leader(engine.clone()));
-            hub.queue.push(if hub.is_scheduled { Reason::Upkeep } else { Reason::Start });
+            hub.queue.push(if hub.is_scheduled {
+                Reason::Upkeep
+            } else {
+                Reason::Start
+            });
             let passes = Passes::new(engine.clone(), self.reader.clone());
             let ending = async {
                 shutdown.cancelled().await;
-                tokio::time::timeout(FAREWELL, engine.wind_down()).await.ok();
+                tokio::time::timeout(FAREWELL, engine.wind_down())
+                    .await
+                    .ok();
             };
             let lost = tokio::select! {
                 never = serve_queue(passes, &hub.queue, self.poster.as_deref()) => match never {},
@@ -67,7 +73,12 @@ impl Replica {
                 Err(problem) => self.hub.set_role(Role::Blocked(problem)),
             }
             release(&self.api, &mut self.lease).await;
-            tokio::time::sleep(backoff::delay(failures, Duration::from_millis(250), Duration::from_secs(10))).await;
+            tokio::time::sleep(backoff::delay(
+                failures,
+                Duration::from_millis(250),
+                Duration::from_secs(10),
+            ))
+            .await;
             failures += 1;
         }
     }
@@ -87,12 +98,20 @@ impl Replica {
 }
 
 pub async fn acquire(lease: &mut Lease) -> Result<Attempt, Problem> {
-    lease.try_acquire().await.map_err(|error| error.problem(format!("take {}", lease.id())))
+    lease
+        .try_acquire()
+        .await
+        .map_err(|error| error.problem(format!("take {}", lease.id())))
 }
 
 /// Hands the Lease over, if it is held.
 pub async fn release(api: &Api, lease: &mut Lease) {
-    if api.fence.closes_at().is_some() && !matches!(tokio::time::timeout(FAREWELL, lease.release()).await, Ok(Ok(()))) {
+    if api.fence.closes_at().is_some()
+        && !matches!(
+            tokio::time::timeout(FAREWELL, lease.release()).await,
+            Ok(Ok(()))
+        )
+    {
         tracing::warn!("the Lease could not be released, so a successor waits for it to run out");
     }
 }

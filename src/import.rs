@@ -31,13 +31,17 @@ pub async fn survey(api: &Api, namespaces: &[String]) -> Result<Survey, Problem>
         for namespace in scopes {
             let keep = |item: &[u8]| {
                 let mut object: Value = parse(item)?;
-                (object["apiVersion"], object["kind"]) = (resource.api_version().into(), (*resource.kind.name).into());
+                (object["apiVersion"], object["kind"]) =
+                    (resource.api_version().into(), (*resource.kind.name).into());
                 found.push(object);
                 Ok(())
             };
-            let listed =
-                watch::list(api, &Call::on("list", resource, namespace, None).query("labelSelector", selector), keep)
-                    .await;
+            let listed = watch::list(
+                api,
+                &Call::on("list", resource, namespace, None).query("labelSelector", selector),
+                keep,
+            )
+            .await;
             listed.map_err(|error| {
                 Problem::error(format!("can't list {}: {error}", resource.plural))
                     .fix("use an account that may, or narrow --namespaces")
@@ -52,8 +56,14 @@ pub async fn survey(api: &Api, namespaces: &[String]) -> Result<Survey, Problem>
             .await
             .map_err(|error| error.problem(format!("look up {kind}")))
     };
-    let absent = || Problem::error(format!("the cluster doesn't serve {COLLECTOR_KIND}")).fix("check --context");
-    let collectors = list(&served(V1BETA1, COLLECTOR_KIND).await?.ok_or_else(absent)?, "").await?;
+    let absent = || {
+        Problem::error(format!("the cluster doesn't serve {COLLECTOR_KIND}")).fix("check --context")
+    };
+    let collectors = list(
+        &served(V1BETA1, COLLECTOR_KIND).await?.ok_or_else(absent)?,
+        "",
+    )
+    .await?;
     let mut workloads = Vec::new();
     for kind in ["Deployment", "DaemonSet", "StatefulSet"] {
         workloads.extend(list(built_in("apps/v1", kind), crate::render::POD_SELECTOR).await?);
@@ -62,7 +72,11 @@ pub async fn survey(api: &Api, namespaces: &[String]) -> Result<Survey, Problem>
     if let Some(keda) = served("keda.sh/v1alpha1", "ScaledObject").await? {
         scalers.extend(list(&keda, "").await?);
     }
-    Ok(Survey { collectors, workloads, scalers })
+    Ok(Survey {
+        collectors,
+        workloads,
+        scalers,
+    })
 }
 
 fn is_empty(value: &Value) -> bool {
@@ -74,11 +88,22 @@ fn is_empty(value: &Value) -> bool {
 
 impl Survey {
     /// The workload that runs a part of `collector`, and its image.
-    fn running(&self, collector: &Value, suffix: &str, container: &str) -> Option<(&Value, &Value)> {
-        let (metadata, name) =
-            (&collector["metadata"], format!("{}{suffix}", text(&collector["metadata"]["name"]).replace('.', "-")));
+    fn running(
+        &self,
+        collector: &Value,
+        suffix: &str,
+        container: &str,
+    ) -> Option<(&Value, &Value)> {
+        let (metadata, name) = (
+            &collector["metadata"],
+            format!(
+                "{}{suffix}",
+                text(&collector["metadata"]["name"]).replace('.', "-")
+            ),
+        );
         let is_it = |workload: &&Value| {
-            workload["metadata"]["namespace"] == metadata["namespace"] && workload["metadata"]["name"] == name
+            workload["metadata"]["namespace"] == metadata["namespace"]
+                && workload["metadata"]["name"] == name
         };
         let workload = self.workloads.iter().find(is_it)?;
         Some((
@@ -92,8 +117,14 @@ impl Survey {
     /// The definition to commit, unless the collector needs the operator.
     pub fn definition(&self, collector: &Value, warnings: &mut Vec<Problem>) -> Option<Value> {
         let (metadata, mut spec) = (&collector["metadata"], collector["spec"].clone());
-        let unit = format!("{}/{}", text(&metadata["namespace"]), text(&metadata["name"]));
-        let mut warn = |cause: String, fix: &str| warnings.push(Problem::warning(cause).fix(fix).of_unit(&unit));
+        let unit = format!(
+            "{}/{}",
+            text(&metadata["namespace"]),
+            text(&metadata["name"])
+        );
+        let mut warn = |cause: String, fix: &str| {
+            warnings.push(Problem::warning(cause).fix(fix).of_unit(&unit))
+        };
         if spec["mode"] == "sidecar" || !spec.is_object() {
             warn(
                 "a sidecar needs the OpenTelemetry Operator, so it is left out".to_owned(),
@@ -102,22 +133,35 @@ impl Survey {
             return None;
         }
         let running = self.running(collector, "-collector", COLLECTOR_CONTAINER);
-        match running.map(|(_, image)| image).or(collector["status"].get("image")).or(collector["spec"].get("image")) {
+        match running
+            .map(|(_, image)| image)
+            .or(collector["status"].get("image"))
+            .or(collector["spec"].get("image"))
+        {
             Some(image) => spec["image"] = image.clone(),
             None => warn("no running image was found".to_owned(), "set `spec.image`"),
         }
         if spec["targetAllocator"]["enabled"] != true {
             remove(&mut spec, "targetAllocator");
-        } else if let Some((_, image)) = self.running(collector, "-targetallocator", ALLOCATOR_CONTAINER) {
+        } else if let Some((_, image)) =
+            self.running(collector, "-targetallocator", ALLOCATOR_CONTAINER)
+        {
             spec["targetAllocator"]["image"] = image.clone();
         }
-        let mut is_scaled = !spec["autoscaler"]["maxReplicas"].is_null() || spec["mode"] == "daemonset";
-        for scaler in self.scalers.iter().filter(|scaler| scaler["metadata"]["namespace"] == metadata["namespace"]) {
+        let mut is_scaled =
+            !spec["autoscaler"]["maxReplicas"].is_null() || spec["mode"] == "daemonset";
+        for scaler in self
+            .scalers
+            .iter()
+            .filter(|scaler| scaler["metadata"]["namespace"] == metadata["namespace"])
+        {
             let target = &scaler["spec"]["scaleTargetRef"];
-            let aims_at_resource = target["kind"] == COLLECTOR_KIND && target["name"] == metadata["name"];
+            let aims_at_resource =
+                target["kind"] == COLLECTOR_KIND && target["name"] == metadata["name"];
             is_scaled |= aims_at_resource
                 || running.is_some_and(|(workload, _)| {
-                    target["name"] == workload["metadata"]["name"] && target["kind"] != COLLECTOR_KIND
+                    target["name"] == workload["metadata"]["name"]
+                        && target["kind"] != COLLECTOR_KIND
                 });
             // The operator's own is taken over and turned, and KEDA's follows its ScaledObject.
             if aims_at_resource && items(&scaler["metadata"]["ownerReferences"]).is_empty() {
@@ -130,7 +174,10 @@ impl Survey {
             }
         }
         // `unmanaged` is how the operator is told to let go, and must not carry over.
-        for field in ["managementState", "upgradeStrategy"].into_iter().chain(is_scaled.then_some("replicas")) {
+        for field in ["managementState", "upgradeStrategy"]
+            .into_iter()
+            .chain(is_scaled.then_some("replicas"))
+        {
             remove(&mut spec, field);
         }
         if let Some(fields) = spec.as_object_mut() {
@@ -148,6 +195,8 @@ impl Survey {
                 kept[section][key] = value.clone();
             }
         }
-        Some(json!({"apiVersion": collector["apiVersion"], "kind": COLLECTOR_KIND, "metadata": kept, "spec": spec}))
+        Some(
+            json!({"apiVersion": collector["apiVersion"], "kind": COLLECTOR_KIND, "metadata": kept, "spec": spec}),
+        )
     }
 }

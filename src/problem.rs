@@ -41,7 +41,15 @@ fn is_zero(number: &u32) -> bool {
 
 impl Problem {
     pub fn error(cause: impl Into<String>) -> Self {
-        Self { file: None, line: 0, column: 0, severity: Severity::Error, unit: None, cause: cause.into(), fix: None }
+        Self {
+            file: None,
+            line: 0,
+            column: 0,
+            severity: Severity::Error,
+            unit: None,
+            cause: cause.into(),
+            fix: None,
+        }
     }
 
     pub fn warning(cause: impl Into<String>) -> Self {
@@ -49,27 +57,48 @@ impl Problem {
     }
 
     pub fn into_warning(self) -> Self {
-        Self { severity: Severity::Warning, ..self }
+        Self {
+            severity: Severity::Warning,
+            ..self
+        }
     }
 
     pub fn fix(self, fix: impl Into<String>) -> Self {
-        Self { fix: Some(fix.into()), ..self }
+        Self {
+            fix: Some(fix.into()),
+            ..self
+        }
     }
 
     pub fn at(self, position: Position) -> Self {
-        Self { line: position.line, column: position.column, ..self }
+        Self {
+            line: position.line,
+            column: position.column,
+            ..self
+        }
     }
 
     pub fn in_file(self, file: &str) -> Self {
-        Self { file: Some(file.into()), ..self }
+        Self {
+            file: Some(file.into()),
+            ..self
+        }
     }
 
     pub fn of_unit(self, unit: &str) -> Self {
-        Self { unit: Some(unit.into()), ..self }
+        Self {
+            unit: Some(unit.into()),
+            ..self
+        }
     }
 
     /// Offers the candidate that `written` is most likely a typo of, or else `otherwise`.
-    pub fn suggest<'a>(self, written: &str, candidates: impl IntoIterator<Item = &'a str>, otherwise: &str) -> Self {
+    pub fn suggest<'a>(
+        self,
+        written: &str,
+        candidates: impl IntoIterator<Item = &'a str>,
+        otherwise: &str,
+    ) -> Self {
         match closest(written, candidates) {
             Some(meant) => self.fix(format!("did you mean `{meant}`?")),
             None => self.fix(otherwise),
@@ -83,13 +112,20 @@ impl Problem {
     /// `file:line:column`, as far as it is known.
     pub fn place(&self) -> Option<String> {
         let file = self.file.as_deref()?;
-        Some(if self.line == 0 { file.to_owned() } else { format!("{file}:{}:{}", self.line, self.column) })
+        Some(if self.line == 0 {
+            file.to_owned()
+        } else {
+            format!("{file}:{}:{}", self.line, self.column)
+        })
     }
 }
 
 impl fmt::Display for Problem {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for prefix in [self.place().as_deref(), self.unit.as_deref()].into_iter().flatten() {
+        for prefix in [self.place().as_deref(), self.unit.as_deref()]
+            .into_iter()
+            .flatten()
+        {
             write!(out, "{prefix}: ")?;
         }
         out.write_str(&self.cause)?;
@@ -100,13 +136,21 @@ impl fmt::Display for Problem {
 impl std::error::Error for Problem {}
 
 /// The candidate within a typo's distance of `written`.
-pub fn closest<'a>(written: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+pub fn closest<'a>(
+    written: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+) -> Option<&'a str> {
     let written = written.to_lowercase();
     let reach = (written.len() / 4).clamp(1, 3);
     candidates
         .into_iter()
         .filter(|candidate| candidate.len().abs_diff(written.len()) <= reach)
-        .map(|candidate| (strsim::osa_distance(&written, &candidate.to_lowercase()), candidate))
+        .map(|candidate| {
+            (
+                strsim::osa_distance(&written, &candidate.to_lowercase()),
+                candidate,
+            )
+        })
         .filter(|(distance, _)| *distance <= reach)
         .min()
         .map(|(_, candidate)| candidate)
@@ -114,21 +158,31 @@ pub fn closest<'a>(written: &str, candidates: impl IntoIterator<Item = &'a str>)
 
 /// The innermost error, which is the one that says what happened.
 pub fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string()
+    std::iter::successors(Some(error), |error| error.source())
+        .last()
+        .unwrap_or(error)
+        .to_string()
 }
 
 /// Spells out control characters, so that a user's text can't move a terminal's cursor or forge a log line.
 pub fn one_line(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for character in text.chars() {
-        if character.is_control() { shown.extend(character.escape_default()) } else { shown.push(character) }
+        if character.is_control() {
+            shown.extend(character.escape_default())
+        } else {
+            shown.push(character)
+        }
     }
     shown
 }
 
 /// As [`one_line`], for text whose line breaks are meant.
 pub fn printable(text: &str) -> String {
-    text.split('\n').map(one_line).collect::<Vec<_>>().join("\n")
+    text.split('\n')
+        .map(one_line)
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 /// At most `limit` bytes of `text`, ending in an ellipsis where it was cut.
@@ -136,7 +190,10 @@ pub fn shorten(text: &str, limit: usize) -> String {
     if text.len() <= limit {
         return text.to_owned();
     }
-    format!("{}…", &text[..text.floor_char_boundary(limit.saturating_sub('…'.len_utf8()))])
+    format!(
+        "{}…",
+        &text[..text.floor_char_boundary(limit.saturating_sub('…'.len_utf8()))]
+    )
 }
 
 #[cfg(test)]
@@ -146,7 +203,11 @@ mod tests {
     #[test]
     fn suggests_only_near_misses() {
         let fields = ["replicas", "resources", "mode"];
-        for (written, want) in [("replcias", Some("replicas")), ("Mode", Some("mode")), ("colour", None)] {
+        for (written, want) in [
+            ("replcias", Some("replicas")),
+            ("Mode", Some("mode")),
+            ("colour", None),
+        ] {
             assert_eq!(closest(written, fields), want, "{written}");
         }
     }

@@ -10,7 +10,8 @@ pub const HIDDEN: &str = "(hidden)";
 pub fn read(file: &Path) -> Result<String, Problem> {
     let name = file.display();
     let text = std::fs::read_to_string(file).map_err(|error| {
-        Problem::error(format!("can't read {name}: {error}")).fix("check the path and its permissions")
+        Problem::error(format!("can't read {name}: {error}"))
+            .fix("check the path and its permissions")
     })?;
     match text.trim() {
         "" => Err(Problem::error(format!("{name} is empty")).fix("put the secret in it")),
@@ -24,9 +25,13 @@ pub fn hide(text: &str, secrets: impl IntoIterator<Item = impl AsRef<str>>) -> S
     // A shorter one is likelier to be a word of the message than a credential.
     secrets.retain(|secret| secret.as_ref().len() >= 4);
     secrets.sort_by_key(|secret| std::cmp::Reverse(secret.as_ref().len()));
-    let text = secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret.as_ref(), HIDDEN));
+    let text = secrets.iter().fold(text.to_owned(), |text, secret| {
+        text.replace(secret.as_ref(), HIDDEN)
+    });
     let without_login = |rest: &str| {
-        let authority = &rest[..rest.find(|end: char| end == '/' || end.is_whitespace()).unwrap_or(rest.len())];
+        let authority = &rest[..rest
+            .find(|end: char| end == '/' || end.is_whitespace())
+            .unwrap_or(rest.len())];
         match authority.rfind('@').filter(|at| authority[..*at] != *"git") {
             Some(at) => format!("://{HIDDEN}{}", &rest[at..]),
             None => format!("://{rest}"),
@@ -47,7 +52,10 @@ const CREDENTIAL_ENDINGS: &[&str] = &[
 pub fn names_a_credential(key: &str) -> bool {
     let key = key.to_lowercase().replace(['_', '-', '.'], "");
     // Datadog's is `key` under `api`.
-    key == "api" || CREDENTIAL_ENDINGS.iter().any(|ending| key.ends_with(ending))
+    key == "api"
+        || CREDENTIAL_ENDINGS
+            .iter()
+            .any(|ending| key.ends_with(ending))
 }
 
 /// Whether a value holds a pair such as `password=…`.

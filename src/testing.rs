@@ -10,17 +10,38 @@ use crate::source::{File, Revision, Snapshot};
 /// The same cases on every run. `PROPTEST_CASES` asks for more, with a new seed.
 pub fn seeded(cases: u32) -> Config {
     match std::env::var_os("PROPTEST_CASES") {
-        Some(_) => Config { failure_persistence: None, ..Config::default() },
-        None => Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() },
+        Some(_) => Config {
+            failure_persistence: None,
+            ..Config::default()
+        },
+        None => Config {
+            cases,
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..Config::default()
+        },
     }
 }
 
 pub fn compile_with(files: &[(&str, &str)], ceiling: Option<Ceiling>) -> Desired {
-    let file = |(path, text): &(&str, &str)| File { path: (*path).into(), content: Ok((*text).to_owned().into()) };
-    let revision =
-        Revision { id: crate::object::Digest::of(format!("{files:?}").as_bytes()).to_string(), ..Revision::default() };
-    let snapshot = Snapshot { revision, files: files.iter().map(file).collect(), missing: None };
-    Compiler::new(Settings { ceiling, ..Settings::default() }).compile(&snapshot, &Default::default())
+    let file = |(path, text): &(&str, &str)| File {
+        path: (*path).into(),
+        content: Ok((*text).to_owned().into()),
+    };
+    let revision = Revision {
+        id: crate::object::Digest::of(format!("{files:?}").as_bytes()).to_string(),
+        ..Revision::default()
+    };
+    let snapshot = Snapshot {
+        revision,
+        files: files.iter().map(file).collect(),
+        missing: None,
+    };
+    Compiler::new(Settings {
+        ceiling,
+        ..Settings::default()
+    })
+    .compile(&snapshot, &Default::default())
 }
 
 pub fn compile(files: &[(&str, &str)]) -> Desired {
@@ -29,7 +50,11 @@ pub fn compile(files: &[(&str, &str)]) -> Desired {
 
 /// A definition in the namespace `ns`. `spec` holds its fields besides the image, in YAML's flow style.
 pub fn definition(name: &str, spec: &str) -> String {
-    let image = if spec.contains("image:") { "" } else { "image: 'c:0.165.0'," };
+    let image = if spec.contains("image:") {
+        ""
+    } else {
+        "image: 'c:0.165.0',"
+    };
     format!(
         "apiVersion: opentelemetry.io/v1beta1\nkind: OpenTelemetryCollector\nmetadata: {{name: '{name}', namespace: ns}}\nspec: {{{image} {spec}}}\n"
     )
@@ -43,12 +68,17 @@ pub fn config(components: &str) -> String {
             config[filler] = json!({"nop": {}});
         }
     }
-    let ids = |section: &str| crate::object::entries(&config[section]).map(|(id, _)| id.clone()).collect::<Vec<_>>();
-    let pipeline =
-        json!({"receivers": ids("receivers"), "processors": ids("processors"), "exporters": ids("exporters")});
+    let ids = |section: &str| {
+        crate::object::entries(&config[section])
+            .map(|(id, _)| id.clone())
+            .collect::<Vec<_>>()
+    };
+    let pipeline = json!({"receivers": ids("receivers"), "processors": ids("processors"), "exporters": ids("exporters")});
     let extensions = ids("extensions");
-    (config["service"]["extensions"], config["service"]["pipelines"]) =
-        (extensions.into(), json!({"metrics": pipeline}));
+    (
+        config["service"]["extensions"],
+        config["service"]["pipelines"],
+    ) = (extensions.into(), json!({"metrics": pipeline}));
     format!("config: {config}")
 }
 
@@ -59,14 +89,26 @@ pub fn unit(spec: &str, components: &str) -> Unit {
 
 pub fn only_unit(text: &str) -> Unit {
     let desired = compile(&[("c.yaml", text)]);
-    desired.units.values().next().map(|unit| (**unit).clone()).unwrap_or_else(|| panic!("{:?}", desired.opaque))
+    desired
+        .units
+        .values()
+        .next()
+        .map(|unit| (**unit).clone())
+        .unwrap_or_else(|| panic!("{:?}", desired.opaque))
 }
 
 pub fn body(unit: &Unit, kind: &str, name: &str) -> Value {
-    let found = unit.objects.iter().find(|object| object.id.kind.name == kind && object.id.name.starts_with(name));
+    let found = unit
+        .objects
+        .iter()
+        .find(|object| object.id.kind.name == kind && object.id.name.starts_with(name));
     found.map(|object| object.body()).unwrap_or_default()
 }
 
 pub fn problems(desired: &Desired) -> String {
-    desired.problems().iter().map(|problem| format!("{:?} {problem}\n", problem.severity)).collect()
+    desired
+        .problems()
+        .iter()
+        .map(|problem| format!("{:?} {problem}\n", problem.severity))
+        .collect()
 }

@@ -19,7 +19,10 @@ pub fn namespace(index: usize) -> String {
 impl<'a> Fleet<'a> {
     /// Whoever then applies it does so as an account with just the daemon's rights.
     pub fn new(plane: &'a Plane, size: usize) -> Self {
-        let fleet = Self { world: World::on(plane), size };
+        let fleet = Self {
+            world: World::on(plane),
+            size,
+        };
         for index in 0..size {
             fleet.write(index, 0);
             let name = namespace(index);
@@ -35,8 +38,16 @@ impl<'a> Fleet<'a> {
     /// Each `revision` is another config.
     pub fn write(&self, index: usize, revision: usize) {
         let (mode, processor, receiver) = match index % 3 {
-            0 => ("deployment", "batch", receiving("otlp", json!({"protocols": {"grpc": {}, "http": {}}}))),
-            1 => ("daemonset", "k8sattributes", receiving("kubeletstats", json!({"auth_type": "serviceAccount"}))),
+            0 => (
+                "deployment",
+                "batch",
+                receiving("otlp", json!({"protocols": {"grpc": {}, "http": {}}})),
+            ),
+            1 => (
+                "daemonset",
+                "k8sattributes",
+                receiving("kubeletstats", json!({"auth_type": "serviceAccount"})),
+            ),
             _ => ("statefulset", "batch", scraping(&[])),
         };
         let config = json!({
@@ -49,10 +60,16 @@ impl<'a> Fleet<'a> {
             "apiVersion": "opentelemetry.io/v1beta1", "kind": "OpenTelemetryCollector",
             "metadata": {"name": format!("c{index}"), "namespace": namespace(index)}, "spec": merged(spec, receiver),
         });
-        self.world.write(&format!("{}/c{index}.yaml", namespace(index)), serde_saphyr::to_string(&definition).unwrap());
+        self.world.write(
+            &format!("{}/c{index}.yaml", namespace(index)),
+            serde_saphyr::to_string(&definition).unwrap(),
+        );
     }
 
     pub fn render(&self) -> PathBuf {
-        self.world.folder.write("rendered.yaml", self.world.run(&["render", "."]).expect(0).stdout)
+        self.world.folder.write(
+            "rendered.yaml",
+            self.world.run(&["render", "."]).expect(0).stdout,
+        )
     }
 }

@@ -20,37 +20,89 @@ pub struct Floor {
     accept: &'static str,
 }
 
-pub const BARE: Floor = Floor { name: "floor", query: "", accept: "application/json" };
+pub const BARE: Floor = Floor {
+    name: "floor",
+    query: "",
+    accept: "application/json",
+};
 /// It spares the server the same work as otelsync's applies do.
-pub const LEAN: Floor = Floor { name: "lean floor", query: "&fieldValidation=Ignore", accept: METADATA_ONLY };
+pub const LEAN: Floor = Floor {
+    name: "lean floor",
+    query: "&fieldValidation=Ignore",
+    accept: METADATA_ONLY,
+};
 
 /// Returns the seconds that it takes with `width` requests at once.
-pub fn measure(fleet: &Fleet, Floor { name, query, accept }: Floor, width: usize, samples: &mut Samples) -> f64 {
-    let (plane, account) = (fleet.world.plane, fleet.world.admin.as_account(&fleet.world.home, "otelsync"));
+pub fn measure(
+    fleet: &Fleet,
+    Floor {
+        name,
+        query,
+        accept,
+    }: Floor,
+    width: usize,
+    samples: &mut Samples,
+) -> f64 {
+    let (plane, account) = (
+        fleet.world.plane,
+        fleet.world.admin.as_account(&fleet.world.home, "otelsync"),
+    );
     let authority = reqwest::Certificate::from_pem(plane.authority.as_bytes()).unwrap();
-    let http = reqwest::Client::builder().no_proxy().tls_certs_only([authority]).build().unwrap();
+    let http = reqwest::Client::builder()
+        .no_proxy()
+        .tls_certs_only([authority])
+        .build()
+        .unwrap();
     let request = |object: &Value| {
-        let url = format!("{}{}?fieldManager=floor&force=true{query}", account.url, path_of(object));
-        let request =
-            http.patch(url).bearer_auth(&account.token).header("content-type", "application/apply-patch+yaml");
+        let url = format!(
+            "{}{}?fieldManager=floor&force=true{query}",
+            account.url,
+            path_of(object)
+        );
+        let request = http
+            .patch(url)
+            .bearer_auth(&account.token)
+            .header("content-type", "application/apply-patch+yaml");
         request.header("accept", accept).body(object.to_string())
     };
     let mut stages: [Vec<_>; 3] = Default::default();
     for object in documents(&fs::read_to_string(fleet.render()).unwrap()) {
         // An account without `bind` can bind only a role that exists.
-        let stage = usize::from(object["kind"] != "Namespace") + usize::from(object["roleRef"].is_object());
+        let stage =
+            usize::from(object["kind"] != "Namespace") + usize::from(object["roleRef"].is_object());
         stages[stage].push(request(&object));
     }
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-    let (plane_before, own_before, began) = (plane_cpu_seconds(plane), cpu_seconds(process::id()), Instant::now());
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .unwrap();
+    let (plane_before, own_before, began) = (
+        plane_cpu_seconds(plane),
+        cpu_seconds(process::id()),
+        Instant::now(),
+    );
     for requests in stages {
-        runtime.block_on(futures::stream::iter(requests).for_each_concurrent(width, async |request| {
-            request.send().await.unwrap().error_for_status().unwrap().bytes().await.unwrap();
-        }));
+        runtime.block_on(futures::stream::iter(requests).for_each_concurrent(
+            width,
+            async |request| {
+                request
+                    .send()
+                    .await
+                    .unwrap()
+                    .error_for_status()
+                    .unwrap()
+                    .bytes()
+                    .await
+                    .unwrap();
+            },
+        ));
     }
     let seconds = began.elapsed().as_secs_f64();
     samples.add(&format!("first sync, {name} (s)"), seconds);
-    samples.add(&format!("CPU in a first sync, {name} (s)"), cpu_seconds(process::id()) - own_before);
+    samples.add(
+        &format!("CPU in a first sync, {name} (s)"),
+        cpu_seconds(process::id()) - own_before,
+    );
     samples.add(
         &format!("CPU in a first sync, control plane under the {name} (s)"),
         plane_cpu_seconds(plane) - plane_before,

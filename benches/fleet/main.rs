@@ -28,7 +28,9 @@ fn on_fresh_plane<T>(size: usize, measure: impl FnOnce(&Fleet) -> T) -> T {
 }
 
 fn main() {
-    let mut sizes: Vec<usize> = std::env::args().filter_map(|argument| argument.parse().ok()).collect();
+    let mut sizes: Vec<usize> = std::env::args()
+        .filter_map(|argument| argument.parse().ok())
+        .collect();
     if sizes.is_empty() {
         sizes = vec![100, HEADLINE, 3000];
     }
@@ -49,12 +51,19 @@ fn best_width() -> usize {
     const WIDTHS: [usize; 5] = [4, 8, 16, 32, 64];
     let mut samples = Samples::default();
     for width in WIDTHS.repeat(3) {
-        let seconds = on_fresh_plane(100, |fleet| floor::measure(fleet, floor::BARE, width, &mut Samples::default()));
+        let seconds = on_fresh_plane(100, |fleet| {
+            floor::measure(fleet, floor::BARE, width, &mut Samples::default())
+        });
         samples.add(&width.to_string(), seconds);
     }
     let trials = WIDTHS.map(|width| (width, samples.median(&width.to_string()).unwrap()));
-    let (width, _) = trials.into_iter().min_by(|a, b| a.1.total_cmp(&b.1)).unwrap();
-    println!("The floor is fastest with {width} requests at once (seconds at 100 collectors: {trials:.2?}).\n");
+    let (width, _) = trials
+        .into_iter()
+        .min_by(|a, b| a.1.total_cmp(&b.1))
+        .unwrap();
+    println!(
+        "The floor is fastest with {width} requests at once (seconds at 100 collectors: {trials:.2?}).\n"
+    );
     width
 }
 
@@ -63,7 +72,9 @@ fn measure(size: usize, width: usize, flux: Option<&Path>) -> Samples {
     let (mut samples, rounds) = (Samples::default(), if size > HEADLINE { 2 } else { 5 });
     // A machine's speed drifts, so each first sync is compared with the floors just before and after it.
     for round in 1..=rounds {
-        let bare = on_fresh_plane(size, |fleet| floor::measure(fleet, floor::BARE, width, &mut samples));
+        let bare = on_fresh_plane(size, |fleet| {
+            floor::measure(fleet, floor::BARE, width, &mut samples)
+        });
         let ours = on_fresh_plane(size, |fleet| {
             let (daemon, seconds) = ours::first_sync(fleet, &mut samples);
             // This comes between the first sync and a floor, so it is done once.
@@ -72,16 +83,22 @@ fn measure(size: usize, width: usize, flux: Option<&Path>) -> Samples {
             }
             seconds
         });
-        let lean = on_fresh_plane(size, |fleet| floor::measure(fleet, floor::LEAN, width, &mut samples));
+        let lean = on_fresh_plane(size, |fleet| {
+            floor::measure(fleet, floor::LEAN, width, &mut samples)
+        });
         samples.add("first sync, otelsync ÷ floor", ours / bare);
         samples.add("first sync, otelsync ÷ lean floor", ours / lean);
     }
     if let Some(flux) = flux {
         on_fresh_plane(size, |fleet| {
-            peers::measure(fleet, "kubectl", &mut samples, |file| peers::kubectl(fleet, file))
+            peers::measure(fleet, "kubectl", &mut samples, |file| {
+                peers::kubectl(fleet, file)
+            })
         });
         on_fresh_plane(size, |fleet| {
-            peers::measure(fleet, "Flux's engine", &mut samples, |file| peers::flux(fleet, flux, file))
+            peers::measure(fleet, "Flux's engine", &mut samples, |file| {
+                peers::flux(fleet, flux, file)
+            })
         });
     }
     samples

@@ -38,19 +38,38 @@ pub fn first_sync(fleet: &Fleet, samples: &mut Samples) -> (Daemon, f64) {
     let plane_before = plane_cpu_seconds(fleet.world.plane);
     let (daemon, seconds) = start(fleet);
     samples.add("first sync, otelsync (s)", seconds);
-    samples.add("CPU in a first sync, otelsync (s)", cpu_seconds(daemon.process.child.id()));
+    samples.add(
+        "CPU in a first sync, otelsync (s)",
+        cpu_seconds(daemon.process.child.id()),
+    );
     let plane_seconds = plane_cpu_seconds(fleet.world.plane) - plane_before;
-    samples.add("CPU in a first sync, control plane under otelsync (s)", plane_seconds);
-    samples.add("memory, peak in the first sync (MiB)", mebibytes(&daemon, "VmHWM"));
+    samples.add(
+        "CPU in a first sync, control plane under otelsync (s)",
+        plane_seconds,
+    );
+    samples.add(
+        "memory, peak in the first sync (MiB)",
+        mebibytes(&daemon, "VmHWM"),
+    );
     (daemon, seconds)
 }
 
 /// All that is measured on a converged cluster.
 pub fn afterwards(fleet: &Fleet, mut daemon: Daemon, samples: &mut Samples) {
     let status = daemon.status();
-    samples.add("objects", items(&status["syncs"]).last().unwrap()["changes"]["created"].as_f64().unwrap());
+    samples.add(
+        "objects",
+        items(&status["syncs"]).last().unwrap()["changes"]["created"]
+            .as_f64()
+            .unwrap(),
+    );
     let mut audit = fleet.world.audit();
-    (0..21).for_each(|_| samples.add("nothing changed, otelsync (ms)", milliseconds(|| drop(daemon.sync()))));
+    (0..21).for_each(|_| {
+        samples.add(
+            "nothing changed, otelsync (ms)",
+            milliseconds(|| drop(daemon.sync())),
+        )
+    });
     std::thread::sleep(Duration::from_secs(5));
     samples.add(
         "requests in 21 unchanged syncs and 5 idle seconds, the Lease aside",
@@ -63,13 +82,28 @@ pub fn afterwards(fleet: &Fleet, mut daemon: Daemon, samples: &mut Samples) {
         daemon = restarted;
         samples.add("restart, otelsync (ms)", seconds * 1000.0);
     }
-    samples.add("memory, peak in a restart (MiB)", mebibytes(&daemon, "VmHWM"));
-    let writes = audit.beyond_the_lease().into_iter().filter(Request::is_write);
-    samples.add("writes in 3 restarts, the Lease aside", writes.count() as f64);
+    samples.add(
+        "memory, peak in a restart (MiB)",
+        mebibytes(&daemon, "VmHWM"),
+    );
+    let writes = audit
+        .beyond_the_lease()
+        .into_iter()
+        .filter(Request::is_write);
+    samples.add(
+        "writes in 3 restarts, the Lease aside",
+        writes.count() as f64,
+    );
 
     for revision in 1..=21 {
-        samples.add("one changed, otelsync (ms)", change_one(fleet, &daemon, revision, revision));
-        samples.add("requests for one changed, the Lease aside", audit.beyond_the_lease().len() as f64);
+        samples.add(
+            "one changed, otelsync (ms)",
+            change_one(fleet, &daemon, revision, revision),
+        );
+        samples.add(
+            "requests for one changed, the Lease aside",
+            audit.beyond_the_lease().len() as f64,
+        );
     }
     repairs(fleet, 0, "at rest", &mut audit, samples);
 
@@ -84,12 +118,22 @@ pub fn afterwards(fleet: &Fleet, mut daemon: Daemon, samples: &mut Samples) {
     // The large sync of a smaller fleet is over before the edits are.
     if fleet.size >= HEADLINE {
         repairs(fleet, REPAIRS, "during a large sync", &mut audit, samples);
-        assert_eq!(daemon.status()["syncing"], true, "the sync ended before the repairs did");
+        assert_eq!(
+            daemon.status()["syncing"],
+            true,
+            "the sync ended before the repairs did"
+        );
     }
     daemon.sync();
     daemon.get("/");
-    samples.add("memory, peak after all commits, the last changing nearly all (MiB)", mebibytes(&daemon, "VmHWM"));
-    samples.add("memory, mapped from files at the end (MiB)", mebibytes(&daemon, "RssFile"));
+    samples.add(
+        "memory, peak after all commits, the last changing nearly all (MiB)",
+        mebibytes(&daemon, "VmHWM"),
+    );
+    samples.add(
+        "memory, mapped from files at the end (MiB)",
+        mebibytes(&daemon, "RssFile"),
+    );
 }
 
 /// Returns the milliseconds from the trigger to the answer.
@@ -105,7 +149,10 @@ fn many_commits(fleet: &Fleet, daemon: &Daemon, samples: &mut Samples) {
         for count in 1..=1000 {
             commit(count);
             if [100, 500, 1000].contains(&count) {
-                samples.add(&format!("memory, {name}, after {count:4} (MiB)"), mebibytes(daemon, "VmRSS"));
+                samples.add(
+                    &format!("memory, {name}, after {count:4} (MiB)"),
+                    mebibytes(daemon, "VmRSS"),
+                );
             }
         }
     };
@@ -115,7 +162,11 @@ fn many_commits(fleet: &Fleet, daemon: &Daemon, samples: &mut Samples) {
     series("commits to ten collectors that roll out", &|count| {
         let gateway = 3 * (count % 10);
         change_one(fleet, daemon, gateway, 2000 + count);
-        fleet.world.admin.mark_available(&path("Deployment", &namespace(gateway), &format!("c{gateway}-collector")));
+        fleet.world.admin.mark_available(&path(
+            "Deployment",
+            &namespace(gateway),
+            &format!("c{gateway}-collector"),
+        ));
     });
 }
 
@@ -130,15 +181,23 @@ fn repairs(fleet: &Fleet, first: usize, when: &str, audit: &mut Audit, samples: 
             json!({"metadata": {"labels": {"app.kubernetes.io/part-of": "drift"}}}),
         );
         edits.push((name, Timestamp::now()));
-        samples.add(&format!("bare PATCH {when} (ms)"), milliseconds(|| drop(account.patch(&path, "someone", edit))));
+        samples.add(
+            &format!("bare PATCH {when} (ms)"),
+            milliseconds(|| drop(account.patch(&path, "someone", edit))),
+        );
         std::thread::sleep(Duration::from_millis(20));
     }
     until("all are repaired", || {
         for repair in audit.take().iter().filter(|request| {
-            request.is_write() && request.resource == "serviceaccounts" && request.agent.starts_with("otelsync")
+            request.is_write()
+                && request.resource == "serviceaccounts"
+                && request.agent.starts_with("otelsync")
         }) {
             for (_, edited) in edits.extract_if(.., |(name, _)| *name == repair.name) {
-                samples.add(&format!("repair {when} (ms)"), repair.time.duration_since(edited).as_secs_f64() * 1000.0);
+                samples.add(
+                    &format!("repair {when} (ms)"),
+                    repair.time.duration_since(edited).as_secs_f64() * 1000.0,
+                );
             }
         }
         edits.is_empty().then_some(())

@@ -13,20 +13,38 @@ use crate::harness::tools;
 use crate::samples::Samples;
 
 fn as_account<'a>(fleet: &Fleet, command: &'a mut Command) -> &'a mut Command {
-    command.env_clear().env("KUBECONFIG", &fleet.world.env["KUBECONFIG"]).env("HOME", &*fleet.world.folder)
+    command
+        .env_clear()
+        .env("KUBECONFIG", &fleet.world.env["KUBECONFIG"])
+        .env("HOME", &*fleet.world.folder)
 }
 
 pub fn kubectl(fleet: &Fleet, file: &Path) -> f64 {
     // The pinned release and not the one on PATH, so that runs can be compared.
     let mut kubectl = Command::new(tools::install("kubectl"));
     let began = Instant::now();
-    output(as_account(fleet, &mut kubectl).args(["apply", "--server-side", "--filename"]).arg(file));
+    output(
+        as_account(fleet, &mut kubectl)
+            .args(["apply", "--server-side", "--filename"])
+            .arg(file),
+    );
     began.elapsed().as_secs_f64()
 }
 
 pub fn flux(fleet: &Fleet, binary: &Path, file: &Path) -> f64 {
-    let input = fs::File::open(fleet.world.folder.write("paths", format!("{}\n", file.display()))).unwrap();
-    serde_json::from_str::<Value>(&output(as_account(fleet, &mut Command::new(binary)).stdin(input))).unwrap()["seconds"].as_f64().unwrap()
+    let input = fs::File::open(
+        fleet
+            .world
+            .folder
+            .write("paths", format!("{}\n", file.display())),
+    )
+    .unwrap();
+    serde_json::from_str::<Value>(&output(
+        as_account(fleet, &mut Command::new(binary)).stdin(input),
+    ))
+    .unwrap()["seconds"]
+        .as_f64()
+        .unwrap()
 }
 
 pub fn measure(fleet: &Fleet, peer: &str, samples: &mut Samples, apply: impl Fn(&Path) -> f64) {

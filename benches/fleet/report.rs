@@ -6,17 +6,28 @@ use crate::samples::{Samples, figure};
 
 pub fn print(results: &[(usize, Samples)]) {
     let row = |name: &str, cell: &dyn Fn(usize, &Samples) -> Option<String>| {
-        let cells: Vec<_> = results.iter().map(|(size, samples)| cell(*size, samples).unwrap_or_default()).collect();
+        let cells: Vec<_> = results
+            .iter()
+            .map(|(size, samples)| cell(*size, samples).unwrap_or_default())
+            .collect();
         println!("| {name} | {} |", cells.join(" | "));
     };
     row("collectors", &|size, _| Some(size.to_string()));
     row("---", &|_, _| Some("---".to_owned()));
-    let names: BTreeSet<_> = results.iter().flat_map(|(_, samples)| samples.names()).collect();
-    names.into_iter().for_each(|name| row(name, &|_, samples| samples.cell(name)));
+    let names: BTreeSet<_> = results
+        .iter()
+        .flat_map(|(_, samples)| samples.names())
+        .collect();
+    names
+        .into_iter()
+        .for_each(|name| row(name, &|_, samples| samples.cell(name)));
 
     let ratio = |name: &str, above: &str, below: &str, scale: f64| {
         row(&format!("**{name}**"), &|_, samples| {
-            Some(format!("{}×", figure(scale * samples.median(above)? / samples.median(below)?)))
+            Some(format!(
+                "{}×",
+                figure(scale * samples.median(above)? / samples.median(below)?)
+            ))
         });
     };
     for peer in ["kubectl", "Flux's engine"] {
@@ -27,9 +38,11 @@ pub fn print(results: &[(usize, Samples)]) {
             1.0,
         );
         // A peer keeps nothing between runs, so its restart is a run with nothing changed.
-        for (ours, theirs) in
-            [("nothing changed", "nothing changed"), ("one changed", "one changed"), ("restart", "nothing changed")]
-        {
+        for (ours, theirs) in [
+            ("nothing changed", "nothing changed"),
+            ("one changed", "one changed"),
+            ("restart", "nothing changed"),
+        ] {
             ratio(
                 &format!("{ours}, {peer} ÷ otelsync"),
                 &format!("{theirs}, {peer} (s)"),
@@ -46,7 +59,9 @@ pub fn print(results: &[(usize, Samples)]) {
             1.0,
         );
     }
-    let Some((least, base)) = results.first() else { return };
+    let Some((least, base)) = results.first() else {
+        return;
+    };
     for name in [
         "first sync, floor (s)",
         "first sync, otelsync (s)",
@@ -54,8 +69,14 @@ pub fn print(results: &[(usize, Samples)]) {
         "restart, otelsync (ms)",
         "memory, peak in the first sync (MiB)",
     ] {
-        row(&format!("**{} ÷ at {least}**", name.split(" (").next().unwrap()), &|_, samples| {
-            Some(format!("{}×", figure(samples.median(name)? / base.median(name)?)))
-        });
+        row(
+            &format!("**{} ÷ at {least}**", name.split(" (").next().unwrap()),
+            &|_, samples| {
+                Some(format!(
+                    "{}×",
+                    figure(samples.median(name)? / base.median(name)?)
+                ))
+            },
+        );
     }
 }

@@ -27,8 +27,13 @@ impl Samples {
 
     pub fn cell(&self, name: &str) -> Option<String> {
         let (values, median) = (self.0.get(name)?, self.median(name)?);
-        let [least, most] = [f64::min, f64::max].map(|pick| figure(values.iter().copied().reduce(pick).unwrap()));
-        Some(if values.len() > 1 { format!("{} ({least}–{most})", figure(median)) } else { figure(median) })
+        let [least, most] =
+            [f64::min, f64::max].map(|pick| figure(values.iter().copied().reduce(pick).unwrap()));
+        Some(if values.len() > 1 {
+            format!("{} ({least}–{most})", figure(median))
+        } else {
+            figure(median)
+        })
     }
 }
 

@@ -13,7 +13,12 @@ use crate::secret;
 #[derive(Args)]
 pub struct Daemon {
     /// Where the daemon listens
-    #[arg(long, env = "OTELSYNC_URL", default_value = "http://127.0.0.1:8080", hide_env_values = true)]
+    #[arg(
+        long,
+        env = "OTELSYNC_URL",
+        default_value = "http://127.0.0.1:8080",
+        hide_env_values = true
+    )]
     url: String,
     /// Holds the daemon's token
     #[arg(long, env = "OTELSYNC_TOKEN_FILE", value_name = "FILE")]
@@ -22,7 +27,10 @@ pub struct Daemon {
 
 impl Daemon {
     fn client(&self) -> Result<Client, Problem> {
-        Client::new(&self.url, self.token_file.as_deref().map(secret::read).transpose()?)
+        Client::new(
+            &self.url,
+            self.token_file.as_deref().map(secret::read).transpose()?,
+        )
     }
 
     pub async fn set_paused(self, paused: bool) -> Outcome {
@@ -47,7 +55,14 @@ pub struct ShowStatus {
 
 impl ShowStatus {
     pub async fn execute(self) -> Outcome {
-        let mut status = self.daemon.client()?.status(&Detail { detail: self.detail, unit: self.unit.clone() }).await?;
+        let mut status = self
+            .daemon
+            .client()?
+            .status(&Detail {
+                detail: self.detail,
+                unit: self.unit.clone(),
+            })
+            .await?;
         if let Some(id) = &self.unit {
             let unknown = Problem::error(format!("there is no unit `{id}`")).suggest(
                 id,

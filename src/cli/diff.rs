@@ -46,25 +46,47 @@ impl Diff {
             Format::Json => print_json(&summary)?,
             Format::Markdown => print(format::markdown(&summary))?,
         }
-        Ok(!summary.problems.iter().any(Problem::is_error) && (!self.exit_code || summary.changes.is_empty()))
+        Ok(!summary.problems.iter().any(Problem::is_error)
+            && (!self.exit_code || summary.changes.is_empty()))
     }
 
     async fn against_commit(&self, base: &str) -> Result<Forecast, Problem> {
-        let Target { repository, reading, policy, applying, .. } = &self.target;
+        let Target {
+            repository,
+            reading,
+            policy,
+            applying,
+            ..
+        } = &self.target;
         let reader = repository.reader(reading, policy.ceiling(None))?;
         if matches!(*reader.source.lock(), Source::Folder(_)) {
             return Err(Problem::error("--base needs a Git repository")
                 .fix("give its root as --repo, and the folder as --path"));
         }
-        let before = reader.compile(&reader.read(Some(base.to_owned())).await?, Default::default()).await;
-        let after = reader.compile(&reader.read(None).await?, Default::default()).await;
-        Ok(diff::between(before, after, &reading.instance, applying.limits()))
+        let before = reader
+            .compile(
+                &reader.read(Some(base.to_owned())).await?,
+                Default::default(),
+            )
+            .await;
+        let after = reader
+            .compile(&reader.read(None).await?, Default::default())
+            .await;
+        Ok(diff::between(
+            before,
+            after,
+            &reading.instance,
+            applying.limits(),
+        ))
     }
 
     async fn against_cluster(&self) -> Result<Forecast, Problem> {
         // A clone is as good as the instance's own source, since nothing is written.
         let (api, reader, settings) = self.target.open(true).await?;
         let snapshot = reader.read(None).await?;
-        Engine::new(api, settings, Arc::default()).await?.preview(&reader, &snapshot).await
+        Engine::new(api, settings, Arc::default())
+            .await?
+            .preview(&reader, &snapshot)
+            .await
     }
 }

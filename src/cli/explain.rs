@@ -29,18 +29,33 @@ pub struct Explain {
 
 impl Explain {
     pub fn execute(self) -> Outcome {
-        let (_, desired) =
-            self.reading.compile(&self.path, Some(Ceiling { advisory: true, ..self.policy.ceiling(None) }))?;
+        let (_, desired) = self.reading.compile(
+            &self.path,
+            Some(Ceiling {
+                advisory: true,
+                ..self.policy.ceiling(None)
+            }),
+        )?;
         let is_asked = |unit: &str| self.unit.as_ref().is_none_or(|asked| asked == unit);
-        let is_fine =
-            complain(desired.problems().into_iter().filter(|problem| problem.unit.as_deref().is_none_or(is_asked)));
+        let is_fine = complain(
+            desired
+                .problems()
+                .into_iter()
+                .filter(|problem| problem.unit.as_deref().is_none_or(is_asked)),
+        );
         let collectors = || desired.units.values().filter(|unit| unit.id.is_collector());
-        if let Some(asked) = self.unit.as_ref().filter(|_| !collectors().any(|unit| is_asked(&unit.id))) {
-            return Err(Problem::error(format!("there is no collector `{asked}`")).suggest(
-                asked,
-                collectors().map(|unit| &*unit.id),
-                "write NAMESPACE/NAME",
-            ));
+        if let Some(asked) = self
+            .unit
+            .as_ref()
+            .filter(|_| !collectors().any(|unit| is_asked(&unit.id)))
+        {
+            return Err(
+                Problem::error(format!("there is no collector `{asked}`")).suggest(
+                    asked,
+                    collectors().map(|unit| &*unit.id),
+                    "write NAMESPACE/NAME",
+                ),
+            );
         }
         let explained: BTreeMap<_, _> = collectors()
             .filter(|unit| is_asked(&unit.id) && unit.outline.is_some())

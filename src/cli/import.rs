@@ -25,14 +25,24 @@ pub struct Import {
 impl Import {
     pub async fn execute(self) -> Outcome {
         let survey = import::survey(&self.connection.connect().await?, &self.namespaces).await?;
-        let mut problems =
-            Vec::from_iter(survey.collectors.is_empty().then(|| Problem::warning("the cluster holds no collector")));
+        let mut problems = Vec::from_iter(
+            survey
+                .collectors
+                .is_empty()
+                .then(|| Problem::warning("the cluster holds no collector")),
+        );
         for collector in &survey.collectors {
-            let Some(definition) = survey.definition(collector, &mut problems) else { continue };
+            let Some(definition) = survey.definition(collector, &mut problems) else {
+                continue;
+            };
             let folder = self.folder.join(text(&definition["metadata"]["namespace"]));
-            let (file, yaml) =
-                (folder.join(format!("{}.yaml", text(&definition["metadata"]["name"]))), to_yaml(&definition));
-            let write = || std::io::Write::write_all(&mut std::fs::File::create_new(&file)?, yaml.as_bytes());
+            let (file, yaml) = (
+                folder.join(format!("{}.yaml", text(&definition["metadata"]["name"]))),
+                to_yaml(&definition),
+            );
+            let write = || {
+                std::io::Write::write_all(&mut std::fs::File::create_new(&file)?, yaml.as_bytes())
+            };
             match std::fs::create_dir_all(&folder).and_then(|()| write()) {
                 Err(error) if std::fs::read_to_string(&file).ok() != Some(yaml.clone()) => {
                     problems.push(

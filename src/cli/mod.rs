@@ -32,10 +32,22 @@ struct Cli {
     #[command(subcommand)]
     command: Command,
     /// The form of the log on stderr
-    #[arg(long, env = "OTELSYNC_LOG_FORMAT", global = true, default_value = "text", help_heading = "Logging")]
+    #[arg(
+        long,
+        env = "OTELSYNC_LOG_FORMAT",
+        global = true,
+        default_value = "text",
+        help_heading = "Logging"
+    )]
     log_format: Format,
     /// error, warn, info or debug
-    #[arg(long, env = "OTELSYNC_LOG_LEVEL", global = true, default_value = "info", help_heading = "Logging")]
+    #[arg(
+        long,
+        env = "OTELSYNC_LOG_LEVEL",
+        global = true,
+        default_value = "info",
+        help_heading = "Logging"
+    )]
     log_level: LevelFilter,
 }
 
@@ -87,8 +99,13 @@ pub fn main() -> ExitCode {
     let cli = Cli::parse();
     start_log(cli.log_format, cli.log_level);
     // The HTTP clients share one TLS library, and it takes its cryptography from here.
-    #[expect(deprecated, reason = "kube uses ring too, and a second provider would double the size of this part")]
-    rustls::crypto::ring::default_provider().install_default().ok();
+    #[expect(
+        deprecated,
+        reason = "kube uses ring too, and a second provider would double the size of this part"
+    )]
+    rustls::crypto::ring::default_provider()
+        .install_default()
+        .ok();
     match execute(cli.command) {
         Ok(true) => ExitCode::SUCCESS,
         Ok(false) => ExitCode::FAILURE,
@@ -117,7 +134,9 @@ fn execute(command: Command) -> Outcome {
         Command::Pause(daemon) => block_on(daemon.set_paused(true)),
         Command::Resume(daemon) => block_on(daemon.set_paused(false)),
         Command::Import(command) => block_on(command.execute()),
-        Command::Schema => print(format!("{:#}\n", crate::definition::schema::collector())).map(|()| true),
+        Command::Schema => {
+            print(format!("{:#}\n", crate::definition::schema::collector())).map(|()| true)
+        }
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "otelsync", &mut script);
@@ -131,7 +150,8 @@ fn block_on(command: impl Future<Output = Outcome>) -> Outcome {
     let mut runtime = tokio::runtime::Builder::new_current_thread();
     // Reading YAML recurses as deep as a file may nest. A stack's pages cost nothing until they are used.
     let runtime = runtime.thread_stack_size(16 << 20).enable_all().build();
-    let runtime = runtime.map_err(|error| Problem::error(format!("can't start threads: {error}")))?;
+    let runtime =
+        runtime.map_err(|error| Problem::error(format!("can't start threads: {error}")))?;
     let outcome = runtime.block_on(command);
     // A fetch that hangs can't be interrupted, and must not keep the process alive.
     runtime.shutdown_timeout(std::time::Duration::from_millis(200));
@@ -141,9 +161,13 @@ fn block_on(command: impl Future<Output = Outcome>) -> Outcome {
 fn start_log(format: Format, level: LevelFilter) {
     // Other crates log requests with their headers, and errors that we report ourselves.
     let ours = tracing_subscriber::registry().with(Targets::new().with_target("otelsync", level));
-    let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
+    let lines = tracing_subscriber::fmt::layer()
+        .with_writer(std::io::stderr)
+        .with_target(false);
     match format {
-        Format::Text => ours.with(lines.with_ansi(std::io::stderr().is_terminal())).init(),
+        Format::Text => ours
+            .with(lines.with_ansi(std::io::stderr().is_terminal()))
+            .init(),
         Format::Json => ours.with(lines.json().flatten_event(true)).init(),
     }
 }
@@ -152,8 +176,11 @@ fn start_log(format: Format, level: LevelFilter) {
 fn shutdown_signal() -> Result<CancellationToken, Problem> {
     let token = CancellationToken::new();
     for kind in [SignalKind::terminate(), SignalKind::interrupt()] {
-        let (mut stream, token) =
-            (signal(kind).map_err(|error| Problem::error(format!("can't handle signals: {error}")))?, token.clone());
+        let (mut stream, token) = (
+            signal(kind)
+                .map_err(|error| Problem::error(format!("can't handle signals: {error}")))?,
+            token.clone(),
+        );
         tokio::spawn(async move {
             stream.recv().await;
             token.cancel();
@@ -173,7 +200,10 @@ fn print(text: impl AsRef<str>) -> Result<(), Problem> {
 }
 
 fn print_json(value: &impl serde::Serialize) -> Result<(), Problem> {
-    print(serde_json::to_string_pretty(value).map_err(|error| Problem::error(error.to_string()))? + "\n")
+    print(
+        serde_json::to_string_pretty(value).map_err(|error| Problem::error(error.to_string()))?
+            + "\n",
+    )
 }
 
 /// Writes problems to stderr, and tells whether none of them is an error.
@@ -188,14 +218,33 @@ fn complain<'a>(problems: impl IntoIterator<Item = &'a Problem>) -> bool {
 
 fn labelled(problem: &Problem) -> String {
     // Only our own fixes have several lines.
-    let head = crate::problem::one_line(&Problem { fix: None, ..problem.clone() }.to_string());
-    let fix = problem.fix.as_deref().map(|fix| format!("; {}", printable(fix))).unwrap_or_default();
-    format!("{}: {head}{fix}", if problem.is_error() { "error" } else { "warning" })
+    let head = crate::problem::one_line(
+        &Problem {
+            fix: None,
+            ..problem.clone()
+        }
+        .to_string(),
+    );
+    let fix = problem
+        .fix
+        .as_deref()
+        .map(|fix| format!("; {}", printable(fix)))
+        .unwrap_or_default();
+    format!(
+        "{}: {head}{fix}",
+        if problem.is_error() {
+            "error"
+        } else {
+            "warning"
+        }
+    )
 }
 
 /// Ends the process with status 2.
 fn wrong_usage(message: impl std::fmt::Display) -> ! {
-    Cli::command().error(clap::error::ErrorKind::ValueValidation, message).exit()
+    Cli::command()
+        .error(clap::error::ErrorKind::ValueValidation, message)
+        .exit()
 }
 
 #[cfg(test)]

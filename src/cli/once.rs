@@ -50,14 +50,24 @@ impl Sync {
         let engine = || Engine::new(api.clone(), settings.clone(), Arc::default());
         // A process with the wrong source must not even take the Lease.
         engine().await?;
-        let mut lease =
-            Lease::new(api.clone(), &settings.state_namespace, &settings.instance, self.writing.lease_duration, None);
-        shutdown.run_until_cancelled(take(&mut lease)).await.ok_or_else(interrupted)??;
+        let mut lease = Lease::new(
+            api.clone(),
+            &settings.state_namespace,
+            &settings.instance,
+            self.writing.lease_duration,
+            None,
+        );
+        shutdown
+            .run_until_cancelled(take(&mut lease))
+            .await
+            .ok_or_else(interrupted)??;
         let work = async {
             let engine = Arc::new(engine().await?);
             let stopping = async {
                 shutdown.cancelled().await;
-                tokio::time::timeout(FAREWELL, engine.wind_down()).await.ok();
+                tokio::time::timeout(FAREWELL, engine.wind_down())
+                    .await
+                    .ok();
             };
             tokio::select! {
                 outcome = self.sync(&engine, Passes::new(engine.clone(), reader), poster.as_deref()) => outcome,
@@ -75,8 +85,16 @@ impl Sync {
         outcome
     }
 
-    async fn sync(&self, engine: &Arc<Engine>, mut passes: Passes, poster: Option<&Poster>) -> Outcome {
-        let request = Request { confirmations: Vec::from_iter(self.confirm_prune.clone()), ..Reason::Manual.into() };
+    async fn sync(
+        &self,
+        engine: &Arc<Engine>,
+        mut passes: Passes,
+        poster: Option<&Poster>,
+    ) -> Outcome {
+        let request = Request {
+            confirmations: Vec::from_iter(self.confirm_prune.clone()),
+            ..Reason::Manual.into()
+        };
         let mut report = passes.run(&request, poster).await;
         if self.wait && !engine.census().paused {
             tokio::select! {
@@ -88,14 +106,22 @@ impl Sync {
             report.changes += last.changes;
             (report.ok, report.failed, report.error) = (last.ok, last.failed, last.error);
         }
-        tokio::time::timeout(FAREWELL, engine.wind_down()).await.ok();
+        tokio::time::timeout(FAREWELL, engine.wind_down())
+            .await
+            .ok();
         let mut status = engine.status(&Detail::default());
         let unhealthy = status.count(Health::Progressing) + status.count(Health::Degraded);
         if self.wait && report.ok && unhealthy > 0 {
-            (report.ok, report.error) =
-                (false, Some(Problem::error(format!("{unhealthy} unit(s) did not become healthy"))));
+            (report.ok, report.error) = (
+                false,
+                Some(Problem::error(format!(
+                    "{unhealthy} unit(s) did not become healthy"
+                ))),
+            );
         }
-        status.problems.extend(report.error.clone().filter(|_| !status.is_failing()));
+        status
+            .problems
+            .extend(report.error.clone().filter(|_| !status.is_failing()));
         let is_ok = report.ok;
         status.last_sync = Some(report);
         if self.format == Format::Json {
@@ -113,13 +139,27 @@ async fn take(lease: &mut Lease) -> Result<(), Problem> {
     while let Attempt::Held { holder, renewed } = daemon::acquire(lease).await? {
         if renewed {
             let (who, fix) = match holder.address {
-                Some(address) => ("a daemon", format!("ask it instead: otelsync trigger --url {address}")),
-                None => ("another `otelsync sync`", "wait for it to finish".to_owned()),
+                Some(address) => (
+                    "a daemon",
+                    format!("ask it instead: otelsync trigger --url {address}"),
+                ),
+                None => (
+                    "another `otelsync sync`",
+                    "wait for it to finish".to_owned(),
+                ),
             };
-            return Err(Problem::error(format!("{who} holds {}, as {}", lease.id(), holder.identity)).fix(fix));
+            return Err(Problem::error(format!(
+                "{who} holds {}, as {}",
+                lease.id(),
+                holder.identity
+            ))
+            .fix(fix));
         }
         if std::mem::take(&mut is_first) {
-            tracing::info!("{} is held; waiting to see whether its holder is alive", lease.id());
+            tracing::info!(
+                "{} is held; waiting to see whether its holder is alive",
+                lease.id()
+            );
         }
         lease.await_change().await;
     }
@@ -130,13 +170,17 @@ async fn take(lease: &mut Lease) -> Result<(), Problem> {
 async fn await_health(engine: &Engine) {
     let style = ProgressStyle::with_template("{bar:30} {pos} of {len} units settled, {elapsed}")
         .expect("the template is valid");
-    let bar = ProgressBar::no_length().with_style(style).with_finish(indicatif::ProgressFinish::AndClear);
+    let bar = ProgressBar::no_length()
+        .with_style(style)
+        .with_finish(indicatif::ProgressFinish::AndClear);
     bar.enable_steady_tick(Duration::from_millis(500));
     loop {
         let progressed = engine.progressed.notified();
         let units = engine.census().units;
-        let (all, waiting) =
-            (units.values().sum::<usize>(), units.get(&Health::Progressing).copied().unwrap_or_default());
+        let (all, waiting) = (
+            units.values().sum::<usize>(),
+            units.get(&Health::Progressing).copied().unwrap_or_default(),
+        );
         if waiting == 0 {
             return;
         }

@@ -17,10 +17,20 @@ pub struct Permissions {
     /// Just what this folder needs [default: what any definition under the ceiling may need]
     path: Option<PathBuf>,
     /// The daemon's ServiceAccount, in the state namespace
-    #[arg(long, env = "OTELSYNC_SERVICE_ACCOUNT", value_name = "NAME", default_value = "otelsync")]
+    #[arg(
+        long,
+        env = "OTELSYNC_SERVICE_ACCOUNT",
+        value_name = "NAME",
+        default_value = "otelsync"
+    )]
     service_account: String,
     /// Adds what adoption needs
-    #[arg(long, env = "OTELSYNC_ADOPT", value_name = "NAMESPACE/NAME", value_delimiter = ',')]
+    #[arg(
+        long,
+        env = "OTELSYNC_ADOPT",
+        value_name = "NAMESPACE/NAME",
+        value_delimiter = ','
+    )]
     adopt: Vec<String>,
     /// Adds what creating this Secret needs
     #[arg(long, env = "OTELSYNC_TOKEN_SECRET", value_name = "NAME")]
@@ -36,8 +46,13 @@ pub struct Permissions {
 impl Permissions {
     pub async fn execute(self) -> Outcome {
         // The kubeconfig is read for its namespace alone. No call is made.
-        let home =
-            self.connection.connect().await.map_or("default".to_owned(), |api| api.default_namespace().to_owned());
+        let home = self
+            .connection
+            .connect()
+            .await
+            .map_or("default".to_owned(), |api| {
+                api.default_namespace().to_owned()
+            });
         let (ceiling, instance) = (self.policy.ceiling(Some(&home)), &self.reading.instance);
         let state_namespace = self.policy.state_namespace.as_deref().unwrap_or(&home);
         let setup = daemon::Setup {
@@ -52,12 +67,26 @@ impl Permissions {
             None => setup.needs_in_general(),
             Some(path) => {
                 let (_, desired) = self.reading.compile(path, Some(ceiling.clone()))?;
-                problems.extend(desired.problems().into_iter().filter(|problem| problem.is_error()).cloned());
-                let objects =
-                    || desired.units.values().filter(|unit| unit.is_applicable()).flat_map(|unit| &unit.objects);
+                problems.extend(
+                    desired
+                        .problems()
+                        .into_iter()
+                        .filter(|problem| problem.is_error())
+                        .cloned(),
+                );
+                let objects = || {
+                    desired
+                        .units
+                        .values()
+                        .filter(|unit| unit.is_applicable())
+                        .flat_map(|unit| &unit.objects)
+                };
                 let roles = objects().filter(|object| object.id.kind.is_role());
-                let granted: Vec<_> =
-                    roles.flat_map(|role| rbac::granted_by(&role.body())).flatten().map(|(_, right)| right).collect();
+                let granted: Vec<_> = roles
+                    .flat_map(|role| rbac::granted_by(&role.body()))
+                    .flatten()
+                    .map(|(_, right)| right)
+                    .collect();
                 for right in granted.iter().filter(|right| daemon::is_withheld(right)) {
                     problems.push(
                         Problem::warning(format!(
@@ -69,13 +98,21 @@ impl Permissions {
                 let kinds = kinds(&desired, &mut problems);
                 let stamps = !Stamps::due(&desired.units).is_empty();
                 setup.needs(
-                    &kinds.values().map(|(resource, deletes)| (resource, *deletes)).collect::<Vec<_>>(),
+                    &kinds
+                        .values()
+                        .map(|(resource, deletes)| (resource, *deletes))
+                        .collect::<Vec<_>>(),
                     &granted,
                     stamps,
                 )
             }
         };
-        print(to_yaml_stream(daemon::manifests(&rights, &instance.manager(), state_namespace, &self.service_account)))?;
+        print(to_yaml_stream(daemon::manifests(
+            &rights,
+            &instance.manager(),
+            state_namespace,
+            &self.service_account,
+        )))?;
         Ok(complain(&problems))
     }
 }
@@ -83,11 +120,20 @@ impl Permissions {
 /// The kinds in use, each with whether its objects may be deleted.
 fn kinds(desired: &Desired, problems: &mut Vec<Problem>) -> BTreeMap<Kind, (Resource, bool)> {
     let mut kinds = BTreeMap::new();
-    for object in desired.units.values().filter(|unit| unit.is_applicable()).flat_map(|unit| &unit.objects) {
+    for object in desired
+        .units
+        .values()
+        .filter(|unit| unit.is_applicable())
+        .flat_map(|unit| &unit.objects)
+    {
         let kind = &object.id.kind;
         let (_, deletes) = kinds.entry(kind.clone()).or_insert_with(|| {
             let defined = || {
-                desired.units.values().filter_map(|unit| unit.defines.as_deref()).find(|defined| defined.kind == *kind)
+                desired
+                    .units
+                    .values()
+                    .filter_map(|unit| unit.defines.as_deref())
+                    .find(|defined| defined.kind == *kind)
             };
             let resource = kind.known().or_else(defined).cloned().unwrap_or_else(|| {
                 let plural = guess_plural(&kind.name);
@@ -111,9 +157,14 @@ fn kinds(desired: &Desired, problems: &mut Vec<Problem>) -> BTreeMap<Kind, (Reso
 
 fn guess_plural(kind: &str) -> String {
     let kind = kind.to_lowercase();
-    match kind.strip_suffix('y').filter(|stem| !stem.ends_with(['a', 'e', 'o', 'u'])) {
+    match kind
+        .strip_suffix('y')
+        .filter(|stem| !stem.ends_with(['a', 'e', 'o', 'u']))
+    {
         Some(stem) => format!("{stem}ies"),
-        None if kind.ends_with(['s', 'x']) || kind.ends_with("ch") || kind.ends_with("sh") => kind + "es",
+        None if kind.ends_with(['s', 'x']) || kind.ends_with("ch") || kind.ends_with("sh") => {
+            kind + "es"
+        }
         None => kind + "s",
     }
 }

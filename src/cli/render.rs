@@ -20,9 +20,18 @@ pub struct Render {
 impl Render {
     pub fn execute(self) -> Outcome {
         let (_, desired) = self.reading.compile(&self.path, None)?;
-        let mut units: Vec<_> = desired.units.values().filter(|unit| unit.is_applicable()).collect();
+        let mut units: Vec<_> = desired
+            .units
+            .values()
+            .filter(|unit| unit.is_applicable())
+            .collect();
         units.sort_by_key(|unit| plan::phase(unit));
-        print(to_yaml_stream(units.iter().flat_map(|unit| &unit.objects).map(|object| object.body())))?;
+        print(to_yaml_stream(
+            units
+                .iter()
+                .flat_map(|unit| &unit.objects)
+                .map(|object| object.body()),
+        ))?;
         Ok(complain(desired.problems()))
     }
 }

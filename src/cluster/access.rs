@@ -31,13 +31,21 @@ pub struct Access {
 
 impl Access {
     pub fn new(api: Api, confined: bool) -> Self {
-        Self { api, confined, answers: Mutex::default() }
+        Self {
+            api,
+            confined,
+            answers: Mutex::default(),
+        }
     }
 
     /// Those of `rights` that the daemon lacks.
     pub async fn lacking(&self, rights: BTreeSet<Right>) -> Result<Vec<Right>, ApiError> {
         let check = async |right: Right| Ok((!self.holds(&right).await?).then_some(right));
-        let answers: Vec<_> = futures::stream::iter(rights).map(check).buffered(AT_ONCE).try_collect().await?;
+        let answers: Vec<_> = futures::stream::iter(rights)
+            .map(check)
+            .buffered(AT_ONCE)
+            .try_collect()
+            .await?;
         Ok(answers.into_iter().flatten().collect())
     }
 
@@ -46,24 +54,36 @@ impl Access {
     }
 
     pub fn forget_refusals(&self) {
-        self.answers
-            .lock()
-            .retain(|_, slot| slot.try_lock().is_ok_and(|answer| answer.is_some_and(|(allowed, _)| allowed)));
+        self.answers.lock().retain(|_, slot| {
+            slot.try_lock()
+                .is_ok_and(|answer| answer.is_some_and(|(allowed, _)| allowed))
+        });
     }
 
     /// One answer for the whole cluster serves every namespace and name.
     async fn holds(&self, right: &Right) -> Result<bool, ApiError> {
-        let wide = right.clone().named(None).within(right.namespace.as_deref().filter(|_| self.confined));
+        let wide = right
+            .clone()
+            .named(None)
+            .within(right.namespace.as_deref().filter(|_| self.confined));
         Ok(self.review(&wide).await? || (wide != *right && self.review(right).await?))
     }
 
     async fn review(&self, right: &Right) -> Result<bool, ApiError> {
-        let slot = self.answers.lock().entry(right.clone()).or_default().clone();
+        let slot = self
+            .answers
+            .lock()
+            .entry(right.clone())
+            .or_default()
+            .clone();
         let mut answer = slot.lock().await;
         if let Some((allowed, _)) = answer.filter(|(_, until)| Instant::now() < *until) {
             return Ok(allowed);
         }
-        let (plural, subresource) = right.resource.split_once('/').unwrap_or((&right.resource, ""));
+        let (plural, subresource) = right
+            .resource
+            .split_once('/')
+            .unwrap_or((&right.resource, ""));
         let spec = match right.is_url() {
             true => json!({"nonResourceAttributes": {"path": right.resource, "verb": right.verb}}),
             false => json!({"resourceAttributes": {
@@ -72,11 +92,20 @@ impl Access {
             }}),
         };
         let kind = Kind::of("authorization.k8s.io/v1", "SelfSubjectAccessReview");
-        let reviews =
-            Resource { kind, version: "v1".into(), plural: "selfsubjectaccessreviews".into(), namespaced: false };
-        let call = Call::on("create", &reviews, None, None).json(&json!({"spec": spec})).cleared_by(Clearance::None);
+        let reviews = Resource {
+            kind,
+            version: "v1".into(),
+            plural: "selfsubjectaccessreviews".into(),
+            namespaced: false,
+        };
+        let call = Call::on("create", &reviews, None, None)
+            .json(&json!({"spec": spec}))
+            .cleared_by(Clearance::None);
         let allowed = self.api.call(&call).await?.parse::<Value>()?["status"]["allowed"] == true;
-        *answer = Some((allowed, Instant::now() + if allowed { TRUST_YES } else { TRUST_NO }));
+        *answer = Some((
+            allowed,
+            Instant::now() + if allowed { TRUST_YES } else { TRUST_NO },
+        ));
         Ok(allowed)
     }
 }

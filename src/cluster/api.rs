@@ -20,7 +20,11 @@ use crate::problem::Problem;
 use crate::rbac::Right;
 
 const JSON: &str = "application/json";
-const PATH_SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b':');
+const PATH_SEGMENT: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'.')
+    .remove(b'_')
+    .remove(b':');
 const QUICK_RETRIES: u32 = 2;
 const THROTTLED_RETRIES: u32 = 8;
 
@@ -49,9 +53,16 @@ impl Call {
     }
 
     /// `verb` is as RBAC names it.
-    pub fn on(verb: &str, resource: &Resource, namespace: Option<&str>, name: Option<&str>) -> Self {
+    pub fn on(
+        verb: &str,
+        resource: &Resource,
+        namespace: Option<&str>,
+        name: Option<&str>,
+    ) -> Self {
         let mut path = group_path(&resource.api_version());
-        let scope = namespace.into_iter().flat_map(|namespace| ["namespaces", namespace]);
+        let scope = namespace
+            .into_iter()
+            .flat_map(|namespace| ["namespaces", namespace]);
         for step in scope.chain([&*resource.plural]).chain(name) {
             path += &format!("/{}", utf8_percent_encode(step, PATH_SEGMENT));
         }
@@ -61,9 +72,18 @@ impl Call {
             "delete" => Method::DELETE,
             _ => Method::GET,
         };
-        let clearance = if method == Method::GET { Clearance::None } else { Clearance::Unpaused };
+        let clearance = if method == Method::GET {
+            Clearance::None
+        } else {
+            Clearance::Unpaused
+        };
         let right = Right::on(verb, &resource.kind.group, &resource.plural).within(namespace);
-        Self { method, clearance, right: Some(right), ..Self::get(path) }
+        Self {
+            method,
+            clearance,
+            right: Some(right),
+            ..Self::get(path)
+        }
     }
 
     pub fn query(mut self, key: &'static str, value: impl Into<String>) -> Self {
@@ -72,7 +92,10 @@ impl Call {
     }
 
     pub fn body(self, content_type: &'static str, body: &Value) -> Self {
-        Self { body: Some((content_type, body.to_string().into())), ..self }
+        Self {
+            body: Some((content_type, body.to_string().into())),
+            ..self
+        }
     }
 
     pub fn json(self, body: &Value) -> Self {
@@ -89,20 +112,31 @@ impl Call {
 
     fn request(&self, server_timeout: Option<Duration>) -> Result<Request<Body>, ApiError> {
         let mut query = url::form_urlencoded::Serializer::new(String::new());
-        query
-            .extend_pairs(&self.query)
-            .extend_pairs(server_timeout.map(|limit| ("timeout", format!("{}ms", limit.as_millis().max(1)))));
+        query.extend_pairs(&self.query).extend_pairs(
+            server_timeout.map(|limit| ("timeout", format!("{}ms", limit.as_millis().max(1)))),
+        );
         let uri = format!("{}?{}", self.path, query.finish());
-        let mut request =
-            Request::builder().method(&self.method).uri(uri.trim_end_matches('?')).header(header::ACCEPT, self.accept);
+        let mut request = Request::builder()
+            .method(&self.method)
+            .uri(uri.trim_end_matches('?'))
+            .header(header::ACCEPT, self.accept);
         let (content_type, body) = self.body.clone().unwrap_or((JSON, Bytes::new()));
         request = request.header(header::CONTENT_TYPE, content_type);
-        request.body(Body::from(body)).map_err(|error| unreachable(&error))
+        request
+            .body(Body::from(body))
+            .map_err(|error| unreachable(&error))
     }
 }
 
 pub fn group_path(api_version: &str) -> String {
-    format!("/{}/{api_version}", if api_version.contains('/') { "apis" } else { "api" })
+    format!(
+        "/{}/{api_version}",
+        if api_version.contains('/') {
+            "apis"
+        } else {
+            "api"
+        }
+    )
 }
 
 pub struct Reply {
@@ -119,8 +153,9 @@ impl Reply {
 
 /// The error doesn't quote the text, which may be a Secret.
 pub fn parse<'a, T: Deserialize<'a>>(json: &'a [u8]) -> Result<T, ApiError> {
-    serde_json::from_slice(json)
-        .map_err(|error| ApiError::Unreachable(format!("its answer is unreadable ({:?})", error.classify())))
+    serde_json::from_slice(json).map_err(|error| {
+        ApiError::Unreachable(format!("its answer is unreadable ({:?})", error.classify()))
+    })
 }
 
 /// The innermost cause is the one that says what happened.
@@ -134,7 +169,8 @@ pub fn timed_out(limit: Duration) -> ApiError {
 
 /// A KUBECONFIG that can't be read must not fall back on the pod's own cluster, so its being set decides.
 pub fn is_in_pod() -> bool {
-    std::env::var_os("KUBECONFIG").is_none() && std::env::var_os("KUBERNETES_SERVICE_HOST").is_some()
+    std::env::var_os("KUBECONFIG").is_none()
+        && std::env::var_os("KUBERNETES_SERVICE_HOST").is_some()
 }
 
 #[derive(Clone)]
@@ -148,23 +184,38 @@ pub struct Api {
 impl Api {
     pub async fn connect(context: Option<&str>, timeout: Duration) -> Result<Self, Problem> {
         let failed = |cause: String| {
-            Problem::error(format!("no cluster is configured: {cause}")).fix("set KUBECONFIG, or check --context")
+            Problem::error(format!("no cluster is configured: {cause}"))
+                .fix("set KUBECONFIG, or check --context")
         };
-        let options = KubeConfigOptions { context: context.map(str::to_owned), ..KubeConfigOptions::default() };
+        let options = KubeConfigOptions {
+            context: context.map(str::to_owned),
+            ..KubeConfigOptions::default()
+        };
         let mut config = match context.is_none() && is_in_pod() {
             true => Config::incluster().map_err(|error| failed(error.to_string()))?,
             // A parser's message may quote the file, and so a token.
-            false => Config::from_kubeconfig(&options).await.map_err(|error| match error {
-                kube::config::KubeconfigError::Parse(_) => failed("the kubeconfig is not valid YAML".to_owned()),
-                other => failed(other.to_string()),
-            })?,
+            false => Config::from_kubeconfig(&options)
+                .await
+                .map_err(|error| match error {
+                    kube::config::KubeconfigError::Parse(_) => {
+                        failed("the kubeconfig is not valid YAML".to_owned())
+                    }
+                    other => failed(other.to_string()),
+                })?,
         };
         config.default_retry = false;
         config.connect_timeout = Some(timeout);
         let agent = concat!("otelsync/", env!("CARGO_PKG_VERSION"));
-        config.headers.push((header::USER_AGENT, header::HeaderValue::from_static(agent)));
+        config
+            .headers
+            .push((header::USER_AGENT, header::HeaderValue::from_static(agent)));
         let client = Client::try_from(config.clone()).map_err(|error| failed(error.to_string()))?;
-        Ok(Self { client: Arc::new(client.into()), config: config.into(), timeout, fence: Arc::default() })
+        Ok(Self {
+            client: Arc::new(client.into()),
+            config: config.into(),
+            timeout,
+            fence: Arc::default(),
+        })
     }
 
     /// The pod's namespace, or the kubeconfig's.
@@ -180,19 +231,34 @@ impl Api {
                 Clearance::None => None,
                 clearance => Some(self.fence.admit(clearance).await.ok_or(ApiError::Fenced)?),
             };
-            let limit = admission.as_ref().map_or(self.timeout, |(_, left)| self.timeout.min(*left));
+            let limit = admission
+                .as_ref()
+                .map_or(self.timeout, |(_, left)| self.timeout.min(*left));
             let exchange = async {
                 let (head, body) = self.send(call, Some(limit)).await?.into_parts();
-                let warnings =
-                    head.headers.get_all(header::WARNING).iter().map(|value| warning(value.as_bytes())).collect();
-                let body = body.collect_bytes().await.map_err(|error| (unreachable(&error), None))?;
-                Ok(Reply { body, created: head.status == StatusCode::CREATED, warnings })
+                let warnings = head
+                    .headers
+                    .get_all(header::WARNING)
+                    .iter()
+                    .map(|value| warning(value.as_bytes()))
+                    .collect();
+                let body = body
+                    .collect_bytes()
+                    .await
+                    .map_err(|error| (unreachable(&error), None))?;
+                Ok(Reply {
+                    body,
+                    created: head.status == StatusCode::CREATED,
+                    warnings,
+                })
             };
-            let (error, retry_after) =
-                match tokio::time::timeout(limit, exchange).await.map_err(|_| timed_out(limit))? {
-                    Ok(reply) => return Ok(reply),
-                    Err(failure) => failure,
-                };
+            let (error, retry_after) = match tokio::time::timeout(limit, exchange)
+                .await
+                .map_err(|_| timed_out(limit))?
+            {
+                Ok(reply) => return Ok(reply),
+                Err(failure) => failure,
+            };
             drop(admission);
             attempts += 1;
             let pause = match (error.code(), retry_after) {
@@ -213,22 +279,33 @@ impl Api {
         server_timeout: Option<Duration>,
     ) -> Result<Response<Body>, (ApiError, Option<Duration>)> {
         let client = self.client.read().clone();
-        let request = call.request(server_timeout).map_err(|error| (error, None))?;
-        let response = client.send(request).await.map_err(|error| (unreachable(&error), None))?;
+        let request = call
+            .request(server_timeout)
+            .map_err(|error| (error, None))?;
+        let response = client
+            .send(request)
+            .await
+            .map_err(|error| (unreachable(&error), None))?;
         if response.status().is_success() {
             return Ok(response);
         }
         // The client reads a token file once a minute, and a new client reads it now.
-        if let Some(Ok(fresh)) =
-            (response.status() == StatusCode::UNAUTHORIZED).then(|| Client::try_from((*self.config).clone()))
+        if let Some(Ok(fresh)) = (response.status() == StatusCode::UNAUTHORIZED)
+            .then(|| Client::try_from((*self.config).clone()))
         {
             *self.client.write() = fresh;
         }
         let (head, body) = response.into_parts();
-        let seconds = head.headers.get(header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse::<u64>().ok());
+        let seconds = head
+            .headers
+            .get(header::RETRY_AFTER)
+            .and_then(|value| value.to_str().ok()?.parse::<u64>().ok());
         let body = body.collect_bytes().await.unwrap_or_default();
         let error = ApiError::from_status(head.status.as_u16(), &body, call.right.as_ref());
-        Err((error, seconds.map(|seconds| Duration::from_secs(seconds.min(120)))))
+        Err((
+            error,
+            seconds.map(|seconds| Duration::from_secs(seconds.min(120))),
+        ))
     }
 }
 

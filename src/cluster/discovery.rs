@@ -29,24 +29,38 @@ pub struct Discovery {
 
 impl Discovery {
     pub fn new(api: Api) -> Self {
-        Self { api, answers: Mutex::default(), asking: tokio::sync::Mutex::default() }
+        Self {
+            api,
+            answers: Mutex::default(),
+            asking: tokio::sync::Mutex::default(),
+        }
     }
 
     /// `None` only if the server says that it doesn't serve the kind in this version.
     pub async fn resolve(&self, kind: &Kind, version: &str) -> Result<Option<Resource>, ApiError> {
-        if let Some(resource) = BUILT_IN.iter().find(|resource| resource.kind == *kind && resource.version == version) {
+        if let Some(resource) = BUILT_IN
+            .iter()
+            .find(|resource| resource.kind == *kind && resource.version == version)
+        {
             return Ok(Some(resource.clone()));
         }
         let api_version = api_version(&kind.group, version);
         let find = |answer: &Answer| {
-            Ok(answer.resources.as_ref().map_err(Clone::clone)?.iter().find(|found| found.kind == *kind).cloned())
+            Ok(answer
+                .resources
+                .as_ref()
+                .map_err(Clone::clone)?
+                .iter()
+                .find(|found| found.kind == *kind)
+                .cloned())
         };
         // The wait for a turn doesn't age an answer, or a slow server would be asked again by each who waited.
         let began = Instant::now();
         let remembered = || {
             let answers = self.answers.lock();
             let answer = answers.get(&api_version)?;
-            Some(find(answer)).filter(|found| matches!(found, Ok(Some(_))) || began < answer.when + SHARED_ANSWER)
+            Some(find(answer))
+                .filter(|found| matches!(found, Ok(Some(_))) || began < answer.when + SHARED_ANSWER)
         };
         if let Some(found) = remembered() {
             return found;
@@ -55,14 +69,21 @@ impl Discovery {
         if let Some(found) = remembered() {
             return found;
         }
-        let answer = Answer { resources: self.ask(&api_version, version).await, when: Instant::now() };
+        let answer = Answer {
+            resources: self.ask(&api_version, version).await,
+            when: Instant::now(),
+        };
         let found = find(&answer);
         self.answers.lock().insert(api_version, answer);
         found
     }
 
     /// As [`Self::resolve`], in any version if `version` is no longer served.
-    pub async fn resolve_any(&self, kind: &Kind, version: &str) -> Result<Option<Resource>, ApiError> {
+    pub async fn resolve_any(
+        &self,
+        kind: &Kind,
+        version: &str,
+    ) -> Result<Option<Resource>, ApiError> {
         if let Some(resource) = self.resolve(kind, version).await? {
             return Ok(Some(resource));
         }
@@ -82,9 +103,15 @@ impl Discovery {
     /// The custom kinds found so far.
     pub fn catalog(&self) -> Catalog {
         let answers = self.answers.lock();
-        let mut found: Vec<_> = answers.values().flat_map(|answer| answer.resources.iter().flatten()).collect();
+        let mut found: Vec<_> = answers
+            .values()
+            .flat_map(|answer| answer.resources.iter().flatten())
+            .collect();
         found.sort_by_key(|resource| &resource.version);
-        found.into_iter().map(|resource| (resource.kind.clone(), resource.clone())).collect()
+        found
+            .into_iter()
+            .map(|resource| (resource.kind.clone(), resource.clone()))
+            .collect()
     }
 
     async fn get(&self, path: String) -> Result<Value, ApiError> {
@@ -102,6 +129,10 @@ impl Discovery {
             namespaced: listed["namespaced"] == true,
         };
         let served = self.get(group_path(api_version)).await?;
-        Ok(items(&served["resources"]).iter().map(resource).filter(|resource| !resource.plural.contains('/')).collect())
+        Ok(items(&served["resources"])
+            .iter()
+            .map(resource)
+            .filter(|resource| !resource.plural.contains('/'))
+            .collect())
     }
 }

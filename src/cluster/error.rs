@@ -28,17 +28,31 @@ impl ApiError {
     /// `right` is what the call needed.
     pub fn from_status(code: u16, body: &[u8], right: Option<&Right>) -> Self {
         let status: Value = serde_json::from_slice(body).unwrap_or_default();
-        let message =
-            status["message"].as_str().map_or_else(|| String::from_utf8_lossy(body).trim().to_owned(), str::to_owned);
+        let message = status["message"].as_str().map_or_else(
+            || String::from_utf8_lossy(body).trim().to_owned(),
+            str::to_owned,
+        );
         // An apply that would create is authorized twice, so the verb is taken from the message.
-        let denied =
-            message.split_once("\" cannot ").and_then(|(_, rest)| rest.split_once(" resource ")).map(|(verb, _)| verb);
+        let denied = message
+            .split_once("\" cannot ")
+            .and_then(|(_, rest)| rest.split_once(" resource "))
+            .map(|(verb, _)| verb);
         if let (403, Some(verb), Some(right)) = (code, denied, right) {
-            return Self::Denied(Right { verb: verb.to_owned().into(), ..right.clone() });
+            return Self::Denied(Right {
+                verb: verb.to_owned().into(),
+                ..right.clone()
+            });
         }
-        let causes =
-            items(&status["details"]["causes"]).iter().map(|cause| text(&cause["reason"]).to_owned()).collect();
-        Self::Status { code, reason: text(&status["reason"]).to_owned(), message, causes }
+        let causes = items(&status["details"]["causes"])
+            .iter()
+            .map(|cause| text(&cause["reason"]).to_owned())
+            .collect();
+        Self::Status {
+            code,
+            reason: text(&status["reason"]).to_owned(),
+            message,
+            causes,
+        }
     }
 
     pub fn code(&self) -> u16 {
@@ -63,8 +77,12 @@ impl ApiError {
     }
 
     pub fn is_immutable(&self) -> bool {
-        let signs =
-            ["immutable", "may not change once set", "cannot change roleRef", "updates to statefulset spec for fields"];
+        let signs = [
+            "immutable",
+            "may not change once set",
+            "cannot change roleRef",
+            "updates to statefulset spec for fields",
+        ];
         self.code() == 422 && signs.iter().any(|sign| self.says(sign))
     }
 
@@ -85,8 +103,10 @@ impl ApiError {
         let fix = match self {
             Self::Denied(right) => return daemon::lacking(std::slice::from_ref(right)),
             _ if self.says("attempting to grant RBAC permissions not currently held") => {
-                return Problem::error(format!("can't {doing}: it grants rights that the daemon doesn't hold"))
-                    .fix("give the daemon those rights, or `bind` on that one role");
+                return Problem::error(format!(
+                    "can't {doing}: it grants rights that the daemon doesn't hold"
+                ))
+                .fix("give the daemon those rights, or `bind` on that one role");
             }
             _ if self.has_cause("NamespaceTerminating") => {
                 return Problem::error(format!("can't {doing}: its namespace is being deleted"))
@@ -98,7 +118,9 @@ impl ApiError {
             }
             _ if self.has_cause("FieldManagerConflict") => "leave that field to its manager",
             _ if self.code() == 401 => "check the credentials for the cluster",
-            _ if matches!(self.code(), 400 | 403 | 413 | 422) || self.says("failed to create typed patch") => {
+            _ if matches!(self.code(), 400 | 403 | 413 | 422)
+                || self.says("failed to create typed patch") =>
+            {
                 "correct it in the repository"
             }
             _ => "check the API server; this is retried",

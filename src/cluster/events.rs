@@ -56,11 +56,17 @@ impl Events {
                     Job::Flush(done) => drop(done.send(())),
                     Job::Send(event) => {
                         let namespace = text(&event["metadata"]["namespace"]);
-                        let call = Call::on("create", built_in("events.k8s.io/v1", "Event"), Some(namespace), None)
-                            .json(&event);
+                        let call = Call::on(
+                            "create",
+                            built_in("events.k8s.io/v1", "Event"),
+                            Some(namespace),
+                            None,
+                        )
+                        .json(&event);
                         match api.call(&call).await {
                             Err(error @ ApiError::Denied(_)) => {
-                                *last_denial.lock() = Some(error.problem("send Events").into_warning())
+                                *last_denial.lock() =
+                                    Some(error.problem("send Events").into_warning())
                             }
                             Err(error) => tracing::debug!("an Event was not sent: {error}"),
                             Ok(_) => *last_denial.lock() = None,
@@ -69,12 +75,24 @@ impl Events {
                 }
             }
         });
-        Self { instance, jobs, denied, _sender: AbortOnDropHandle::new(sender) }
+        Self {
+            instance,
+            jobs,
+            denied,
+            _sender: AbortOnDropHandle::new(sender),
+        }
     }
 
     pub fn emit(&self, subject: Subject, reason: Reason, note: &str) {
-        let Subject { id, api_version, uid } = subject;
-        let is_warning = matches!(reason, Reason::Failed | Reason::Degraded | Reason::PruneHeld);
+        let Subject {
+            id,
+            api_version,
+            uid,
+        } = subject;
+        let is_warning = matches!(
+            reason,
+            Reason::Failed | Reason::Degraded | Reason::PruneHeld
+        );
         let event = json!({
             "metadata": {"namespace": id.namespace, "name": format!("otelsync.{:016x}", fastrand::u64(..))},
             "eventTime": format!("{:.6}", jiff::Timestamp::now()),

@@ -34,7 +34,9 @@ impl Fence {
 
     /// No write starts in the last third of the Lease.
     pub fn closes_at(&self) -> Option<Instant> {
-        self.term.lock().map(|(sent, duration)| sent + duration * 2 / 3)
+        self.term
+            .lock()
+            .map(|(sent, duration)| sent + duration * 2 / 3)
     }
 
     pub fn is_paused(&self) -> bool {
@@ -55,7 +57,8 @@ impl Fence {
         let guard = self.in_flight.read().await;
         let (sent, duration) = (*self.term.lock())?;
         let elapsed = sent.elapsed();
-        let is_open = elapsed < duration * 2 / 3 && !(clearance == Clearance::Unpaused && self.is_paused());
+        let is_open =
+            elapsed < duration * 2 / 3 && !(clearance == Clearance::Unpaused && self.is_paused());
         is_open.then(|| (guard, duration * 5 / 6 - elapsed))
     }
 }

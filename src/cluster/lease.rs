@@ -43,10 +43,31 @@ pub struct Lease {
 }
 
 impl Lease {
-    pub fn new(api: Api, namespace: &str, instance: &Instance, duration: Duration, address: Option<String>) -> Self {
-        let identity = format!("{}_{:08x}", gethostname::gethostname().to_string_lossy(), fastrand::u32(..));
-        let id = ObjectId::new(Kind::of(API_VERSION, "Lease"), Some(namespace), &instance.manager());
-        Self { api, id, own: Holder { identity, address }, duration, last: None, denial: std::sync::Once::new() }
+    pub fn new(
+        api: Api,
+        namespace: &str,
+        instance: &Instance,
+        duration: Duration,
+        address: Option<String>,
+    ) -> Self {
+        let identity = format!(
+            "{}_{:08x}",
+            gethostname::gethostname().to_string_lossy(),
+            fastrand::u32(..)
+        );
+        let id = ObjectId::new(
+            Kind::of(API_VERSION, "Lease"),
+            Some(namespace),
+            &instance.manager(),
+        );
+        Self {
+            api,
+            id,
+            own: Holder { identity, address },
+            duration,
+            last: None,
+            denial: std::sync::Once::new(),
+        }
     }
 
     pub fn id(&self) -> &ObjectId {
@@ -54,11 +75,16 @@ impl Lease {
     }
 
     fn target(&self) -> Target<'_> {
-        Target { resource: built_in(API_VERSION, "Lease"), id: &self.id }
+        Target {
+            resource: built_in(API_VERSION, "Lease"),
+            id: &self.id,
+        }
     }
 
     fn version(&self) -> Option<&str> {
-        self.last.as_ref().map(|(lease, _)| text(&lease["metadata"]["resourceVersion"]))
+        self.last
+            .as_ref()
+            .map(|(lease, _)| text(&lease["metadata"]["resourceVersion"]))
     }
 
     /// The holder, unless it is us or there is none, and when its Lease runs out.
@@ -67,14 +93,29 @@ impl Lease {
         let identity = lease["spec"]["holderIdentity"]
             .as_str()
             .filter(|holder| !holder.is_empty() && *holder != self.own.identity)?;
-        let address = lease["metadata"]["annotations"][ADDRESS].as_str().map(str::to_owned);
-        let seconds = lease["spec"]["leaseDurationSeconds"].as_u64().unwrap_or_default();
-        Some((Holder { identity: identity.to_owned(), address }, *since + Duration::from_secs(seconds)))
+        let address = lease["metadata"]["annotations"][ADDRESS]
+            .as_str()
+            .map(str::to_owned);
+        let seconds = lease["spec"]["leaseDurationSeconds"]
+            .as_u64()
+            .unwrap_or_default();
+        Some((
+            Holder {
+                identity: identity.to_owned(),
+                address,
+            },
+            *since + Duration::from_secs(seconds),
+        ))
     }
 
     /// Whether the Lease was renewed since the last look.
     async fn look(&mut self) -> Result<bool, ApiError> {
-        let lease = self.target().get(&self.api).await?.map(|reply| reply.parse::<Value>()).transpose()?;
+        let lease = self
+            .target()
+            .get(&self.api)
+            .await?
+            .map(|reply| reply.parse::<Value>())
+            .transpose()?;
         match (lease, &mut self.last) {
             (Some(lease), Some((last, _))) if lease["spec"] == last["spec"] => *last = lease,
             (Some(lease), last) => return Ok(last.replace((lease, Instant::now())).is_some()),
@@ -99,9 +140,16 @@ impl Lease {
 
     /// Returns when the Lease has changed or run out.
     pub async fn await_change(&self) {
-        let Some((_, expiry)) = self.rival() else { return };
-        let call = Call::on("watch", self.target().resource, self.id.namespace.as_deref(), None)
-            .query("fieldSelector", format!("metadata.name={}", self.id.name));
+        let Some((_, expiry)) = self.rival() else {
+            return;
+        };
+        let call = Call::on(
+            "watch",
+            self.target().resource,
+            self.id.namespace.as_deref(),
+            None,
+        )
+        .query("fieldSelector", format!("metadata.name={}", self.id.name));
         let changed = tokio::sync::Notify::new();
         let watching = async {
             let note = |_: &str, _: &[u8]| {
@@ -111,7 +159,10 @@ impl Lease {
             match watch::open(&self.api, &call, self.version().unwrap_or_default()).await {
                 Ok(stream) => _ = watch::read(stream, note).await,
                 Err(error @ ApiError::Denied(_)) => self.denial.call_once(|| {
-                    tracing::warn!("{}", crate::problem::one_line(&error.problem("watch the Lease").to_string()));
+                    tracing::warn!(
+                        "{}",
+                        crate::problem::one_line(&error.problem("watch the Lease").to_string())
+                    );
                 }),
                 Err(_) => {}
             }
@@ -129,15 +180,28 @@ impl Lease {
     pub async fn keep(&mut self) -> String {
         let mut pause = self.duration / 5;
         let mut cause = "it was not renewed in time".to_owned();
-        while let Some(deadline) = self.api.fence.closes_at().filter(|deadline| Instant::now() < *deadline) {
-            let (patience, before) = (self.duration / 4, self.version().unwrap_or_default().to_owned());
+        while let Some(deadline) = self
+            .api
+            .fence
+            .closes_at()
+            .filter(|deadline| Instant::now() < *deadline)
+        {
+            let (patience, before) = (
+                self.duration / 4,
+                self.version().unwrap_or_default().to_owned(),
+            );
             let renewal = async {
                 tokio::time::sleep(pause).await;
-                tokio::time::timeout(patience, self.renew()).await.unwrap_or(Err(super::api::timed_out(patience)))
+                tokio::time::timeout(patience, self.renew())
+                    .await
+                    .unwrap_or(Err(super::api::timed_out(patience)))
             };
             match tokio::time::timeout_at(deadline.into(), renewal).await {
                 // A watch from a version that is yet to come just stays silent, so only a new term sees what is there.
-                _ if self.version().is_some_and(|now| compare_versions(now, &before).is_lt()) => {
+                _ if self
+                    .version()
+                    .is_some_and(|now| compare_versions(now, &before).is_lt()) =>
+                {
                     cause = "the cluster was restored to an earlier state".to_owned();
                     break;
                 }
@@ -156,13 +220,21 @@ impl Lease {
 
     /// Returns the rival, if one has taken the Lease.
     async fn renew(&mut self) -> Result<Option<Holder>, ApiError> {
-        if self.api.fence.closes_at().is_none_or(|deadline| Instant::now() >= deadline) {
-            return Err(ApiError::Unreachable("this process stood still for too long".to_owned()));
+        if self
+            .api
+            .fence
+            .closes_at()
+            .is_none_or(|deadline| Instant::now() >= deadline)
+        {
+            return Err(ApiError::Unreachable(
+                "this process stood still for too long".to_owned(),
+            ));
         }
         match self.write(true).await {
             Err(error) if error.is_outdated() => {
                 self.look().await?;
-                self.rival().map_or(Err(error), |(rival, _)| Ok(Some(rival)))
+                self.rival()
+                    .map_or(Err(error), |(rival, _)| Ok(Some(rival)))
             }
             outcome => outcome.map(|()| None),
         }
@@ -175,7 +247,11 @@ impl Lease {
             // A renewal was cut off after it had landed.
             Err(error) if error.is_outdated() => {
                 self.look().await?;
-                if self.rival().is_some() { Ok(()) } else { self.write(false).await }
+                if self.rival().is_some() {
+                    Ok(())
+                } else {
+                    self.write(false).await
+                }
             }
             outcome => outcome,
         }
@@ -194,7 +270,10 @@ impl Lease {
                 "renewTime": format!("{:.6}", jiff::Timestamp::now()),
             },
         });
-        let mut call = self.target().apply(body, self.version(), BOOKKEEPER, true).cleared_by(Clearance::None);
+        let mut call = self
+            .target()
+            .apply(body, self.version(), BOOKKEEPER, true)
+            .cleared_by(Clearance::None);
         call.accept = "application/json";
         let sent = Instant::now();
         self.last = Some((self.api.call(&call).await?.parse()?, sent));

@@ -61,10 +61,15 @@ impl Live {
 
     pub fn watched(&self, scope: &Scope, id: ObjectId, seen: Seen, is_gone: bool) {
         let mut observed = self.observed();
-        self.progress.lock().insert(scope.clone(), seen.version.clone());
+        self.progress
+            .lock()
+            .insert(scope.clone(), seen.version.clone());
         if !is_gone {
             self.update(&mut observed, id, seen);
-        } else if observed.get(&id).is_some_and(|known| compare_versions(&known.version, &seen.version).is_le()) {
+        } else if observed
+            .get(&id)
+            .is_some_and(|known| compare_versions(&known.version, &seen.version).is_le())
+        {
             let unit = observed.remove(&id).and_then(|gone| gone.unit.clone());
             self.touch(id, unit);
         }
@@ -73,14 +78,19 @@ impl Live {
     /// Ends a list at `version`: what it didn't hold is gone, unless we wrote it since.
     pub fn relisted(&self, scope: &Scope, version: Option<&str>, present: &HashSet<ObjectId>) {
         let mut observed = self.observed();
-        self.progress.lock().insert(scope.clone(), version.unwrap_or_default().into());
+        self.progress
+            .lock()
+            .insert(scope.clone(), version.unwrap_or_default().into());
         let is_gone = |id: &ObjectId, seen: &Seen| {
             scope.holds(id)
                 && !present.contains(id)
                 && version.is_none_or(|version| compare_versions(&seen.version, version).is_le())
         };
-        let gone: Vec<_> =
-            observed.objects().filter(|(id, seen)| is_gone(id, seen)).map(|(id, _)| id.clone()).collect();
+        let gone: Vec<_> = observed
+            .objects()
+            .filter(|(id, seen)| is_gone(id, seen))
+            .map(|(id, _)| id.clone())
+            .collect();
         for id in gone {
             let unit = observed.remove(&id).and_then(|gone| gone.unit.clone());
             self.touch(id, unit);
@@ -91,8 +101,14 @@ impl Live {
     pub fn answered(&self, id: &ObjectId, seen: Seen) {
         let mut observed = self.observed();
         let reached = |namespace| {
-            let scope = Scope { kind: id.kind.clone(), namespace };
-            self.progress.lock().get(&scope).is_some_and(|version| compare_versions(version, &seen.version).is_ge())
+            let scope = Scope {
+                kind: id.kind.clone(),
+                namespace,
+            };
+            self.progress
+                .lock()
+                .get(&scope)
+                .is_some_and(|version| compare_versions(version, &seen.version).is_ge())
         };
         let is_behind = reached(None) || reached(id.namespace.clone());
         if seen.fit == Fit::Whole {
@@ -118,7 +134,10 @@ impl Live {
                 return;
             }
             seen.succeed(known);
-            is_news &= Seen { version: known.version.clone(), ..seen.clone() } != **known;
+            is_news &= Seen {
+                version: known.version.clone(),
+                ..seen.clone()
+            } != **known;
             id = known_id.clone();
         }
         if is_news {

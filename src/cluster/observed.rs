@@ -46,14 +46,21 @@ impl Observed {
         self.members(unit).iter().map(|member| &member.id)
     }
 
-    pub fn of_unit<'a>(&'a self, unit: &UnitId) -> impl Iterator<Item = (&'a ObjectId, &'a Arc<Seen>)> + use<'a> {
+    pub fn of_unit<'a>(
+        &'a self,
+        unit: &UnitId,
+    ) -> impl Iterator<Item = (&'a ObjectId, &'a Arc<Seen>)> + use<'a> {
         self.ids_of(unit).filter_map(|id| self.entry(id))
     }
 
     /// Whether the unit has each of these objects, intact.
     pub fn holds_all(&self, unit: &UnitId, objects: &[Object]) -> bool {
         let members = self.members(unit);
-        objects.iter().all(|object| members.iter().any(|held| held.id == object.id && held.form == Some(object.hash)))
+        objects.iter().all(|object| {
+            members
+                .iter()
+                .any(|held| held.id == object.id && held.form == Some(object.hash))
+        })
     }
 
     pub fn insert(&mut self, id: ObjectId, mut seen: Seen) {
@@ -63,14 +70,21 @@ impl Observed {
             let entry = self.by_unit.entry(unit.clone());
             // All objects of a unit then share one copy of its id.
             *unit = entry.key().clone();
-            entry.or_default().push(Member { id: id.clone(), form });
+            entry.or_default().push(Member {
+                id: id.clone(),
+                form,
+            });
         }
         self.objects.insert(id, Arc::new(seen));
     }
 
     pub fn remove(&mut self, id: &ObjectId) -> Option<Arc<Seen>> {
         let seen = self.objects.remove(id)?;
-        if let Some((unit, members)) = seen.unit.as_ref().and_then(|unit| Some((unit, self.by_unit.get_mut(unit)?))) {
+        if let Some((unit, members)) = seen
+            .unit
+            .as_ref()
+            .and_then(|unit| Some((unit, self.by_unit.get_mut(unit)?)))
+        {
             members.retain(|member| member.id != *id);
             if members.is_empty() {
                 self.by_unit.remove(unit);
@@ -81,10 +95,18 @@ impl Observed {
 
     /// Notes that the object, as `checked` shows it, holds all that its hash stands for.
     pub fn confirm(&mut self, id: &ObjectId, checked: &Seen) {
-        let is_same = |seen: &Seen| (&seen.uid, seen.hash, &seen.held) == (&checked.uid, checked.hash, &checked.held);
+        let is_same = |seen: &Seen| {
+            (&seen.uid, seen.hash, &seen.held) == (&checked.uid, checked.hash, &checked.held)
+        };
         if let Some(seen) = self.objects.get(id).filter(|seen| is_same(seen)) {
             // From here on it shares the commit's copy of the id, which then compares by address.
-            self.insert(id.clone(), Seen { fit: Fit::Whole, ..Seen::clone(seen) });
+            self.insert(
+                id.clone(),
+                Seen {
+                    fit: Fit::Whole,
+                    ..Seen::clone(seen)
+                },
+            );
         }
     }
 }

@@ -43,19 +43,36 @@ struct Metadata {
 }
 
 fn crash(pod: &Pod) -> Option<Crash> {
-    let mut containers =
-        ["initContainerStatuses", "containerStatuses"].iter().flat_map(|list| items(&pod.status[list]));
+    let mut containers = ["initContainerStatuses", "containerStatuses"]
+        .iter()
+        .flat_map(|list| items(&pod.status[list]));
     let (container, state) = containers.find_map(|container| {
-        let (waiting, ended) = (&container["state"]["waiting"], &container["state"]["terminated"]);
-        let is_stuck = waiting["reason"].as_str().is_some_and(|reason| !STARTING.contains(&reason));
-        let has_failed = ended["exitCode"].as_i64().is_some_and(|code| code != 0) && pod.status["phase"] != "Failed";
+        let (waiting, ended) = (
+            &container["state"]["waiting"],
+            &container["state"]["terminated"],
+        );
+        let is_stuck = waiting["reason"]
+            .as_str()
+            .is_some_and(|reason| !STARTING.contains(&reason));
+        let has_failed = ended["exitCode"].as_i64().is_some_and(|code| code != 0)
+            && pod.status["phase"] != "Failed";
         (is_stuck || has_failed).then_some((container, if is_stuck { waiting } else { ended }))
     })?;
-    let ended = if state["exitCode"].is_null() { &container["lastState"]["terminated"] } else { state };
-    let exit = ended["exitCode"].as_i64().map(|code| format!(" ({}, exit code {code})", text(&ended["reason"])));
-    let words = ended["message"].as_str().unwrap_or(text(&state["message"])).trim();
+    let ended = if state["exitCode"].is_null() {
+        &container["lastState"]["terminated"]
+    } else {
+        state
+    };
+    let exit = ended["exitCode"]
+        .as_i64()
+        .map(|code| format!(" ({}, exit code {code})", text(&ended["reason"])));
+    let words = ended["message"]
+        .as_str()
+        .unwrap_or(text(&state["message"]))
+        .trim();
     Some(Crash {
-        pods: pods_key(&pod.metadata.labels).filter(|_| pod.metadata.deletion_timestamp.is_none())?,
+        pods: pods_key(&pod.metadata.labels)
+            .filter(|_| pod.metadata.deletion_timestamp.is_none())?,
         reason: format!("{}{}", text(&state["reason"]), exit.unwrap_or_default()),
         last_words: secret::hide(
             &words[words.ceil_char_boundary(words.len().saturating_sub(LAST_WORDS_BYTES))..],
@@ -72,20 +89,38 @@ pub struct PodSink {
 
 impl PodSink {
     pub fn new(live: Arc<Live>, scope: Scope) -> Self {
-        Self { live, scope, listed: HashMap::new() }
+        Self {
+            live,
+            scope,
+            listed: HashMap::new(),
+        }
     }
 
     fn read(object: &[u8]) -> Result<(ObjectId, Option<Crash>), ApiError> {
         let pod: Pod = parse(object)?;
-        Ok((ObjectId::new(Kind::POD, Some(&pod.metadata.namespace), &pod.metadata.name), crash(&pod)))
+        Ok((
+            ObjectId::new(Kind::POD, Some(&pod.metadata.namespace), &pod.metadata.name),
+            crash(&pod),
+        ))
     }
 
     fn set(&self, pod: ObjectId, crash: Option<Crash>) {
         let mut observed = self.live.observed();
         let earlier = observed.crashes.remove(&pod);
-        if let Some(changed) = crash.as_ref().or(earlier.as_ref()).filter(|_| crash.is_some() != earlier.is_some()) {
-            for (id, seen) in observed.objects().filter(|(id, _)| id.namespace == pod.namespace) {
-                if seen.workload.as_ref().is_some_and(|workload| workload.pods.as_ref() == Some(&changed.pods)) {
+        if let Some(changed) = crash
+            .as_ref()
+            .or(earlier.as_ref())
+            .filter(|_| crash.is_some() != earlier.is_some())
+        {
+            for (id, seen) in observed
+                .objects()
+                .filter(|(id, _)| id.namespace == pod.namespace)
+            {
+                if seen
+                    .workload
+                    .as_ref()
+                    .is_some_and(|workload| workload.pods.as_ref() == Some(&changed.pods))
+                {
                     self.live.touch(id.clone(), seen.unit.clone());
                 }
             }
@@ -106,9 +141,21 @@ impl Sink for PodSink {
     }
 
     fn end_list(&mut self, _version: &str) {
-        let known: Vec<_> = self.live.observed().crashes.keys().filter(|pod| self.scope.holds(pod)).cloned().collect();
-        known.into_iter().filter(|pod| !self.listed.contains_key(pod)).for_each(|pod| self.set(pod, None));
-        std::mem::take(&mut self.listed).into_iter().for_each(|(pod, crash)| self.set(pod, Some(crash)));
+        let known: Vec<_> = self
+            .live
+            .observed()
+            .crashes
+            .keys()
+            .filter(|pod| self.scope.holds(pod))
+            .cloned()
+            .collect();
+        known
+            .into_iter()
+            .filter(|pod| !self.listed.contains_key(pod))
+            .for_each(|pod| self.set(pod, None));
+        std::mem::take(&mut self.listed)
+            .into_iter()
+            .for_each(|(pod, crash)| self.set(pod, Some(crash)));
     }
 
     fn watched(&mut self, object: &[u8], is_gone: bool) -> Result<(), ApiError> {

@@ -18,21 +18,34 @@ pub struct Stored<'a> {
 
 impl<'a> Stored<'a> {
     pub fn new(api: &'a Api, namespace: &str, name: &str, key: &'static str) -> Self {
-        Self { api, id: ObjectId::new(Kind::SECRET, Some(namespace), name), key }
+        Self {
+            api,
+            id: ObjectId::new(Kind::SECRET, Some(namespace), name),
+            key,
+        }
     }
 
     fn target(&self) -> Target<'_> {
-        Target { resource: built_in("v1", "Secret"), id: &self.id }
+        Target {
+            resource: built_in("v1", "Secret"),
+            id: &self.id,
+        }
     }
 
     pub async fn read(&self) -> Result<Option<String>, Problem> {
         let (id, found) = (&self.id, self.target().get(self.api).await);
         let parsed = found.and_then(|reply| reply.map(|reply| reply.parse::<Value>()).transpose());
-        let Some(secret) = parsed.map_err(|error| error.problem(format!("read {id}")))? else { return Ok(None) };
-        let bytes = BASE64_STANDARD.decode(text(&secret["data"][self.key])).unwrap_or_default();
+        let Some(secret) = parsed.map_err(|error| error.problem(format!("read {id}")))? else {
+            return Ok(None);
+        };
+        let bytes = BASE64_STANDARD
+            .decode(text(&secret["data"][self.key]))
+            .unwrap_or_default();
         match String::from_utf8_lossy(&bytes).trim() {
-            "" => Err(Problem::error(format!("{id} has nothing under `{}`", self.key))
-                .fix("fill it, or delete it to have one made")),
+            "" => Err(
+                Problem::error(format!("{id} has nothing under `{}`", self.key))
+                    .fix("fill it, or delete it to have one made"),
+            ),
             value => Ok(Some(value.to_owned())),
         }
     }
@@ -44,8 +57,9 @@ impl<'a> Stored<'a> {
                 return Ok(value);
             }
             let mut random = [0; 32];
-            getrandom::fill(&mut random)
-                .map_err(|error| Problem::error(format!("the system gives no random bytes: {error}")))?;
+            getrandom::fill(&mut random).map_err(|error| {
+                Problem::error(format!("the system gives no random bytes: {error}"))
+            })?;
             let (id, value) = (&self.id, hex::encode(random));
             let encoded = BASE64_STANDARD.encode(&value);
             let metadata = json!({"namespace": id.namespace, "name": id.name});
@@ -54,7 +68,11 @@ impl<'a> Stored<'a> {
             match self.api.call(&create.cleared_by(clearance)).await {
                 Ok(_) => return Ok(value),
                 Err(error) if error.is_outdated() => {}
-                Err(error) => return Err(error.hiding(&[encoded, value]).problem(format!("create {id}"))),
+                Err(error) => {
+                    return Err(error
+                        .hiding(&[encoded, value])
+                        .problem(format!("create {id}")));
+                }
             }
         }
     }

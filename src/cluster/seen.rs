@@ -53,15 +53,21 @@ impl Held {
     }
 
     fn intern(json: &str) -> Arc<Self> {
-        static KNOWN: LazyLock<Mutex<HashMap<Box<str>, Weak<Held>>>> = LazyLock::new(Mutex::default);
+        static KNOWN: LazyLock<Mutex<HashMap<Box<str>, Weak<Held>>>> =
+            LazyLock::new(Mutex::default);
         let mut known = KNOWN.lock();
         known.get(json).and_then(Weak::upgrade).unwrap_or_else(|| {
             if known.len() == known.capacity() {
                 known.retain(|_, held| held.strong_count() > 0);
             }
             let set: Value = serde_json::from_str(json).unwrap_or_default();
-            let holds = |section: &str, key: &str| !set["f:metadata"][section][format!("f:{key}")].is_null();
-            let (owner_label, unit_annotation) = (holds("f:labels", marks::OWNER), holds("f:annotations", marks::UNIT));
+            let holds = |section: &str, key: &str| {
+                !set["f:metadata"][section][format!("f:{key}")].is_null()
+            };
+            let (owner_label, unit_annotation) = (
+                holds("f:labels", marks::OWNER),
+                holds("f:annotations", marks::UNIT),
+            );
             let held = Arc::new(Self {
                 json: json.into(),
                 owner_label,
@@ -99,7 +105,9 @@ pub struct Seen {
 struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
 
 fn lookup<'a>(map: &'a BTreeMap<Text, Text>, key: &str) -> Option<&'a str> {
-    map.iter().find(|(name, _)| name.0 == key).map(|(_, value)| &*value.0)
+    map.iter()
+        .find(|(name, _)| name.0 == key)
+        .map(|(_, value)| &*value.0)
 }
 
 #[derive(Deserialize)]
@@ -140,31 +148,57 @@ struct Entry<'a> {
 }
 
 impl Seen {
-    pub fn parse(kind: &Kind, json: &[u8], instance: &Instance) -> Result<(ObjectId, Self), ApiError> {
-        let Wire { metadata, spec, status } = parse(json)?;
+    pub fn parse(
+        kind: &Kind,
+        json: &[u8],
+        instance: &Instance,
+    ) -> Result<(ObjectId, Self), ApiError> {
+        let Wire {
+            metadata,
+            spec,
+            status,
+        } = parse(json)?;
         let id = ObjectId::new(kind.clone(), metadata.namespace.as_deref(), &metadata.name);
         let manager = instance.manager();
-        let entries = metadata.managed_fields.iter().filter(|entry| entry.subresource.is_empty());
+        let entries = metadata
+            .managed_fields
+            .iter()
+            .filter(|entry| entry.subresource.is_empty());
         let (ours, theirs): (Vec<_>, Vec<_>) =
             entries.partition(|entry| entry.manager == manager && entry.operation == "Apply");
-        let held = ours.first().and_then(|entry| entry.fields_v1).map(|set| Held::intern(set.get()));
-        let ownership = ownership(kind, lookup(&metadata.labels, marks::OWNER), held.as_deref(), instance);
+        let held = ours
+            .first()
+            .and_then(|entry| entry.fields_v1)
+            .map(|set| Held::intern(set.get()));
+        let ownership = ownership(
+            kind,
+            lookup(&metadata.labels, marks::OWNER),
+            held.as_deref(),
+            instance,
+        );
         let annotation = |key: &str| lookup(&metadata.annotations, key);
         let (unit, hash) = match ownership {
-            Ownership::Shared => {
-                (held.is_some().then(|| UnitId::manifest(&id)), annotation(&instance.shared_hash_key()))
-            }
-            Ownership::Proven | Ownership::Unproven => {
-                (annotation(marks::UNIT).map(UnitId::from), annotation(marks::HASH))
-            }
+            Ownership::Shared => (
+                held.is_some().then(|| UnitId::manifest(&id)),
+                annotation(&instance.shared_hash_key()),
+            ),
+            Ownership::Proven | Ownership::Unproven => (
+                annotation(marks::UNIT).map(UnitId::from),
+                annotation(marks::HASH),
+            ),
             _ => (None, None),
         };
         let seen = Self {
             unit,
             hash: hash.and_then(Digest::parse),
             fit: Fit::Unchecked,
-            controlled: metadata.owner_references.iter().any(|owner| owner["controller"] == true),
-            terminating: metadata.deletion_timestamp.map(|_| metadata.finalizers.join(", ").into()),
+            controlled: metadata
+                .owner_references
+                .iter()
+                .any(|owner| owner["controller"] == true),
+            terminating: metadata
+                .deletion_timestamp
+                .map(|_| metadata.finalizers.join(", ").into()),
             suspended: annotation(marks::SUSPEND).is_some_and(|value| value != "false"),
             // A value that is neither is taken on the side of keeping.
             prune: annotation(marks::PRUNE).map(|value| value == "true"),
@@ -174,7 +208,9 @@ impl Seen {
                 .flat_map(|entry| additions(entry))
                 .take(8)
                 .collect(),
-            workload: kind.is_workload().then(|| Workload::parse(metadata.generation, spec, status).into()),
+            workload: kind
+                .is_workload()
+                .then(|| Workload::parse(metadata.generation, spec, status).into()),
             uid: metadata.uid,
             version: metadata.resource_version,
             ownership,
@@ -189,8 +225,11 @@ impl Seen {
 
     /// The hash of the form that it is known to have, unless something else stands in the way of calling it done.
     pub fn intact_form(&self) -> Option<Digest> {
-        self.hash
-            .filter(|_| self.fit == Fit::Whole && self.ownership == Ownership::Proven && self.terminating.is_none())
+        self.hash.filter(|_| {
+            self.fit == Fit::Whole
+                && self.ownership == Ownership::Proven
+                && self.terminating.is_none()
+        })
     }
 
     /// Takes over what only the history of an object tells.
@@ -201,8 +240,13 @@ impl Seen {
         if self.is_ours() && self.unit.is_none() {
             self.unit = earlier.unit.clone();
         }
-        if self.fit == Fit::Unchecked && earlier.fit != Fit::Unchecked && self.hash == earlier.hash {
-            self.fit = if self.held == earlier.held { earlier.fit } else { Fit::Drifted };
+        if self.fit == Fit::Unchecked && earlier.fit != Fit::Unchecked && self.hash == earlier.hash
+        {
+            self.fit = if self.held == earlier.held {
+                earlier.fit
+            } else {
+                Fit::Drifted
+            };
         }
         if let (Some(workload), Some(earlier)) = (&mut self.workload, &earlier.workload) {
             workload.succeed(earlier);
@@ -214,11 +258,18 @@ fn unit_is_ours(ownership: &Ownership) -> bool {
     matches!(ownership, Ownership::Proven | Ownership::Unproven)
 }
 
-fn ownership(kind: &Kind, label: Option<&str>, held: Option<&Held>, instance: &Instance) -> Ownership {
+fn ownership(
+    kind: &Kind,
+    label: Option<&str>,
+    held: Option<&Held>,
+    instance: &Instance,
+) -> Ownership {
     let is_ours_or_none = label.is_none_or(|label| label == instance.name());
     match held {
         Some(held) if label.is_some() && is_ours_or_none && held.owner_label => Ownership::Proven,
-        Some(held) if is_ours_or_none && (held.unit_annotation || *kind != Kind::NAMESPACE) => Ownership::Unproven,
+        Some(held) if is_ours_or_none && (held.unit_annotation || *kind != Kind::NAMESPACE) => {
+            Ownership::Unproven
+        }
         _ if *kind == Kind::NAMESPACE => Ownership::Shared,
         _ if is_ours_or_none => Ownership::Foreign,
         _ => Ownership::OtherInstance(label.unwrap_or_default().into()),
@@ -226,11 +277,23 @@ fn ownership(kind: &Kind, label: Option<&str>, held: Option<&Held>, instance: &I
 }
 
 fn additions(entry: &Entry) -> Vec<Box<str>> {
-    let Some(set) = entry.fields_v1.filter(|set| set.get().contains("\"f:spec\"")) else { return Vec::new() };
+    let Some(set) = entry
+        .fields_v1
+        .filter(|set| set.get().contains("\"f:spec\""))
+    else {
+        return Vec::new();
+    };
     let set: Value = serde_json::from_str(set.get()).unwrap_or_default();
-    let is_routine = |path: &String| path == "spec.replicas" || path.starts_with("spec.template.metadata");
-    let paths = fields::leaves(&set).into_iter().filter(|path| path[0] == "f:spec").map(|path| fields::show(&path));
-    paths.filter(|path| !is_routine(path)).map(|path| format!("{path} ({})", entry.manager).into()).collect()
+    let is_routine =
+        |path: &String| path == "spec.replicas" || path.starts_with("spec.template.metadata");
+    let paths = fields::leaves(&set)
+        .into_iter()
+        .filter(|path| path[0] == "f:spec")
+        .map(|path| fields::show(&path));
+    paths
+        .filter(|path| !is_routine(path))
+        .map(|path| format!("{path} ({})", entry.manager).into())
+        .collect()
 }
 
 /// Resource versions are decimal numbers.

@@ -32,7 +32,10 @@ pub struct AppliedKind {
 
 impl From<&Resource> for AppliedKind {
     fn from(resource: &Resource) -> Self {
-        Self { api_version: resource.api_version(), kind: resource.kind.name.to_string() }
+        Self {
+            api_version: resource.api_version(),
+            kind: resource.kind.name.to_string(),
+        }
     }
 }
 
@@ -91,7 +94,12 @@ impl StateStore {
     pub async fn load(api: Api, namespace: &str, instance: &Instance) -> Result<Self, Problem> {
         let id = ObjectId::new(Kind::CONFIG_MAP, Some(namespace), &instance.manager());
         let (state, version) = read(&api, &id).await?;
-        Ok(Self { api, id, state: Mutex::new(state.into()), version: version.into() })
+        Ok(Self {
+            api,
+            id,
+            state: Mutex::new(state.into()),
+            version: version.into(),
+        })
     }
 
     pub fn get(&self) -> std::sync::Arc<State> {
@@ -113,7 +121,11 @@ impl StateStore {
         });
         let write = async |version: Option<&str>| {
             self.api
-                .call(&target(&self.id).apply(body.clone(), version, BOOKKEEPER, true).cleared_by(Clearance::Leader))
+                .call(
+                    &target(&self.id)
+                        .apply(body.clone(), version, BOOKKEEPER, true)
+                        .cleared_by(Clearance::Leader),
+                )
                 .await
         };
         let mut outcome = write(version.as_deref()).await;
@@ -131,15 +143,25 @@ impl StateStore {
 }
 
 fn target(id: &ObjectId) -> Target<'_> {
-    Target { resource: built_in("v1", "ConfigMap"), id }
+    Target {
+        resource: built_in("v1", "ConfigMap"),
+        id,
+    }
 }
 
 async fn read(api: &Api, id: &ObjectId) -> Result<(State, Option<String>), Problem> {
-    let found = target(id).get(api).await.and_then(|reply| reply.map(|reply| reply.parse::<Value>()).transpose());
-    let Some(stored) = found.map_err(|error| error.problem(format!("read the state, {id}")))? else {
+    let found = target(id)
+        .get(api)
+        .await
+        .and_then(|reply| reply.map(|reply| reply.parse::<Value>()).transpose());
+    let Some(stored) = found.map_err(|error| error.problem(format!("read the state, {id}")))?
+    else {
         return Ok((State::default(), None));
     };
-    Ok((decode(&stored["data"], id)?, Some(text(&stored["metadata"]["resourceVersion"]).to_owned())))
+    Ok((
+        decode(&stored["data"], id)?,
+        Some(text(&stored["metadata"]["resourceVersion"]).to_owned()),
+    ))
 }
 
 fn decode(data: &Value, id: &ObjectId) -> Result<State, Problem> {
@@ -148,12 +170,14 @@ fn decode(data: &Value, id: &ObjectId) -> Result<State, Problem> {
             Problem::error(format!("the state in {id} is damaged: {error}"))
                 .fix("delete it; pruning then waits for confirmation")
         }),
-        Some(other) => {
-            Err(Problem::error(format!("the state in {id} has format {other}, which this version can't read"))
-                .fix("upgrade otelsync"))
-        }
-        None => Err(Problem::error(format!("{id} exists and is no state of ours"))
-            .fix("choose another --instance or --state-namespace")),
+        Some(other) => Err(Problem::error(format!(
+            "the state in {id} has format {other}, which this version can't read"
+        ))
+        .fix("upgrade otelsync")),
+        None => Err(
+            Problem::error(format!("{id} exists and is no state of ours"))
+                .fix("choose another --instance or --state-namespace"),
+        ),
     }
 }
 
@@ -169,7 +193,12 @@ mod tests {
         let id = ObjectId::new(Kind::CONFIG_MAP, Some("ns"), "otelsync");
         let state = decode(&json!({"format": "1", "state.json": FORMAT_1}), &id).unwrap();
         assert_eq!(json!(state).to_string(), FORMAT_1);
-        assert!(decode(&json!({"format": "2", "state.json": FORMAT_1}), &id).unwrap_err().cause.contains("format 2"));
+        assert!(
+            decode(&json!({"format": "2", "state.json": FORMAT_1}), &id)
+                .unwrap_err()
+                .cause
+                .contains("format 2")
+        );
         assert!(decode(&json!({"other": "data"}), &id).is_err());
     }
 }

@@ -68,27 +68,39 @@ impl Tracker {
     }
 
     fn scope_of(&self, id: &ObjectId) -> Scope {
-        Scope { kind: id.kind.clone(), namespace: id.namespace.clone().filter(|_| !self.namespaces.is_empty()) }
+        Scope {
+            kind: id.kind.clone(),
+            namespace: id.namespace.clone().filter(|_| !self.namespaces.is_empty()),
+        }
     }
 
     /// Whether a watch that would see this object is running, even if it is behind.
     pub fn covers(&self, id: &ObjectId) -> bool {
-        matches!(self.standings.lock().get(&self.scope_of(id)), Some(Standing::Current | Standing::Behind(_)))
+        matches!(
+            self.standings.lock().get(&self.scope_of(id)),
+            Some(Standing::Current | Standing::Behind(_))
+        )
     }
 
     /// Whether every watch that was ever started is running.
     pub fn is_unbroken(&self) -> bool {
-        !self.standings.lock().values().any(|standing| matches!(standing, Standing::Stopped(..)))
+        !self
+            .standings
+            .lock()
+            .values()
+            .any(|standing| matches!(standing, Standing::Stopped(..)))
     }
 
     /// Why the picture of this kind can't be trusted, if it can't.
     pub fn doubt(&self, kind: &Kind) -> Option<ApiError> {
         let standings = self.standings.lock();
-        self.scopes(kind).iter().find_map(|scope| match standings.get(scope) {
-            Some(Standing::Current | Standing::Absent) => None,
-            Some(Standing::Behind(error) | Standing::Stopped(error, _)) => Some(error.clone()),
-            None => Some(ApiError::Unreachable("it was not listed yet".to_owned())),
-        })
+        self.scopes(kind)
+            .iter()
+            .find_map(|scope| match standings.get(scope) {
+                Some(Standing::Current | Standing::Absent) => None,
+                Some(Standing::Behind(error) | Standing::Stopped(error, _)) => Some(error.clone()),
+                None => Some(ApiError::Unreachable("it was not listed yet".to_owned())),
+            })
     }
 
     /// Takes it as known that the kind has no objects here.
@@ -103,10 +115,14 @@ impl Tracker {
     pub async fn track(&self, resource: &Resource) -> Result<(), ApiError> {
         let mut scopes = self.scopes(&resource.kind);
         scopes.retain(|scope| resource.namespaced || scope.namespace.is_none());
-        futures::future::join_all(scopes.into_iter().map(|scope| self.track_scope(resource, scope)))
-            .await
-            .into_iter()
-            .collect()
+        futures::future::join_all(
+            scopes
+                .into_iter()
+                .map(|scope| self.track_scope(resource, scope)),
+        )
+        .await
+        .into_iter()
+        .collect()
     }
 
     /// Makes sure that the object's kind is watched where the object is.
@@ -116,26 +132,56 @@ impl Tracker {
 
     async fn track_scope(&self, resource: &Resource, scope: Scope) -> Result<(), ApiError> {
         let call = |verb, is_list| {
-            let call = trimmed(Call::on(verb, resource, scope.namespace.as_deref(), None), &resource.kind, is_list);
+            let call = trimmed(
+                Call::on(verb, resource, scope.namespace.as_deref(), None),
+                &resource.kind,
+                is_list,
+            );
             // A shared Namespace has no label of ours.
             if resource.kind == Kind::NAMESPACE {
                 call
             } else {
-                call.query("labelSelector", format!("{}={}", marks::OWNER, self.instance))
+                call.query(
+                    "labelSelector",
+                    format!("{}={}", marks::OWNER, self.instance),
+                )
             }
         };
-        let (live, instance, standings) = (self.live.clone(), self.instance.clone(), self.standings.clone());
-        let sink = ObjectSink { scope: scope.clone(), live, instance, standings, present: HashSet::new() };
-        self.start(&scope, Watch { api: self.api.clone(), list: call("list", true), watch: call("watch", false), sink })
-            .await
+        let (live, instance, standings) = (
+            self.live.clone(),
+            self.instance.clone(),
+            self.standings.clone(),
+        );
+        let sink = ObjectSink {
+            scope: scope.clone(),
+            live,
+            instance,
+            standings,
+            present: HashSet::new(),
+        };
+        self.start(
+            &scope,
+            Watch {
+                api: self.api.clone(),
+                list: call("list", true),
+                watch: call("watch", false),
+                sink,
+            },
+        )
+        .await
     }
 
     /// Watches collectors' pods for the reasons why they fail.
     pub async fn track_crashes(&self) -> Result<(), ApiError> {
         for scope in self.scopes(&Kind::POD) {
             let call = |verb| {
-                Call::on(verb, built_in("v1", "Pod"), scope.namespace.as_deref(), None)
-                    .query("labelSelector", POD_SELECTOR)
+                Call::on(
+                    verb,
+                    built_in("v1", "Pod"),
+                    scope.namespace.as_deref(),
+                    None,
+                )
+                .query("labelSelector", POD_SELECTOR)
             };
             let watch = Watch {
                 api: self.api.clone(),
@@ -144,29 +190,52 @@ impl Tracker {
                 sink: PodSink::new(self.live.clone(), scope.clone()),
             };
             // Under a name of its own, as the repository may hold Pods too.
-            self.start(&Scope { kind: Kind::of("v1", "CollectorPod"), ..scope }, watch).await?;
+            self.start(
+                &Scope {
+                    kind: Kind::of("v1", "CollectorPod"),
+                    ..scope
+                },
+                watch,
+            )
+            .await?;
         }
         Ok(())
     }
 
-    async fn start(&self, scope: &Scope, watch: Watch<impl Sink + Send + 'static>) -> Result<(), ApiError> {
-        let turn = self.starting.lock().entry(scope.clone()).or_default().clone();
+    async fn start(
+        &self,
+        scope: &Scope,
+        watch: Watch<impl Sink + Send + 'static>,
+    ) -> Result<(), ApiError> {
+        let turn = self
+            .starting
+            .lock()
+            .entry(scope.clone())
+            .or_default()
+            .clone();
         let _turn = turn.lock().await;
         match self.standings.lock().get(scope) {
             Some(Standing::Current | Standing::Behind(_)) => return Ok(()),
-            Some(Standing::Stopped(error, when)) if when.elapsed() < SHARED_FAILURE => return Err(error.clone()),
+            Some(Standing::Stopped(error, when)) if when.elapsed() < SHARED_FAILURE => {
+                return Err(error.clone());
+            }
             _ => {}
         }
         let (standings, scope, live) = (self.standings.clone(), scope.clone(), self.live.clone());
         let following = watch.start().await.inspect_err(|error| {
-            standings.lock().insert(scope.clone(), Standing::Stopped(error.clone(), Instant::now()));
+            standings.lock().insert(
+                scope.clone(),
+                Standing::Stopped(error.clone(), Instant::now()),
+            );
         })?;
         standings.lock().insert(scope.clone(), Standing::Current);
         let mut watches = self.watches.lock();
         while watches.try_join_next().is_some() {}
         watches.spawn(async move {
             let error = following.await;
-            standings.lock().insert(scope.clone(), Standing::Stopped(error, Instant::now()));
+            standings
+                .lock()
+                .insert(scope.clone(), Standing::Stopped(error, Instant::now()));
             // The units of these objects start the watch again, or say why they can't.
             for (id, seen) in live.observed().objects().filter(|(id, _)| scope.holds(id)) {
                 live.touch(id.clone(), seen.unit.clone());
@@ -197,7 +266,11 @@ impl Sink for ObjectSink {
     }
 
     fn end_list(&mut self, version: &str) {
-        self.live.relisted(&self.scope, Some(version), &std::mem::take(&mut self.present));
+        self.live.relisted(
+            &self.scope,
+            Some(version),
+            &std::mem::take(&mut self.present),
+        );
     }
 
     fn watched(&mut self, object: &[u8], is_gone: bool) -> Result<(), ApiError> {
@@ -207,6 +280,9 @@ impl Sink for ObjectSink {
     }
 
     fn health(&mut self, error: Option<&ApiError>) {
-        self.standings.lock().insert(self.scope.clone(), error.cloned().map_or(Standing::Current, Standing::Behind));
+        self.standings.lock().insert(
+            self.scope.clone(),
+            error.cloned().map_or(Standing::Current, Standing::Behind),
+        );
     }
 }

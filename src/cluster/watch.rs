@@ -61,19 +61,31 @@ pub async fn list(
     loop {
         let reply = api.call(&next).await?;
         let page: Page = reply.parse()?;
-        page.items.iter().flatten().try_for_each(|item| each(item.get().as_bytes()))?;
+        page.items
+            .iter()
+            .flatten()
+            .try_for_each(|item| each(item.get().as_bytes()))?;
         if page.metadata.r#continue.is_empty() {
             return Ok(page.metadata.resource_version);
         }
-        next = call.clone().query("limit", PAGE).query("continue", page.metadata.r#continue);
+        next = call
+            .clone()
+            .query("limit", PAGE)
+            .query("continue", page.metadata.r#continue);
     }
 }
 
 /// Opens a watch from `version`, or from the present if that is empty.
 pub async fn open(api: &Api, call: &Call, version: &str) -> Result<Body, ApiError> {
-    let call =
-        call.clone().query("watch", "true").query("allowWatchBookmarks", "true").query("resourceVersion", version);
-    match tokio::time::timeout(api.timeout, api.send(&call, None)).await.map_err(|_| timed_out(api.timeout))? {
+    let call = call
+        .clone()
+        .query("watch", "true")
+        .query("allowWatchBookmarks", "true")
+        .query("resourceVersion", version);
+    match tokio::time::timeout(api.timeout, api.send(&call, None))
+        .await
+        .map_err(|_| timed_out(api.timeout))?
+    {
         Ok(response) => Ok(response.into_body()),
         Err((error, asked)) => {
             tokio::time::sleep(asked.unwrap_or_default()).await;
@@ -83,7 +95,10 @@ pub async fn open(api: &Api, call: &Call, version: &str) -> Result<Body, ApiErro
 }
 
 /// Calls `each` with the type and object of every event, until the stream ends.
-pub async fn read(stream: Body, mut each: impl FnMut(&str, &[u8]) -> Result<(), ApiError>) -> Result<(), ApiError> {
+pub async fn read(
+    stream: Body,
+    mut each: impl FnMut(&str, &[u8]) -> Result<(), ApiError>,
+) -> Result<(), ApiError> {
     let bytes = StreamReader::new(stream.into_data_stream().map_err(std::io::Error::other));
     let mut lines = FramedRead::new(bytes, LinesCodec::new_with_max_length(MAX_EVENT_BYTES));
     while let Ok(Some(line)) = tokio::time::timeout(SILENCE, lines.next()).await {
@@ -91,7 +106,9 @@ pub async fn read(stream: Body, mut each: impl FnMut(&str, &[u8]) -> Result<(), 
         let event: Event = parse(line.as_bytes())?;
         let object = event.object.get().as_bytes();
         if event.r#type == "ERROR" {
-            let code = parse::<Value>(object)?["code"].as_u64().and_then(|code| code.try_into().ok());
+            let code = parse::<Value>(object)?["code"]
+                .as_u64()
+                .and_then(|code| code.try_into().ok());
             return Err(ApiError::from_status(code.unwrap_or(500), object, None));
         }
         each(event.r#type, object)?;
@@ -134,12 +151,25 @@ impl<S: Sink> Watch<S> {
                 Err(error) => self.sink.health(Some(&error)),
                 Ok(()) => {}
             }
-            failures = if began.elapsed() > Duration::from_secs(2) { 0 } else { failures + 1 };
-            tokio::time::sleep(backoff::delay(failures, Duration::from_millis(50), Duration::from_secs(3))).await;
+            failures = if began.elapsed() > Duration::from_secs(2) {
+                0
+            } else {
+                failures + 1
+            };
+            tokio::time::sleep(backoff::delay(
+                failures,
+                Duration::from_millis(50),
+                Duration::from_secs(3),
+            ))
+            .await;
         }
     }
 
-    async fn resume(&mut self, version: &mut Option<String>, stream: Option<Body>) -> Result<(), ApiError> {
+    async fn resume(
+        &mut self,
+        version: &mut Option<String>,
+        stream: Option<Body>,
+    ) -> Result<(), ApiError> {
         #[derive(Deserialize)]
         struct Versioned {
             metadata: Position,

@@ -68,20 +68,34 @@ struct Condition {
 
 /// Joins a workload to its pods.
 pub fn pods_key(labels: &HashMap<String, String>) -> Option<Box<str>> {
-    Some(format!("{} {}", labels.get(INSTANCE_LABEL)?, labels.get(COMPONENT_LABEL)?).into())
+    Some(
+        format!(
+            "{} {}",
+            labels.get(INSTANCE_LABEL)?,
+            labels.get(COMPONENT_LABEL)?
+        )
+        .into(),
+    )
 }
 
 impl Workload {
     pub fn parse(generation: i64, spec: Option<&RawValue>, status: Option<&RawValue>) -> Self {
-        let spec: Spec = spec.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default();
-        let status: Status = status.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default();
+        let spec: Spec = spec
+            .and_then(|raw| serde_json::from_str(raw.get()).ok())
+            .unwrap_or_default();
+        let status: Status = status
+            .and_then(|raw| serde_json::from_str(raw.get()).ok())
+            .unwrap_or_default();
         let observed = status.observed_generation >= generation;
         let is_stuck = |condition: &&Condition| {
             condition.reason == "ProgressDeadlineExceeded"
                 || (condition.r#type == "ReplicaFailure" && condition.status == "True")
         };
         let stuck = status.conditions.iter().filter(|_| observed).find(is_stuck);
-        let had_finished = status.conditions.iter().any(|condition| condition.reason == "NewReplicaSetAvailable");
+        let had_finished = status
+            .conditions
+            .iter()
+            .any(|condition| condition.reason == "NewReplicaSetAvailable");
         let mut workload = Self {
             generation,
             observed,
@@ -91,7 +105,8 @@ impl Workload {
             existing: status.replicas,
             counted: spec.replicas.is_some(),
             was_complete: observed && had_finished && status.available_replicas == 0,
-            stuck: stuck.map(|condition| format!("{}: {}", condition.reason, condition.message).into()),
+            stuck: stuck
+                .map(|condition| format!("{}: {}", condition.reason, condition.message).into()),
             deletes_claims: !spec.volume_claim_templates.is_empty()
                 && spec
                     .persistent_volume_claim_retention_policy
@@ -113,7 +128,7 @@ impl Workload {
     }
 
     pub fn succeed(&mut self, earlier: &Self) {
-        self.was_complete |=
-            earlier.was_complete && (self.generation, self.wanted) == (earlier.generation, earlier.wanted);
+        self.was_complete |= earlier.was_complete
+            && (self.generation, self.wanted) == (earlier.generation, earlier.wanted);
     }
 }

@@ -41,18 +41,30 @@ pub fn references(text: &str) -> Vec<Reference<'_>> {
     while let Some(start) = text[from..].find('$').map(|offset| from + offset) {
         let rest = &text[start + 1..];
         from = start + if rest.starts_with('$') { 2 } else { 1 };
-        let Some(braced) = rest.strip_prefix('{') else { continue };
-        let Some(end) = braced.find(['}', '{']) else { break };
+        let Some(braced) = rest.strip_prefix('{') else {
+            continue;
+        };
+        let Some(end) = braced.find(['}', '{']) else {
+            break;
+        };
         let inside = &braced[..end];
         let (name, default) = match inside.strip_prefix("env:") {
-            Some(named) => named.split_once(":-").map_or((named, None), |(name, default)| (name, Some(default))),
+            Some(named) => named
+                .split_once(":-")
+                .map_or((named, None), |(name, default)| (name, Some(default))),
             None => (inside, None),
         };
         let is_name = name.starts_with(|first: char| !first.is_ascii_digit())
-            && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+            && name
+                .bytes()
+                .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
         if is_name && braced[end..].starts_with('}') {
             from = start + end + 3;
-            found.push(Reference { span: start..from, name, default });
+            found.push(Reference {
+                span: start..from,
+                name,
+                default,
+            });
         }
     }
     found
@@ -60,7 +72,9 @@ pub fn references(text: &str) -> Vec<Reference<'_>> {
 
 impl Env {
     pub fn of(definition: &Definition, has_node_name: bool) -> Self {
-        let implied = ALWAYS_SET.into_iter().chain(has_node_name.then_some(NODE_NAME));
+        let implied = ALWAYS_SET
+            .into_iter()
+            .chain(has_node_name.then_some(NODE_NAME));
         let mut values: BTreeMap<_, _> = implied.map(|name| (name.to_owned(), None)).collect();
         for variable in &definition.spec.env {
             let value = match &variable.value_from {
@@ -71,7 +85,10 @@ impl Env {
             };
             values.insert(variable.name.clone(), value);
         }
-        Self { values, open_ended: !definition.spec.env_from.is_empty() }
+        Self {
+            values,
+            open_ended: !definition.spec.env_from.is_empty(),
+        }
     }
 
     pub fn may_set(&self, name: &str) -> bool {
@@ -86,7 +103,12 @@ impl Env {
     pub fn expand(&self, text: &str) -> String {
         let mut expanded = String::new();
         let mut from = 0;
-        for Reference { span, name, default } in references(text) {
+        for Reference {
+            span,
+            name,
+            default,
+        } in references(text)
+        {
             if let Some(value) = self.value(name).or(default.filter(|_| !self.may_set(name))) {
                 expanded += &text[from..span.start];
                 expanded += value;
@@ -109,7 +131,10 @@ impl Env {
 
 /// Kubernetes fills `$(NAME)` from earlier variables. Only a value that is just that is followed.
 fn literal(value: &str, earlier: &BTreeMap<String, Option<String>>) -> Option<String> {
-    match value.strip_prefix("$(").and_then(|rest| earlier.get(rest.strip_suffix(')')?)) {
+    match value
+        .strip_prefix("$(")
+        .and_then(|rest| earlier.get(rest.strip_suffix(')')?))
+    {
         Some(known) => known.clone(),
         None => (!value.contains("$(")).then(|| value.to_owned()),
     }
@@ -127,7 +152,10 @@ mod tests {
     use super::*;
 
     fn env() -> Env {
-        Env { values: [("PORT".into(), Some("4319".into())), ("IP".into(), None)].into(), open_ended: false }
+        Env {
+            values: [("PORT".into(), Some("4319".into())), ("IP".into(), None)].into(),
+            open_ended: false,
+        }
     }
 
     #[test]
@@ -135,9 +163,15 @@ mod tests {
         for (text, want) in [
             ("${env:IP}:${env:PORT}", "${env:IP}:4319"),
             ("${PORT}", "4319"),
-            ("${env:UNSET:-80} ${env:IP:-x} ${env:PORT:-80}", "80 ${env:IP:-x} 4319"),
+            (
+                "${env:UNSET:-80} ${env:IP:-x} ${env:PORT:-80}",
+                "80 ${env:IP:-x} 4319",
+            ),
             ("$${env:PORT} $$${env:PORT}", "$${env:PORT} $$4319"),
-            ("${file:/x} ${1} ${env:} ${env:PORT", "${file:/x} ${1} ${env:} ${env:PORT"),
+            (
+                "${file:/x} ${1} ${env:} ${env:PORT",
+                "${file:/x} ${1} ${env:} ${env:PORT",
+            ),
             ("${file:${env:PORT}}", "${file:4319}"),
         ] {
             assert_eq!(env().expand(text), want, "{text}");

@@ -44,7 +44,10 @@ impl Component<'_> {
     /// Whether its type is among `names`. Underscores don't count, as most types gained them under an alias.
     pub fn is(&self, names: &[&str]) -> bool {
         let letters = |name: &'_ str| {
-            name.bytes().take_while(|byte| *byte != b'/').filter(|byte| *byte != b'_').collect::<Vec<_>>()
+            name.bytes()
+                .take_while(|byte| *byte != b'/')
+                .filter(|byte| *byte != b'_')
+                .collect::<Vec<_>>()
         };
         let own = letters(self.id);
         names.iter().any(|name| letters(name) == own)
@@ -89,29 +92,60 @@ impl<'a> Collector<'a> {
         let config = &definition.config;
         let mut components = Vec::new();
         for class in Class::IN_PIPELINES.into_iter().chain([Class::Extension]) {
-            let used: std::collections::HashSet<_> = mentions(config, class).filter_map(Node::text).collect();
-            let defined = config.get(class.section()).entries().filter(|(id, _)| used.contains(id));
-            components.extend(defined.map(|(id, settings)| Component { class, id, settings }));
+            let used: std::collections::HashSet<_> =
+                mentions(config, class).filter_map(Node::text).collect();
+            let defined = config
+                .get(class.section())
+                .entries()
+                .filter(|(id, _)| used.contains(id));
+            components.extend(defined.map(|(id, settings)| Component {
+                class,
+                id,
+                settings,
+            }));
         }
         // The order in the file has no meaning, so it must not show in what is rendered.
         components.sort_by_key(|component| (component.class as u8, component.id));
-        let mut collector = Self { definition, env: Env::default(), version: version(image), components };
+        let mut collector = Self {
+            definition,
+            env: Env::default(),
+            version: version(image),
+            components,
+        };
         collector.env = Env::of(definition, collector.reads_kubelet());
         collector
     }
 
     pub fn reads_kubelet(&self) -> bool {
-        self.components.iter().any(|component| component.class == Class::Receiver && component.is(&["kubelet_stats"]))
+        self.components
+            .iter()
+            .any(|component| component.class == Class::Receiver && component.is(&["kubelet_stats"]))
     }
 
     pub fn pipelines(&self) -> Vec<Pipeline> {
         let pipeline = |(name, lists): (&str, &Node)| {
             let [receivers, processors, exporters] = Class::IN_PIPELINES.map(|class| {
-                lists.get(class.section()).items().iter().filter_map(Node::text).map(str::to_owned).collect()
+                lists
+                    .get(class.section())
+                    .items()
+                    .iter()
+                    .filter_map(Node::text)
+                    .map(str::to_owned)
+                    .collect()
             });
-            Pipeline { name: name.to_owned(), receivers, processors, exporters }
+            Pipeline {
+                name: name.to_owned(),
+                receivers,
+                processors,
+                exporters,
+            }
         };
-        self.definition.config.dig(&["service", "pipelines"]).entries().map(pipeline).collect()
+        self.definition
+            .config
+            .dig(&["service", "pipelines"])
+            .entries()
+            .map(pipeline)
+            .collect()
     }
 }
 
@@ -120,9 +154,15 @@ fn mentions(config: &Node, class: Class) -> impl Iterator<Item = &Node> {
     let service = config.get("service");
     let owners: Vec<_> = match class {
         Class::Extension => vec![service],
-        _ => service.get("pipelines").entries().map(|(_, pipeline)| pipeline).collect(),
+        _ => service
+            .get("pipelines")
+            .entries()
+            .map(|(_, pipeline)| pipeline)
+            .collect(),
     };
-    owners.into_iter().flat_map(move |owner| owner.get(class.section()).items())
+    owners
+        .into_iter()
+        .flat_map(move |owner| owner.get(class.section()).items())
 }
 
 #[cfg(test)]

@@ -20,13 +20,28 @@ struct Socket {
     app_protocol: Option<&'static str>,
 }
 
-const fn receiver(kind: &'static str, address: &'static [&'static str], default: u16, protocol: Protocol) -> Socket {
-    Socket { class: Class::Receiver, kind, address, default, protocol, app_protocol: None }
+const fn receiver(
+    kind: &'static str,
+    address: &'static [&'static str],
+    default: u16,
+    protocol: Protocol,
+) -> Socket {
+    Socket {
+        class: Class::Receiver,
+        kind,
+        address,
+        default,
+        protocol,
+        app_protocol: None,
+    }
 }
 
 impl Socket {
     const fn speaking(self, app_protocol: &'static str) -> Self {
-        Self { app_protocol: Some(app_protocol), ..self }
+        Self {
+            app_protocol: Some(app_protocol),
+            ..self
+        }
     }
 
     const fn of(self, class: Class) -> Self {
@@ -43,9 +58,25 @@ static SOCKETS: &[Socket] = &[
     receiver("otlp", HTTP, 4318, Tcp).speaking("http"),
     receiver("otelarrow", GRPC, 4317, Tcp).speaking("grpc"),
     receiver("jaeger", GRPC, 14250, Tcp).speaking("grpc"),
-    receiver("jaeger", &["protocols", "thrift_http", "endpoint"], 14268, Tcp).speaking("http"),
-    receiver("jaeger", &["protocols", "thrift_compact", "endpoint"], 6831, Udp),
-    receiver("jaeger", &["protocols", "thrift_binary", "endpoint"], 6832, Udp),
+    receiver(
+        "jaeger",
+        &["protocols", "thrift_http", "endpoint"],
+        14268,
+        Tcp,
+    )
+    .speaking("http"),
+    receiver(
+        "jaeger",
+        &["protocols", "thrift_compact", "endpoint"],
+        6831,
+        Udp,
+    ),
+    receiver(
+        "jaeger",
+        &["protocols", "thrift_binary", "endpoint"],
+        6832,
+        Udp,
+    ),
     receiver("skywalking", GRPC, 11800, Tcp).speaking("grpc"),
     receiver("skywalking", HTTP, 12800, Tcp).speaking("http"),
     receiver("loki", GRPC, 9095, Tcp).speaking("grpc"),
@@ -66,7 +97,12 @@ static SOCKETS: &[Socket] = &[
     receiver("udp_log", &["listen_address"], 0, Udp),
     receiver("syslog", &["tcp", "listen_address"], 0, Tcp),
     receiver("syslog", &["udp", "listen_address"], 0, Udp),
-    receiver("prometheus", &["api_server", "server_config", "endpoint"], 0, Tcp),
+    receiver(
+        "prometheus",
+        &["api_server", "server_config", "endpoint"],
+        0,
+        Tcp,
+    ),
     receiver("prometheus", ENDPOINT, 8888, Tcp).of(Class::Exporter),
     receiver("health_check", ENDPOINT, 13133, Tcp).of(Class::Extension),
     receiver("health_check", &["http", "endpoint"], 13133, Tcp).of(Class::Extension),
@@ -75,7 +111,10 @@ static SOCKETS: &[Socket] = &[
 ];
 
 /// Any other receiver is taken to listen only on all addresses, or on one that a variable gives.
-static UNLISTED: [Socket; 2] = [receiver("", ENDPOINT, 0, Tcp), receiver("", &["listen_address"], 0, Tcp)];
+static UNLISTED: [Socket; 2] = [
+    receiver("", ENDPOINT, 0, Tcp),
+    receiver("", &["listen_address"], 0, Tcp),
+];
 
 /// Receivers whose `endpoint` is something to scrape, even where it names the pod itself.
 #[rustfmt::skip]
@@ -111,7 +150,10 @@ pub struct Listener<'a> {
 
 impl Listener<'_> {
     pub fn owner(&self) -> String {
-        self.component.map_or("the collector's own metrics".to_owned(), |component| format!("`{}`", component.id))
+        self.component
+            .map_or("the collector's own metrics".to_owned(), |component| {
+                format!("`{}`", component.id)
+            })
     }
 }
 
@@ -135,29 +177,43 @@ fn split_address(address: &str) -> (&str, Option<&str>) {
             _ => {}
         }
     }
-    colon.map_or((address, None), |colon| (&address[..colon], Some(&address[colon + 1..])))
+    colon.map_or((address, None), |colon| {
+        (&address[..colon], Some(&address[colon + 1..]))
+    })
 }
 
 fn port_number(address: &str, port: Option<&str>) -> Result<u16, Problem> {
-    port.and_then(|port| port.parse().ok()).filter(|number| *number != 0).ok_or_else(|| {
-        let why = if is_open(address) { "is known only at run time" } else { "is missing or is not from 1 to 65535" };
-        Problem::warning(format!("the port of this address {why}, so it is not opened"))
+    port.and_then(|port| port.parse().ok())
+        .filter(|number| *number != 0)
+        .ok_or_else(|| {
+            let why = if is_open(address) {
+                "is known only at run time"
+            } else {
+                "is missing or is not from 1 to 65535"
+            };
+            Problem::warning(format!(
+                "the port of this address {why}, so it is not opened"
+            ))
             .fix("list it under `spec.ports`")
-    })
+        })
 }
 
 pub fn listeners<'a>(collector: &Collector<'a>, problems: &mut Vec<Problem>) -> Vec<Listener<'a>> {
     let mut found = Vec::new();
     for component in &collector.components {
-        let mut sockets: Vec<_> =
-            SOCKETS.iter().filter(|socket| socket.class == component.class && component.is(&[socket.kind])).collect();
+        let mut sockets: Vec<_> = SOCKETS
+            .iter()
+            .filter(|socket| socket.class == component.class && component.is(&[socket.kind]))
+            .collect();
         if sockets.is_empty() && component.class == Class::Receiver && !component.is(SCRAPERS) {
             sockets.extend(&UNLISTED);
         }
         for socket in sockets {
             match open(collector, *component, socket) {
                 Ok(listener) => found.extend(listener),
-                Err(problem) => problems.push(problem.at(component.settings.locate(socket.address))),
+                Err(problem) => {
+                    problems.push(problem.at(component.settings.locate(socket.address)))
+                }
             }
         }
     }
@@ -168,30 +224,50 @@ pub fn listeners<'a>(collector: &Collector<'a>, problems: &mut Vec<Problem>) -> 
     found
 }
 
-fn open<'a>(collector: &Collector, component: Component<'a>, socket: &Socket) -> Result<Option<Listener<'a>>, Problem> {
+fn open<'a>(
+    collector: &Collector,
+    component: Component<'a>,
+    socket: &Socket,
+) -> Result<Option<Listener<'a>>, Problem> {
     let (settings, env) = (component.settings, &collector.env);
     let mut name = component.id.to_lowercase();
     match socket.address {
-        ["protocols", protocol, _] if settings.get("protocols").entry(protocol).is_none() => return Ok(None),
-        ["api_server", ..] if env.scalar(settings.dig(&["api_server", "enabled"])).as_deref() != Some("true") => {
+        ["protocols", protocol, _] if settings.get("protocols").entry(protocol).is_none() => {
+            return Ok(None);
+        }
+        ["api_server", ..]
+            if env
+                .scalar(settings.dig(&["api_server", "enabled"]))
+                .as_deref()
+                != Some("true") =>
+        {
             return Ok(None);
         }
         // The newer form of the health check has its address under `http`.
-        address if socket.kind == "health_check" && (address[0] == "http") != settings.get("http").is_map() => {
+        address
+            if socket.kind == "health_check"
+                && (address[0] == "http") != settings.get("http").is_map() =>
+        {
             return Ok(None);
         }
         ["protocols", part, _] | [part @ ("tcp" | "udp"), _] => name = format!("{name}-{part}"),
         ["grpc", _] => name += "-2",
         _ => {}
     }
-    let written = env.scalar(settings.dig(socket.address)).filter(|address| !address.is_empty());
+    let written = env
+        .scalar(settings.dig(socket.address))
+        .filter(|address| !address.is_empty());
     let (host, number) = match written.as_deref() {
         None if socket.default == 0 => return Ok(None),
         None => ("", socket.default),
         Some(address) => {
             let (host, port) = split_address(address);
-            let is_own = port.is_some() && (is_any_address(host) || is_open(host) && !host.contains("://"));
-            if address.starts_with("unix") || address.starts_with('/') || (socket.kind.is_empty() && !is_own) {
+            let is_own =
+                port.is_some() && (is_any_address(host) || is_open(host) && !host.contains("://"));
+            if address.starts_with("unix")
+                || address.starts_with('/')
+                || (socket.kind.is_empty() && !is_own)
+            {
                 return Ok(None);
             }
             (host, port_number(address, port)?)
@@ -203,7 +279,11 @@ fn open<'a>(collector: &Collector, component: Component<'a>, socket: &Socket) ->
         _ => socket.protocol,
     };
     Ok(Some(Listener {
-        purpose: if component.class == Class::Extension { Purpose::Extension } else { Purpose::Data },
+        purpose: if component.class == Class::Extension {
+            Purpose::Extension
+        } else {
+            Purpose::Data
+        },
         component: Some(component),
         name: name.replace(['/', '_', '.'], "-"),
         host: host.to_owned(),
@@ -219,9 +299,15 @@ fn own_metrics<'a>(collector: &Collector) -> Result<Option<Listener<'a>>, Proble
     let (config, env) = (&collector.definition.config, &collector.env);
     let metrics = config.dig(&["service", "telemetry", "metrics"]);
     let readers = metrics.get("readers").items();
-    let pull = readers.iter().map(|reader| reader.dig(&["pull", "exporter", "prometheus"])).find(|node| node.is_map());
+    let pull = readers
+        .iter()
+        .map(|reader| reader.dig(&["pull", "exporter", "prometheus"]))
+        .find(|node| node.is_map());
     let (address, at) = match (pull, env.scalar(metrics.get("address"))) {
-        _ if env.scalar(metrics.get("level")).is_some_and(|level| level.eq_ignore_ascii_case("none")) => {
+        _ if env
+            .scalar(metrics.get("level"))
+            .is_some_and(|level| level.eq_ignore_ascii_case("none")) =>
+        {
             return Ok(None);
         }
         (Some(pull), _) => {
@@ -229,10 +315,19 @@ fn own_metrics<'a>(collector: &Collector) -> Result<Option<Listener<'a>>, Proble
             (Some(format!("{}:{}", part("host"), part("port"))), pull.at)
         }
         (None, None) if !readers.is_empty() => return Ok(None),
-        (None, address) => (address, config.locate(&["service", "telemetry", "metrics", "address"])),
+        (None, address) => (
+            address,
+            config.locate(&["service", "telemetry", "metrics", "address"]),
+        ),
     };
-    let (host, number) = match address.as_deref().map(|address| (address, split_address(address))) {
-        Some((address, (host, port))) => (host, port_number(address, port).map_err(|problem| problem.at(at))?),
+    let (host, number) = match address
+        .as_deref()
+        .map(|address| (address, split_address(address)))
+    {
+        Some((address, (host, port))) => (
+            host,
+            port_number(address, port).map_err(|problem| problem.at(at))?,
+        ),
         None => ("", OWN_METRICS_PORT),
     };
     Ok(Some(Listener {
@@ -250,14 +345,26 @@ fn own_metrics<'a>(collector: &Collector) -> Result<Option<Listener<'a>>, Proble
 
 /// The port of the monitoring Service, which exists even where the collector serves no metrics.
 pub fn monitoring_port(listeners: &[Listener]) -> u16 {
-    listeners.iter().find(|listener| listener.purpose == Purpose::OwnMetrics).map_or(OWN_METRICS_PORT, |own| own.number)
+    listeners
+        .iter()
+        .find(|listener| listener.purpose == Purpose::OwnMetrics)
+        .map_or(OWN_METRICS_PORT, |own| own.number)
 }
 
 /// The health check's listener, if the kubelet can reach it, with its settings.
 pub fn health_check<'a, 'b>(listeners: &'b [Listener<'a>]) -> Option<(&'b Listener<'a>, &'a Node)> {
-    listeners.iter().filter(|listener| !is_loopback(&listener.host)).find_map(|listener| {
-        Some((listener, listener.component.filter(|component| component.is(&["health_check"]))?.settings))
-    })
+    listeners
+        .iter()
+        .filter(|listener| !is_loopback(&listener.host))
+        .find_map(|listener| {
+            Some((
+                listener,
+                listener
+                    .component
+                    .filter(|component| component.is(&["health_check"]))?
+                    .settings,
+            ))
+        })
 }
 
 #[cfg(test)]
@@ -272,7 +379,10 @@ mod tests {
             (":4319", ("", Some("4319"))),
             ("[::1]:4319", ("[::1]", Some("4319"))),
             ("[${env:POD_IP}]:4319", ("[${env:POD_IP}]", Some("4319"))),
-            ("0.0.0.0:${env:PORT:-1}", ("0.0.0.0", Some("${env:PORT:-1}"))),
+            (
+                "0.0.0.0:${env:PORT:-1}",
+                ("0.0.0.0", Some("${env:PORT:-1}")),
+            ),
             ("${env:ADDRESS}", ("${env:ADDRESS}", None)),
             ("}]:1", ("}]", Some("1"))),
         ] {

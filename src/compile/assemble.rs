@@ -7,15 +7,23 @@ use super::{Desired, Unit, guard};
 use crate::problem::Problem;
 use crate::rbac::ceiling::Ceiling;
 
-pub fn units<'a>(compiled: impl Iterator<Item = &'a Arc<Unit>>, ceiling: Option<&Ceiling>, desired: &mut Desired) {
+pub fn units<'a>(
+    compiled: impl Iterator<Item = &'a Arc<Unit>>,
+    ceiling: Option<&Ceiling>,
+    desired: &mut Desired,
+) {
     let mut refusals = Vec::new();
     for unit in compiled {
         match desired.units.entry(unit.id.clone()) {
             Entry::Vacant(slot) => drop(slot.insert(unit.clone())),
-            Entry::Occupied(first) => refusals.push((unit.id.clone(), twice("it", first.get(), unit))),
+            Entry::Occupied(first) => {
+                refusals.push((unit.id.clone(), twice("it", first.get(), unit)))
+            }
         }
     }
-    desired.owners.reserve(desired.units.values().map(|unit| unit.objects.len()).sum());
+    desired
+        .owners
+        .reserve(desired.units.values().map(|unit| unit.objects.len()).sum());
     for unit in desired.units.values() {
         desired.scaled.extend(unit.scales.clone());
         for object in &unit.objects {
@@ -29,8 +37,14 @@ pub fn units<'a>(compiled: impl Iterator<Item = &'a Arc<Unit>>, ceiling: Option<
         }
     }
     for unit in desired.units.values() {
-        let foreign = unit.refers_to.iter().filter(|id| id.kind.is_role() && !desired.owners.contains_key(id));
-        refusals.extend(foreign.filter_map(|role| Some((unit.id.clone(), guard::foreign_role(ceiling?, role)?))));
+        let foreign = unit
+            .refers_to
+            .iter()
+            .filter(|id| id.kind.is_role() && !desired.owners.contains_key(id));
+        refusals.extend(
+            foreign
+                .filter_map(|role| Some((unit.id.clone(), guard::foreign_role(ceiling?, role)?))),
+        );
     }
     for (id, problem) in refusals {
         if let Some(unit) = desired.units.get_mut(&id).map(Arc::make_mut) {
@@ -41,6 +55,10 @@ pub fn units<'a>(compiled: impl Iterator<Item = &'a Arc<Unit>>, ceiling: Option<
 
 fn twice(what: &str, here: &Unit, there: &Unit) -> Problem {
     let place = |unit: &Unit| format!("{}:{}", unit.file, unit.at.line);
-    Problem::error(format!("{what} is defined twice, in {} and in {}", place(here), place(there)))
-        .fix("keep one of them")
+    Problem::error(format!(
+        "{what} is defined twice, in {} and in {}",
+        place(here),
+        place(there)
+    ))
+    .fix("keep one of them")
 }

@@ -64,11 +64,16 @@ pub struct Desired {
 impl Desired {
     /// The problems that belong to no unit.
     pub fn file_problems(&self) -> impl Iterator<Item = &Problem> {
-        self.missing.iter().chain(self.opaque.iter().flat_map(|file| &file.problems))
+        self.missing
+            .iter()
+            .chain(self.opaque.iter().flat_map(|file| &file.problems))
     }
 
     pub fn problems(&self) -> Vec<&Problem> {
-        let mut all: Vec<_> = self.file_problems().chain(self.units.values().flat_map(|unit| &unit.problems)).collect();
+        let mut all: Vec<_> = self
+            .file_problems()
+            .chain(self.units.values().flat_map(|unit| &unit.problems))
+            .collect();
         all.sort();
         all
     }
@@ -91,7 +96,10 @@ pub struct Compiler {
 
 impl Compiler {
     pub fn new(settings: Settings) -> Self {
-        Self { settings, files: HashMap::new() }
+        Self {
+            settings,
+            files: HashMap::new(),
+        }
     }
 
     /// `served` describes the custom kinds that the cluster is known to serve.
@@ -99,9 +107,15 @@ impl Compiler {
         // The repository's own CRDs say which of its resources are namespaced, so they are read first.
         let mut catalog = served.clone();
         let mut earlier = std::mem::take(&mut self.files);
-        let mut compiled: Vec<_> =
-            snapshot.files.iter().map(|file| self.file(file, earlier.remove(&file.path), &catalog, false)).collect();
-        let defined = compiled.iter().flat_map(|file| &file.units).filter_map(|unit| unit.defines.as_deref());
+        let mut compiled: Vec<_> = snapshot
+            .files
+            .iter()
+            .map(|file| self.file(file, earlier.remove(&file.path), &catalog, false))
+            .collect();
+        let defined = compiled
+            .iter()
+            .flat_map(|file| &file.units)
+            .filter_map(|unit| unit.defines.as_deref());
         catalog.extend(defined.map(|resource| (resource.kind.clone(), resource.clone())));
         compiled = snapshot
             .files
@@ -117,9 +131,12 @@ impl Compiler {
             ..Desired::default()
         };
         for (file, result) in snapshot.files.iter().zip(&compiled) {
-            desired
-                .custom_kinds
-                .extend(result.custom_kinds.iter().map(|(kind, version, _)| (kind.clone(), version.clone())));
+            desired.custom_kinds.extend(
+                result
+                    .custom_kinds
+                    .iter()
+                    .map(|(kind, version, _)| (kind.clone(), version.clone())),
+            );
             if !result.problems.is_empty() {
                 desired.opaque.push(Opaque {
                     path: file.path.clone(),
@@ -128,45 +145,87 @@ impl Compiler {
                 });
             }
         }
-        assemble::units(compiled.iter().flat_map(|file| &file.units), self.settings.ceiling.as_ref(), &mut desired);
-        let readable = snapshot.files.iter().zip(compiled).filter(|(file, _)| file.content.is_ok());
-        self.files = readable.map(|(file, result)| (file.path.clone(), result)).collect();
+        assemble::units(
+            compiled.iter().flat_map(|file| &file.units),
+            self.settings.ceiling.as_ref(),
+            &mut desired,
+        );
+        let readable = snapshot
+            .files
+            .iter()
+            .zip(compiled)
+            .filter(|(file, _)| file.content.is_ok());
+        self.files = readable
+            .map(|(file, result)| (file.path.clone(), result))
+            .collect();
         desired
     }
 
-    fn file(&self, file: &File, earlier: Option<Compiled>, catalog: &Catalog, is_catalog_whole: bool) -> Compiled {
+    fn file(
+        &self,
+        file: &File,
+        earlier: Option<Compiled>,
+        catalog: &Catalog,
+        is_catalog_whole: bool,
+    ) -> Compiled {
         let scope = |kind: &Kind| catalog.get(kind).map(|resource| resource.namespaced);
         let bytes = match &file.content {
             Ok(bytes) => bytes,
             Err(problem) => {
                 let problems = vec![problem.clone().in_file(&file.path)];
-                return Compiled { bytes: Bytes::new(), units: Box::default(), problems, custom_kinds: Vec::new() };
+                return Compiled {
+                    bytes: Bytes::new(),
+                    units: Box::default(),
+                    problems,
+                    custom_kinds: Vec::new(),
+                };
             }
         };
-        let fits_catalog =
-            |earlier: &Compiled| earlier.custom_kinds.iter().all(|(kind, _, assumed)| scope(kind) == *assumed);
+        let fits_catalog = |earlier: &Compiled| {
+            earlier
+                .custom_kinds
+                .iter()
+                .all(|(kind, _, assumed)| scope(kind) == *assumed)
+        };
         let earlier = match earlier {
-            Some(earlier) if earlier.bytes == bytes && (!is_catalog_whole || fits_catalog(&earlier)) => return earlier,
+            Some(earlier)
+                if earlier.bytes == bytes && (!is_catalog_whole || fits_catalog(&earlier)) =>
+            {
+                return earlier;
+            }
             other => other.map(|earlier| earlier.units).unwrap_or_default(),
         };
         // Objects that come out the same share their memory with the last commit's, which is still in use.
-        let known: HashMap<_, _> =
-            earlier.iter().flat_map(|unit| &unit.objects).map(|object| (object.hash, object)).collect();
+        let known: HashMap<_, _> = earlier
+            .iter()
+            .flat_map(|unit| &unit.objects)
+            .map(|object| (object.hash, object))
+            .collect();
         let compile = |entry| {
             let mut unit = unit::compile(entry, &file.path, &self.settings);
             for object in &mut unit.objects {
-                known.get(&object.hash).into_iter().for_each(|same| object.clone_from(same));
+                known
+                    .get(&object.hash)
+                    .into_iter()
+                    .for_each(|same| object.clone_from(same));
             }
             Arc::new(unit)
         };
         let settings = &self.settings;
-        let context =
-            Context { default_namespace: settings.default_namespace.as_deref(), vars: &settings.vars, catalog };
+        let context = Context {
+            default_namespace: settings.default_namespace.as_deref(),
+            vars: &settings.vars,
+            catalog,
+        };
         let reading = definition::read(bytes, context);
         Compiled {
             bytes: bytes.clone(),
             units: reading.entries.into_iter().map(compile).collect(),
-            problems: reading.problems.into_iter().map(|problem| problem.in_file(&file.path)).collect(),
+            problems: reading
+                .problems
+                .into_iter()
+                .map(|problem| problem.in_file(&file.path))
+                .collect(),
             custom_kinds: reading
                 .custom_kinds
                 .into_iter()

@@ -20,13 +20,22 @@ pub fn of_workload(workload: &Value) -> BTreeSet<ObjectId> {
                 _ => None,
             };
             let name = inner["name"].as_str().or(inner["secretName"].as_str());
-            found.extend(kind.zip(name).map(|(kind, name)| ObjectId::new(kind, namespace, name)));
+            found.extend(
+                kind.zip(name)
+                    .map(|(kind, name)| ObjectId::new(kind, namespace, name)),
+            );
             visit(inner, namespace, found);
         }
-        items(value).iter().for_each(|item| visit(item, namespace, found));
+        items(value)
+            .iter()
+            .for_each(|item| visit(item, namespace, found));
     }
     let mut found = BTreeSet::new();
-    visit(&workload["spec"]["template"]["spec"], workload["metadata"]["namespace"].as_str(), &mut found);
+    visit(
+        &workload["spec"]["template"]["spec"],
+        workload["metadata"]["namespace"].as_str(),
+        &mut found,
+    );
     found
 }
 
@@ -50,7 +59,11 @@ fn sources<'a>(unit: &'a Unit, units: &'a Units) -> impl Iterator<Item = &'a Obj
 impl Stamps {
     /// The units that get a stamp.
     pub fn due(units: &Units) -> Vec<UnitId> {
-        units.values().filter(|unit| sources(unit, units).next().is_some()).map(|unit| unit.id.clone()).collect()
+        units
+            .values()
+            .filter(|unit| sources(unit, units).next().is_some())
+            .map(|unit| unit.id.clone())
+            .collect()
     }
 
     /// Without `key`, a stamp tells nothing of a Secret's value.
@@ -60,29 +73,52 @@ impl Stamps {
             let plain = units[&id].clone();
             let hashes: Vec<_> = sources(&plain, units).map(|source| source.hash).collect();
             let unit = match earlier.remove(&id) {
-                Some(known) if Arc::ptr_eq(&known.plain, &plain) && known.sources == hashes => known.unit,
+                Some(known) if Arc::ptr_eq(&known.plain, &plain) && known.sources == hashes => {
+                    known.unit
+                }
                 _ => Arc::new(stamped(&plain, units, key, instance)),
             };
             units.insert(id.clone(), unit.clone());
-            self.0.insert(id, Stamped { plain, sources: hashes, unit });
+            self.0.insert(
+                id,
+                Stamped {
+                    plain,
+                    sources: hashes,
+                    unit,
+                },
+            );
         }
     }
 }
 
 fn stamped(unit: &Unit, units: &Units, key: &[u8], instance: &Instance) -> Unit {
     let mut stamped = unit.clone();
-    for workload in stamped.objects.iter_mut().filter(|object| object.id.kind.is_workload()) {
+    for workload in stamped
+        .objects
+        .iter_mut()
+        .filter(|object| object.id.kind.is_workload())
+    {
         let mut body = workload.body();
         let used = of_workload(&body);
         let data = |source: &Object| {
             let body = source.body();
-            (source.id.to_string(), json!([body["data"], body["binaryData"]]))
+            (
+                source.id.to_string(),
+                json!([body["data"], body["binaryData"]]),
+            )
         };
-        let contents: Value = sources(unit, units).filter(|source| used.contains(&source.id)).map(data).collect();
+        let contents: Value = sources(unit, units)
+            .filter(|source| used.contains(&source.id))
+            .map(data)
+            .collect();
         if entries(&contents).next().is_some() {
             let mac = Hmac::<Sha256>::new_from_slice(key).expect("HMAC takes a key of any length");
-            let stamp = mac.chain_update(contents.to_string()).finalize().into_bytes();
-            body["spec"]["template"]["metadata"]["annotations"][marks::REFERENCES] = hex::encode(&stamp[..16]).into();
+            let stamp = mac
+                .chain_update(contents.to_string())
+                .finalize()
+                .into_bytes();
+            body["spec"]["template"]["metadata"]["annotations"][marks::REFERENCES] =
+                hex::encode(&stamp[..16]).into();
             *workload = Object::new(body, instance, &unit.id);
         }
     }

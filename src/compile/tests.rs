@@ -49,18 +49,25 @@ fn a_file_as_people_save_it_means_what_the_clean_one_does() {
             .replace("debug/a: {", "debug/a: &quiet {")
             .replace("debug/b: {verbosity: basic}", "debug/b: {<<: *quiet}"),
         CLEAN.replace("spec:", exported),
-        format!("{}  config: |\n{config}", head.replace("v1beta1", "v1alpha1")),
+        format!(
+            "{}  config: |\n{config}",
+            head.replace("v1beta1", "v1alpha1")
+        ),
     ] {
         let unit = only_unit(&variant);
-        assert!(unit.problems.is_empty() && unit.matches(&only_unit(CLEAN)), "{variant}\n{:?}", unit.problems);
+        assert!(
+            unit.problems.is_empty() && unit.matches(&only_unit(CLEAN)),
+            "{variant}\n{:?}",
+            unit.problems
+        );
     }
 }
 
 #[test]
 fn values_keep_their_type_and_spelling() {
-    let values =
-        r#"["on", "0e12", "0755", "12:30", "1_000", 10485760, 9007199254740993, "$$1", "$${1}", "${env:HOME}", 0.5]"#;
-    let unit = only_unit(&CLEAN.replacen("{verbosity: basic}", &format!("{{values: {values}}}"), 1));
+    let values = r#"["on", "0e12", "0755", "12:30", "1_000", 10485760, 9007199254740993, "$$1", "$${1}", "${env:HOME}", 0.5]"#;
+    let unit =
+        only_unit(&CLEAN.replacen("{verbosity: basic}", &format!("{{values: {values}}}"), 1));
     let written = body(&unit, "ConfigMap", "c")["data"]["collector.yaml"].clone();
     let lines: Vec<_> = text(&written)
         .lines()
@@ -70,10 +77,21 @@ fn values_keep_their_type_and_spelling() {
         .collect();
     assert_eq!(
         lines[..7],
-        [r#""on""#, r#""0e12""#, r#""0755""#, r#""12:30""#, r#""1_000""#, "10485760", "9007199254740993"]
+        [
+            r#""on""#,
+            r#""0e12""#,
+            r#""0755""#,
+            r#""12:30""#,
+            r#""1_000""#,
+            "10485760",
+            "9007199254740993"
+        ]
     );
     assert_eq!(
-        lines[7..].iter().map(|value| value.trim_matches('"')).collect::<Vec<_>>(),
+        lines[7..]
+            .iter()
+            .map(|value| value.trim_matches('"'))
+            .collect::<Vec<_>>(),
         ["$$1", "$${1}", "${env:HOME}", "0.5"]
     );
 
@@ -99,34 +117,67 @@ fn each_mistake_is_named_where_it_is() {
     let receiver = |line: &str| {
         CLEAN
             .replace("      otlp:\n", &format!("      {line}\n      otlp:\n"))
-            .replace("[otlp]", &format!("[otlp, {}]", line.split(':').next().unwrap()))
+            .replace(
+                "[otlp]",
+                &format!("[otlp, {}]", line.split(':').next().unwrap()),
+            )
     };
     for (file, want) in [
-        (spec("replcas: 2"), "Error c.yaml:7:3: ns/c: unknown field `spec.replcas`; did you mean `replicas`?"),
+        (
+            spec("replcas: 2"),
+            "Error c.yaml:7:3: ns/c: unknown field `spec.replcas`; did you mean `replicas`?",
+        ),
         (
             spec("resources: {limts: {}}"),
             "c.yaml:7:15: ns/c: unknown field `spec.resources.limts`; did you mean `limits`?",
         ),
-        (spec("env: [{value: x}]"), "c.yaml:7:9: ns/c: `spec.env.0.name` is missing"),
+        (
+            spec("env: [{value: x}]"),
+            "c.yaml:7:9: ns/c: `spec.env.0.name` is missing",
+        ),
         (
             spec("replicas: two"),
             "c.yaml:7:3: ns/c: `spec.replicas` has a value that it can't take; write a whole number",
         ),
-        (spec("image: again"), "c.yaml:8:3: the key `image` is given twice, here and on line 7"),
-        (spec("mode: sidecar"), "c.yaml:7:3: ns/c: `mode: sidecar` needs the OpenTelemetry Operator"),
+        (
+            spec("image: again"),
+            "c.yaml:8:3: the key `image` is given twice, here and on line 7",
+        ),
+        (
+            spec("mode: sidecar"),
+            "c.yaml:7:3: ns/c: `mode: sidecar` needs the OpenTelemetry Operator",
+        ),
         (
             spec("upgradeStrategy: automatic"),
             "Warning c.yaml:7:3: ns/c: `spec.upgradeStrategy` has no effect without the operator",
         ),
         (spec("args: [a"), "invalid YAML"),
-        (spec("resources: {limits: {memory: 512MB}}"), "Error c.yaml:7:24: ns/c: `512MB` is not a quantity"),
-        (spec("imagePullPolicy: always"), "`imagePullPolicy` can't be `always`; did you mean `Always`?"),
-        (spec("volumeMounts: [{name: v, mountPath: /v}]"), "no volume is named `v`"),
-        (spec("ingress: {hostname: a}"), "`spec.ingress` has no effect without a `type`"),
-        (spec("livenessProbe: {periodSeconds: 1}"), "has no effect without a `health_check`"),
+        (
+            spec("resources: {limits: {memory: 512MB}}"),
+            "Error c.yaml:7:24: ns/c: `512MB` is not a quantity",
+        ),
+        (
+            spec("imagePullPolicy: always"),
+            "`imagePullPolicy` can't be `always`; did you mean `Always`?",
+        ),
+        (
+            spec("volumeMounts: [{name: v, mountPath: /v}]"),
+            "no volume is named `v`",
+        ),
+        (
+            spec("ingress: {hostname: a}"),
+            "`spec.ingress` has no effect without a `type`",
+        ),
+        (
+            spec("livenessProbe: {periodSeconds: 1}"),
+            "has no effect without a `health_check`",
+        ),
         (
             receiver("prometheus: {config: {scrape_configs: [{job_name: '${env:POD_NAME}'}]}}")
-                .replace("spec:", "spec:\n  mode: statefulset\n  targetAllocator: {enabled: true}"),
+                .replace(
+                    "spec:",
+                    "spec:\n  mode: statefulset\n  targetAllocator: {enabled: true}",
+                ),
             "doesn't fill in `POD_NAME`",
         ),
         (
@@ -145,7 +196,10 @@ fn each_mistake_is_named_where_it_is() {
             CLEAN.replace("  namespace: ns\n", ""),
             "c.yaml:3:1: `metadata.namespace` is missing; add it, or pass --default-namespace",
         ),
-        (CLEAN.replace("  image: c:0.165.0\n", ""), "Warning c.yaml:6:1: ns/c: `spec.image` is missing"),
+        (
+            CLEAN.replace("  image: c:0.165.0\n", ""),
+            "Warning c.yaml:6:1: ns/c: `spec.image` is missing",
+        ),
         (
             CLEAN.replace("c:0.165.0", "c:${var:tag}"),
             "c.yaml:7:3: ns/c: the variable `tag` is not defined; pass --var tag=VALUE",
@@ -155,20 +209,31 @@ fn each_mistake_is_named_where_it_is() {
             "Error c.yaml:19:23: ns/c: `otpl` is used but is not defined under `receivers`; did you mean `otlp`?",
         ),
         (
-            CLEAN.replace("    service:", "    connectors: {count: }\n    service:").replace("[otlp]", "[count]"),
+            CLEAN
+                .replace("    service:", "    connectors: {count: }\n    service:")
+                .replace("[otlp]", "[count]"),
             "Error c.yaml:20:23: ns/c: the connector `count` is used only as a receiver",
         ),
         (
             receiver("zipkin: {endpoint: ':4317'}"),
             "Error c.yaml:13:11: ns/c: `zipkin` and `otlp` both listen on port 4317",
         ),
-        (receiver("zipkin: {endpoint: 'localhost:1'}"), "Warning c.yaml:10:16: ns/c: `zipkin` listens on localhost"),
+        (
+            receiver("zipkin: {endpoint: 'localhost:1'}"),
+            "Warning c.yaml:10:16: ns/c: `zipkin` listens on localhost",
+        ),
         (
             receiver("k8s_cluster: {}").replace("spec:", "spec:\n  mode: daemonset"),
             "Warning c.yaml:11:7: ns/c: every pod runs `k8s_cluster`",
         ),
-        (receiver("k8s_events: {}").replace("spec:", "spec:\n  replicas: 2"), "duplicates its data"),
-        (receiver("redis: {endpoint: '${env:DB}'}"), "Warning c.yaml:10:15: ns/c: nothing sets the variable `DB`"),
+        (
+            receiver("k8s_events: {}").replace("spec:", "spec:\n  replicas: 2"),
+            "duplicates its data",
+        ),
+        (
+            receiver("redis: {endpoint: '${env:DB}'}"),
+            "Warning c.yaml:10:15: ns/c: nothing sets the variable `DB`",
+        ),
         (
             receiver("k8s_objects: {objects: [{name: secrets}]}"),
             "needs list secrets cluster-wide, which is over the ceiling; the admin can allow it with `--allow secrets`",
@@ -186,16 +251,28 @@ fn each_mistake_is_named_where_it_is() {
 fn neither_of_two_definitions_of_one_thing_wins() {
     let twice = compile(&[("a.yaml", CLEAN), ("b.yml", CLEAN)]);
     assert!(problems(&twice).contains("it is defined twice, in a.yaml:1 and in b.yml:1"));
-    let account = "{apiVersion: v1, kind: ServiceAccount, metadata: {name: c-collector, namespace: ns}}";
+    let account =
+        "{apiVersion: v1, kind: ServiceAccount, metadata: {name: c-collector, namespace: ns}}";
     let shared = compile(&[("a.yaml", CLEAN), ("b.yaml", account)]);
-    assert!(problems(&shared).contains("ServiceAccount ns/c-collector is defined twice, in a.yaml:1 and in b.yaml:1"));
-    assert!(twice.units.values().chain(shared.units.values()).all(|unit| !unit.is_applicable()));
+    assert!(
+        problems(&shared).contains(
+            "ServiceAccount ns/c-collector is defined twice, in a.yaml:1 and in b.yaml:1"
+        )
+    );
+    assert!(
+        twice
+            .units
+            .values()
+            .chain(shared.units.values())
+            .all(|unit| !unit.is_applicable())
+    );
 }
 
 #[test]
 fn what_the_api_server_would_let_through_is_refused_until_the_admin_allows_it() {
-    let rbac =
-        |kind: &str, fields: &str| format!("{{apiVersion: rbac.authorization.k8s.io/v1, kind: {kind}, {fields}}}");
+    let rbac = |kind: &str, fields: &str| {
+        format!("{{apiVersion: rbac.authorization.k8s.io/v1, kind: {kind}, {fields}}}")
+    };
     let named = "metadata: {name: x, namespace: ns}";
     let binding = |role: &str, subject: &str| {
         rbac(
@@ -205,8 +282,10 @@ fn what_the_api_server_would_let_through_is_refused_until_the_admin_allows_it() 
             ),
         )
     };
-    let role =
-        rbac("ClusterRole", "metadata: {name: ours}, rules: [{apiGroups: [''], resources: [pods], verbs: [get]}]");
+    let role = rbac(
+        "ClusterRole",
+        "metadata: {name: ours}, rules: [{apiGroups: [''], resources: [pods], verbs: [get]}]",
+    );
     for (file, flag) in [
         (CLEAN.replace("namespace: ns", "namespace: kube-system"), "--allow protected-namespaces"),
         ("{apiVersion: v1, kind: ConfigMap, metadata: {name: x, namespace: daemon}}".to_owned(), "--allow protected-namespaces"),
@@ -245,12 +324,18 @@ fn on_a_named_account_a_rule_over_the_ceiling_is_left_out() {
     );
     let desired = compile_with(&[("c.yaml", &file)], Some(Ceiling::default()));
     let unit = desired.units.values().next().unwrap();
-    assert!(unit.is_applicable() && problems(&desired).contains("not granted to the ServiceAccount mine"));
+    assert!(
+        unit.is_applicable()
+            && problems(&desired).contains("not granted to the ServiceAccount mine")
+    );
     assert_eq!(
         body(unit, "ClusterRole", "")["rules"],
         json!([{"apiGroups": [""], "resources": ["pods"], "verbs": ["list"]}])
     );
-    assert_eq!(body(unit, "ClusterRoleBinding", "")["subjects"][0]["name"], "mine");
+    assert_eq!(
+        body(unit, "ClusterRoleBinding", "")["subjects"][0]["name"],
+        "mine"
+    );
     assert_eq!(body(unit, "ServiceAccount", ""), Value::Null);
 }
 
@@ -266,8 +351,13 @@ fn no_message_quotes_a_secrets_value() {
     ] {
         let reported = problems(&compile(&[(
             "s.yaml",
-            &format!("apiVersion: v1\nkind: Secret\nmetadata: {{name: s, namespace: ns}}\n{data}\n"),
+            &format!(
+                "apiVersion: v1\nkind: Secret\nmetadata: {{name: s, namespace: ns}}\n{data}\n"
+            ),
         )]));
-        assert!(reported.starts_with("Error s.yaml:") && !reported.contains("hunter2"), "{data}: {reported}");
+        assert!(
+            reported.starts_with("Error s.yaml:") && !reported.contains("hunter2"),
+            "{data}: {reported}"
+        );
     }
 }

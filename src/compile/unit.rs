@@ -57,7 +57,11 @@ impl Unit {
 
     /// Attributes `problem` to this unit, at its start unless it has a place of its own.
     pub fn own(&self, problem: Problem) -> Problem {
-        let placed = if problem.line == 0 { problem.at(self.at) } else { problem };
+        let placed = if problem.line == 0 {
+            problem.at(self.at)
+        } else {
+            problem
+        };
         placed.in_file(&self.file).of_unit(&self.id)
     }
 
@@ -67,12 +71,20 @@ impl Unit {
 
     /// Whether both ask for the same objects.
     pub fn matches(&self, other: &Self) -> bool {
-        self.objects.iter().map(|object| object.hash).eq(other.objects.iter().map(|object| object.hash))
+        self.objects
+            .iter()
+            .map(|object| object.hash)
+            .eq(other.objects.iter().map(|object| object.hash))
     }
 }
 
 pub fn compile(entry: Entry, file: &Arc<str>, settings: &Settings) -> Unit {
-    let Entry { unit: id, at, content, problems } = entry;
+    let Entry {
+        unit: id,
+        at,
+        content,
+        problems,
+    } = entry;
     let (objects, refers_to) = (Vec::new(), Vec::new());
     let mut unit = Unit {
         id,
@@ -93,15 +105,25 @@ pub fn compile(entry: Entry, file: &Arc<str>, settings: &Settings) -> Unit {
     };
     for body in &bodies {
         unit.scales = unit.scales.take().or_else(|| scale_target(body));
-        let size: usize = crate::object::entries(&body["data"]).map(|(_, value)| text(value).len()).sum();
+        let size: usize = crate::object::entries(&body["data"])
+            .map(|(_, value)| text(value).len())
+            .sum();
         if body["kind"] == "ConfigMap" && size > MAX_DATA_BYTES {
-            unit.problems
-                .push(Problem::error("the config is larger than the 1 MiB that a ConfigMap can hold").fix("split it"));
+            unit.problems.push(
+                Problem::error("the config is larger than the 1 MiB that a ConfigMap can hold")
+                    .fix("split it"),
+            );
         }
     }
-    unit.objects = bodies.into_iter().map(|body| Object::new(body, &settings.instance, &unit.id)).collect();
+    unit.objects = bodies
+        .into_iter()
+        .map(|body| Object::new(body, &settings.instance, &unit.id))
+        .collect();
     unit.objects.shrink_to_fit();
-    unit.problems = std::mem::take(&mut unit.problems).into_iter().map(|problem| unit.own(problem)).collect();
+    unit.problems = std::mem::take(&mut unit.problems)
+        .into_iter()
+        .map(|problem| unit.own(problem))
+        .collect();
     unit.problems.sort();
     unit.problems.dedup();
     unit
@@ -118,7 +140,12 @@ fn collector(definition: &Definition, settings: &Settings, unit: &mut Unit) -> V
     let listeners = ports::listeners(&collector, problems);
     problems.extend(lint::check(&collector, &listeners));
     let mut grants = permissions::derive(&collector, problems);
-    problems.extend(settings.ceiling.iter().flat_map(|ceiling| guard::collector(ceiling, definition, &mut grants)));
+    problems.extend(
+        settings
+            .ceiling
+            .iter()
+            .flat_map(|ceiling| guard::collector(ceiling, definition, &mut grants)),
+    );
     if !is_readable {
         return Vec::new();
     }
@@ -132,20 +159,35 @@ fn collector(definition: &Definition, settings: &Settings, unit: &mut Unit) -> V
     };
     let bodies = render::objects(&inputs);
     unit.refers_to = bodies.iter().flat_map(references::of_workload).collect();
-    unit.refers_to
-        .retain(|id| !bodies.iter().any(|body| body["metadata"]["name"] == *id.name && body["kind"] == *id.kind.name));
+    unit.refers_to.retain(|id| {
+        !bodies
+            .iter()
+            .any(|body| body["metadata"]["name"] == *id.name && body["kind"] == *id.kind.name)
+    });
     unit.refers_to.shrink_to_fit();
     grants.shrink_to_fit();
-    let config_versions = definition.spec.config_versions.unwrap_or(DEFAULT_CONFIG_VERSIONS) as usize;
-    unit.outline =
-        Some(Outline { mode: definition.spec.mode, pipelines: collector.pipelines().into(), grants, config_versions });
+    let config_versions = definition
+        .spec
+        .config_versions
+        .unwrap_or(DEFAULT_CONFIG_VERSIONS) as usize;
+    unit.outline = Some(Outline {
+        mode: definition.spec.mode,
+        pipelines: collector.pipelines().into(),
+        grants,
+        config_versions,
+    });
     bodies
 }
 
 fn plain(manifest: Manifest, settings: &Settings, unit: &mut Unit) -> Vec<Value> {
     let (kind, is_readable) = (&manifest.id.kind, unit.error().is_none());
     if let Some(ceiling) = &settings.ceiling {
-        if *kind == Kind::NAMESPACE && ceiling.namespaces.iter().any(|listed| **listed == *manifest.id.name) {
+        if *kind == Kind::NAMESPACE
+            && ceiling
+                .namespaces
+                .iter()
+                .any(|listed| **listed == *manifest.id.name)
+        {
             // The admin made it, as the instance's Role is in it.
             unit.unmanaged = true;
             return Vec::new();
@@ -153,9 +195,12 @@ fn plain(manifest: Manifest, settings: &Settings, unit: &mut Unit) -> Vec<Value>
         unit.problems.extend(guard::manifest(ceiling, &manifest));
     }
     if kind.is_role() && rbac::granted_by(&manifest.body).is_none() {
-        unit.problems.push(Problem::error("the role's rules multiply to over 10000 rights").fix("split the role"));
+        unit.problems.push(
+            Problem::error("the role's rules multiply to over 10000 rights").fix("split the role"),
+        );
     }
-    unit.refers_to.extend(kind.is_binding().then(|| guard::bound_role(&manifest)));
+    unit.refers_to
+        .extend(kind.is_binding().then(|| guard::bound_role(&manifest)));
     unit.defines = (*kind == Kind::CRD).then(|| manifest::defined_resource(&manifest.body).into());
     Vec::from_iter(is_readable.then_some(manifest.body))
 }
@@ -164,5 +209,9 @@ fn plain(manifest: Manifest, settings: &Settings, unit: &mut Unit) -> Vec<Value>
 fn scale_target(scaler: &Value) -> Option<ObjectId> {
     let target = &scaler["spec"]["scaleTargetRef"];
     let kind = Kind::of("apps/v1", target["kind"].as_str().unwrap_or("Deployment"));
-    Some(ObjectId::new(kind, scaler["metadata"]["namespace"].as_str(), target["name"].as_str()?))
+    Some(ObjectId::new(
+        kind,
+        scaler["metadata"]["namespace"].as_str(),
+        target["name"].as_str()?,
+    ))
 }

@@ -13,7 +13,12 @@ pub const OPERATOR_GROUP: &str = "opentelemetry.io";
 pub const COLLECTOR_KIND: &str = "OpenTelemetryCollector";
 pub const V1BETA1: &str = "opentelemetry.io/v1beta1";
 pub const V1ALPHA1: &str = "opentelemetry.io/v1alpha1";
-const OPERATOR_ONLY: [&str; 4] = ["Instrumentation", "OpAMPBridge", "TargetAllocator", "ClusterObservability"];
+const OPERATOR_ONLY: [&str; 4] = [
+    "Instrumentation",
+    "OpAMPBridge",
+    "TargetAllocator",
+    "ClusterObservability",
+];
 
 /// Metadata that the API server or a client wrote, as found in the output of `kubectl get -o yaml`.
 const SERVER_FIELDS: [&str; 9] = [
@@ -45,8 +50,16 @@ pub enum Class {
 
 pub fn classify(document: &Node) -> Result<Class, Problem> {
     let field = |name: &str| {
-        let missing = || Problem::error(format!("`{name}` is missing")).fix("add it").at(document.locate(&[name]));
-        document.get(name).text().filter(|text| !text.is_empty()).ok_or_else(missing)
+        let missing = || {
+            Problem::error(format!("`{name}` is missing"))
+                .fix("add it")
+                .at(document.locate(&[name]))
+        };
+        document
+            .get(name)
+            .text()
+            .filter(|text| !text.is_empty())
+            .ok_or_else(missing)
     };
     let (api_version, name) = (field("apiVersion")?, field("kind")?);
     let wrong = |field: &str, written: &str, meant: &str| {
@@ -60,7 +73,11 @@ pub fn classify(document: &Node) -> Result<Class, Problem> {
         return Ok(Class::Collector);
     } else if name == COLLECTOR_KIND {
         let meant = closest(api_version, [V1BETA1, V1ALPHA1]).unwrap_or(V1BETA1);
-        return Ok(Class::MistypedCollector(wrong("apiVersion", api_version, meant)));
+        return Ok(Class::MistypedCollector(wrong(
+            "apiVersion",
+            api_version,
+            meant,
+        )));
     } else if group == OPERATOR_GROUP && OPERATOR_ONLY.contains(&name) {
         return Ok(Class::NeedsOperator);
     } else if group == OPERATOR_GROUP || closest(name, [COLLECTOR_KIND]).is_some() {
@@ -71,11 +88,18 @@ pub fn classify(document: &Node) -> Result<Class, Problem> {
     let kind = Kind::of(api_version, name);
     if kind.known().is_none() {
         // Only Kubernetes' own groups have no dot, so there a near miss can't be someone's custom kind.
-        let near = |known: &&kind::Resource| !group.contains('.') || closest(group, [&*known.kind.group]).is_some();
-        if let Some(known) = kind::known().filter(near).find(|known| known.kind.name == name) {
+        let near = |known: &&kind::Resource| {
+            !group.contains('.') || closest(group, [&*known.kind.group]).is_some()
+        };
+        if let Some(known) = kind::known()
+            .filter(near)
+            .find(|known| known.kind.name == name)
+        {
             return Err(wrong("apiVersion", api_version, &known.api_version()));
         }
-        let siblings = kind::BUILT_IN.iter().filter(|known| known.kind.group == group);
+        let siblings = kind::BUILT_IN
+            .iter()
+            .filter(|known| known.kind.group == group);
         if let Some(meant) = closest(name, siblings.map(|known| &*known.kind.name)) {
             return Err(wrong("kind", name, meant));
         }
@@ -83,8 +107,11 @@ pub fn classify(document: &Node) -> Result<Class, Problem> {
     if !names::is_dns_label(version) || !(group.is_empty() || names::is_subdomain(group)) {
         return Err(wrong("apiVersion", api_version, "GROUP/VERSION"));
     }
-    if !name.starts_with(|first: char| first.is_ascii_uppercase()) || !names::is_dns_label(&name.to_lowercase()) {
-        let problem = Problem::error(format!("`{name}` is not a kind")).at(document.locate(&["kind"]));
+    if !name.starts_with(|first: char| first.is_ascii_uppercase())
+        || !names::is_dns_label(&name.to_lowercase())
+    {
+        let problem =
+            Problem::error(format!("`{name}` is not a kind")).at(document.locate(&["kind"]));
         return Err(problem.fix("write it as the cluster does, starting with a capital"));
     }
     Ok(Class::Manifest(kind))
@@ -92,15 +119,18 @@ pub fn classify(document: &Node) -> Result<Class, Problem> {
 
 pub fn drop_server_fields(document: &mut Node) {
     document.take("status");
-    let is_exported_service =
-        document.get("kind").text() == Some("Service") && !document.dig(&["metadata", "uid"]).is_null();
-    if let Some(spec) =
-        document.get_mut("spec").filter(|spec| is_exported_service && spec.get("clusterIP").text() != Some("None"))
+    let is_exported_service = document.get("kind").text() == Some("Service")
+        && !document.dig(&["metadata", "uid"]).is_null();
+    if let Some(spec) = document
+        .get_mut("spec")
+        .filter(|spec| is_exported_service && spec.get("clusterIP").text() != Some("None"))
     {
         spec.take("clusterIP");
         spec.take("clusterIPs");
     }
-    let Some(metadata) = document.get_mut("metadata") else { return };
+    let Some(metadata) = document.get_mut("metadata") else {
+        return;
+    };
     for field in SERVER_FIELDS {
         metadata.take(field);
     }
@@ -116,19 +146,26 @@ pub fn name(document: &Node, is_valid: fn(&str) -> bool) -> Result<&str, Problem
     match document.dig(&["metadata", "name"]).text() {
         Some(name) if is_valid(name) => Ok(name),
         Some(name) => Err(invalid_name("name", name).at(at)),
-        None => Err(Problem::error("`metadata.name` is missing or is not text").fix("add a name").at(at)),
+        None => Err(Problem::error("`metadata.name` is missing or is not text")
+            .fix("add a name")
+            .at(at)),
     }
 }
 
 /// The namespace as written, or else the default one.
-pub fn namespace<'a>(document: &'a Node, default: Option<&'a str>) -> Result<Option<&'a str>, Problem> {
+pub fn namespace<'a>(
+    document: &'a Node,
+    default: Option<&'a str>,
+) -> Result<Option<&'a str>, Problem> {
     let written = document.dig(&["metadata", "namespace"]);
     match written.text() {
         Some(namespace) if names::is_dns_label(namespace) => Ok(Some(namespace)),
         Some("") => Ok(default),
         None if written.is_null() => Ok(default),
         Some(namespace) => Err(invalid_name("namespace", namespace).at(written.at)),
-        None => Err(Problem::error("`metadata.namespace` must be text").fix("put the value in quotes").at(written.at)),
+        None => Err(Problem::error("`metadata.namespace` must be text")
+            .fix("put the value in quotes")
+            .at(written.at)),
     }
 }
 
@@ -151,25 +188,45 @@ pub fn labels_and_annotations(document: &Node, problems: &mut Vec<Problem>) -> (
     problems.extend(check_keys(metadata.get("annotations")));
     for switch in [marks::PRUNE, marks::DERIVE_RBAC] {
         let node = metadata.dig(&["annotations", switch]);
-        if node.text().is_some_and(|value| !matches!(value, "true" | "false")) {
-            let problem = Problem::error(format!("the annotation `{switch}` has a value that it can't take"));
+        if node
+            .text()
+            .is_some_and(|value| !matches!(value, "true" | "false"))
+        {
+            let problem = Problem::error(format!(
+                "the annotation `{switch}` has a value that it can't take"
+            ));
             problems.push(problem.fix(r#"write "true" or "false""#).at(node.at));
         }
     }
-    (typed.labels.unwrap_or_default(), typed.annotations.unwrap_or_default())
+    (
+        typed.labels.unwrap_or_default(),
+        typed.annotations.unwrap_or_default(),
+    )
 }
 
-const LABEL_FORM: &str = "use at most 63 letters, digits, `-`, `_` and `.`, starting and ending with a letter or digit";
+const LABEL_FORM: &str =
+    "use at most 63 letters, digits, `-`, `_` and `.`, starting and ending with a letter or digit";
 
 pub fn check_keys(map: &Node) -> impl Iterator<Item = Problem> {
-    map.entries().filter(|(key, _)| !names::is_qualified(&key.to_lowercase())).map(|(key, node)| {
-        Problem::error(format!("`{key}` is not a valid key for a label or an annotation")).fix(LABEL_FORM).at(node.at)
-    })
+    map.entries()
+        .filter(|(key, _)| !names::is_qualified(&key.to_lowercase()))
+        .map(|(key, node)| {
+            Problem::error(format!(
+                "`{key}` is not a valid key for a label or an annotation"
+            ))
+            .fix(LABEL_FORM)
+            .at(node.at)
+        })
 }
 
 pub fn check_labels(map: &Node) -> impl Iterator<Item = Problem> {
-    let invalid = map.entries().filter(|(_, node)| node.text().is_some_and(|value| !names::is_label_value(value)));
+    let invalid = map.entries().filter(|(_, node)| {
+        node.text()
+            .is_some_and(|value| !names::is_label_value(value))
+    });
     check_keys(map).chain(invalid.map(|(key, node)| {
-        Problem::error(format!("the label `{key}` has an invalid value")).fix(LABEL_FORM).at(node.at)
+        Problem::error(format!("the label `{key}` has an invalid value"))
+            .fix(LABEL_FORM)
+            .at(node.at)
     }))
 }

@@ -21,7 +21,11 @@ pub fn read(id: ObjectId, mut document: Node, problems: &mut Vec<Problem>) -> Ma
     let metadata = document.take("metadata").unwrap_or_default();
     check_fields(&id.kind, &document, problems);
     // A custom resource may give a null a meaning of its own.
-    let mut body = if id.kind.known().is_some() { document.to_json_without_nulls() } else { document.to_json() };
+    let mut body = if id.kind.known().is_some() {
+        document.to_json_without_nulls()
+    } else {
+        document.to_json()
+    };
     body["metadata"] = metadata.to_json_without_nulls();
     match &id.namespace {
         Some(namespace) => body["metadata"]["namespace"] = (**namespace).into(),
@@ -45,15 +49,29 @@ fn check_fields(kind: &Kind, document: &Node, problems: &mut Vec<Problem>) {
             }
         )*};
     }
-    check_as!(core::v1::ConfigMap, core::v1::Namespace, core::v1::PersistentVolumeClaim, core::v1::Secret);
+    check_as!(
+        core::v1::ConfigMap,
+        core::v1::Namespace,
+        core::v1::PersistentVolumeClaim,
+        core::v1::Secret
+    );
     check_as!(
         core::v1::Service,
         core::v1::ServiceAccount,
         networking::v1::NetworkPolicy,
         policy::v1::PodDisruptionBudget
     );
-    check_as!(rbac::v1::ClusterRole, rbac::v1::ClusterRoleBinding, rbac::v1::Role, rbac::v1::RoleBinding);
-    check_as!(apps::v1::DaemonSet, apps::v1::Deployment, apps::v1::StatefulSet);
+    check_as!(
+        rbac::v1::ClusterRole,
+        rbac::v1::ClusterRoleBinding,
+        rbac::v1::Role,
+        rbac::v1::RoleBinding
+    );
+    check_as!(
+        apps::v1::DaemonSet,
+        apps::v1::Deployment,
+        apps::v1::StatefulSet
+    );
 }
 
 /// The server stores `stringData` as `data`, under no field manager, which would hide drift.
@@ -68,8 +86,14 @@ pub fn defined_resource(crd: &Value) -> Resource {
     let spec = &crd["spec"];
     let owned = |value: &Value| text(value).to_owned().into();
     Resource {
-        kind: Kind { group: owned(&spec["group"]), name: owned(&spec["names"]["kind"]) },
-        version: items(&spec["versions"]).first().map(|version| owned(&version["name"])).unwrap_or_default(),
+        kind: Kind {
+            group: owned(&spec["group"]),
+            name: owned(&spec["names"]["kind"]),
+        },
+        version: items(&spec["versions"])
+            .first()
+            .map(|version| owned(&version["name"]))
+            .unwrap_or_default(),
         plural: owned(&spec["names"]["plural"]),
         namespaced: spec["scope"] != "Cluster",
     }

@@ -75,9 +75,14 @@ pub fn read(source: &[u8], context: Context) -> Reading {
 
 /// The items of a `kind: List` or the like, or else the document itself.
 fn unlist(mut document: Node) -> Vec<Node> {
-    let is_list = document.get("kind").text().is_some_and(|kind| kind.ends_with("List"));
+    let is_list = document
+        .get("kind")
+        .text()
+        .is_some_and(|kind| kind.ends_with("List"));
     match document.get_mut("items").map(|items| &mut items.data) {
-        Some(node::Data::List(items)) if is_list => std::mem::take(items).into_iter().flat_map(unlist).collect(),
+        Some(node::Data::List(items)) if is_list => {
+            std::mem::take(items).into_iter().flat_map(unlist).collect()
+        }
         _ => vec![document],
     }
 }
@@ -90,31 +95,61 @@ fn read_document(
 ) -> Result<Entry, Problem> {
     let at = document.at;
     let has = |field| document.entry(field).is_some();
-    let is_kustomize = document.get("apiVersion").text().is_some_and(|v| v.starts_with("kustomize.config.k8s.io/"));
+    let is_kustomize = document
+        .get("apiVersion")
+        .text()
+        .is_some_and(|v| v.starts_with("kustomize.config.k8s.io/"));
     if is_kustomize || !(has("kind") || has("metadata") && (has("apiVersion") || has("spec"))) {
-        return Err(Problem::warning("this is not a Kubernetes object, so it is skipped")
-            .fix("name the file in .otelsyncignore")
-            .at(at));
+        return Err(
+            Problem::warning("this is not a Kubernetes object, so it is skipped")
+                .fix("name the file in .otelsyncignore")
+                .at(at),
+        );
     }
     header::drop_server_fields(&mut document);
     let mut problems = vars::fill(&mut document, context.vars);
     // An unfilled variable in the header explains whatever else is wrong with it.
-    let blame =
-        |problem: Problem| problems.iter().find(|unfilled| unfilled.line == problem.line).cloned().unwrap_or(problem);
+    let blame = |problem: Problem| {
+        problems
+            .iter()
+            .find(|unfilled| unfilled.line == problem.line)
+            .cloned()
+            .unwrap_or(problem)
+    };
 
     let class = header::classify(&document).map_err(blame)?;
     let is_plain = matches!(class, Class::Manifest(_));
-    let name = header::name(&document, if is_plain { names::is_path_segment } else { names::is_subdomain });
+    let name = header::name(
+        &document,
+        if is_plain {
+            names::is_path_segment
+        } else {
+            names::is_subdomain
+        },
+    );
     let name = name.map_err(blame)?.to_owned();
-    let namespace = header::namespace(&document, context.default_namespace).map_err(blame)?.map(str::to_owned);
-    let required = || namespace.as_deref().ok_or_else(|| header::missing_namespace(&document));
-    let (api_version, kind) = (document.get("apiVersion").text().unwrap_or_default(), document.get("kind"));
+    let namespace = header::namespace(&document, context.default_namespace)
+        .map_err(blame)?
+        .map(str::to_owned);
+    let required = || {
+        namespace
+            .as_deref()
+            .ok_or_else(|| header::missing_namespace(&document))
+    };
+    let (api_version, kind) = (
+        document.get("apiVersion").text().unwrap_or_default(),
+        document.get("kind"),
+    );
 
     let (unit, content) = match class {
         Class::Collector => {
             let namespace = required()?;
-            let definition = collector::read(namespace, &name, document.clone(), source, &mut problems);
-            (UnitId::collector(namespace, &name), definition.map(|definition| Content::Collector(definition.into())))
+            let definition =
+                collector::read(namespace, &name, document.clone(), source, &mut problems);
+            (
+                UnitId::collector(namespace, &name),
+                definition.map(|definition| Content::Collector(definition.into())),
+            )
         }
         Class::MistypedCollector(problem) => {
             let namespace = required().map_err(|_| problem.clone())?;
@@ -124,7 +159,14 @@ fn read_document(
         Class::NeedsOperator => {
             let written = kind.text().unwrap_or_default();
             problems.push(collector::needs_operator(written).at(kind.at));
-            (UnitId::manifest(&ObjectId::new(Kind::of(api_version, written), namespace.as_deref(), &name)), None)
+            (
+                UnitId::manifest(&ObjectId::new(
+                    Kind::of(api_version, written),
+                    namespace.as_deref(),
+                    &name,
+                )),
+                None,
+            )
         }
         Class::Manifest(kind) => {
             if kind.known().is_none() {
@@ -133,8 +175,20 @@ fn read_document(
             let described = kind.known().or(context.catalog.get(&kind));
             let namespaced = described.map_or(namespace.is_some(), |resource| resource.namespaced);
             let id = ObjectId::new(kind, namespaced.then(required).transpose()?, &name);
-            (UnitId::manifest(&id), Some(Content::Manifest(manifest::read(id, document, &mut problems))))
+            (
+                UnitId::manifest(&id),
+                Some(Content::Manifest(manifest::read(
+                    id,
+                    document,
+                    &mut problems,
+                ))),
+            )
         }
     };
-    Ok(Entry { unit, at, content, problems })
+    Ok(Entry {
+        unit,
+        at,
+        content,
+        problems,
+    })
 }

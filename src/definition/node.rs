@@ -22,16 +22,24 @@ pub enum Data {
     Map(Vec<(String, Node)>),
 }
 
-static ABSENT: Node = Node { at: Position { line: 0, column: 0 }, data: Data::Null };
+static ABSENT: Node = Node {
+    at: Position { line: 0, column: 0 },
+    data: Data::Null,
+};
 
 impl Node {
     pub fn of_text(text: &str, at: Position) -> Self {
-        Self { at, data: Data::Text(text.to_owned()) }
+        Self {
+            at,
+            data: Data::Text(text.to_owned()),
+        }
     }
 
     /// The entry `key`, even if its value is null.
     pub fn entry(&self, key: &str) -> Option<&Node> {
-        self.entries().find(|(name, _)| *name == key).map(|(_, node)| node)
+        self.entries()
+            .find(|(name, _)| *name == key)
+            .map(|(_, node)| node)
     }
 
     /// The entry `key`, or a null.
@@ -44,12 +52,19 @@ impl Node {
     }
 
     pub fn get_mut(&mut self, key: &str) -> Option<&mut Node> {
-        let Data::Map(entries) = &mut self.data else { return None };
-        entries.iter_mut().find(|(name, _)| name == key).map(|(_, node)| node)
+        let Data::Map(entries) = &mut self.data else {
+            return None;
+        };
+        entries
+            .iter_mut()
+            .find(|(name, _)| name == key)
+            .map(|(_, node)| node)
     }
 
     pub fn take(&mut self, key: &str) -> Option<Node> {
-        let Data::Map(entries) = &mut self.data else { return None };
+        let Data::Map(entries) = &mut self.data else {
+            return None;
+        };
         let index = entries.iter().position(|(name, _)| name == key)?;
         Some(entries.remove(index).1)
     }
@@ -61,29 +76,51 @@ impl Node {
         }
         let missing = self.entry(key).is_none();
         if let (Data::Map(entries), true) = (&mut self.data, missing) {
-            entries.push((key.to_owned(), Node { at: self.at, data: Data::Null }));
+            entries.push((
+                key.to_owned(),
+                Node {
+                    at: self.at,
+                    data: Data::Null,
+                },
+            ));
         }
         self.get_mut(key)
     }
 
     /// The position of the deepest part of `path` that exists. List items are named by their index.
     pub fn locate<S: AsRef<str>>(&self, path: &[S]) -> Position {
-        let Some((step, rest)) = path.split_first() else { return self.at };
+        let Some((step, rest)) = path.split_first() else {
+            return self.at;
+        };
         let item = || self.items().get(step.as_ref().parse::<usize>().ok()?);
-        self.entry(step.as_ref()).or_else(item).map_or(self.at, |child| child.locate(rest))
+        self.entry(step.as_ref())
+            .or_else(item)
+            .map_or(self.at, |child| child.locate(rest))
     }
 
     pub fn entries(&self) -> impl Iterator<Item = (&str, &Node)> {
-        let entries = if let Data::Map(entries) = &self.data { entries.as_slice() } else { &[] };
+        let entries = if let Data::Map(entries) = &self.data {
+            entries.as_slice()
+        } else {
+            &[]
+        };
         entries.iter().map(|(key, node)| (key.as_str(), node))
     }
 
     pub fn items(&self) -> &[Node] {
-        if let Data::List(items) = &self.data { items } else { &[] }
+        if let Data::List(items) = &self.data {
+            items
+        } else {
+            &[]
+        }
     }
 
     pub fn text(&self) -> Option<&str> {
-        if let Data::Text(text) = &self.data { Some(text) } else { None }
+        if let Data::Text(text) = &self.data {
+            Some(text)
+        } else {
+            None
+        }
     }
 
     pub fn is_null(&self) -> bool {
@@ -97,14 +134,19 @@ impl Node {
     /// Calls `visit` on this node and all below it.
     pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Node)) {
         visit(self);
-        self.items().iter().chain(self.entries().map(|(_, node)| node)).for_each(|child| child.walk(visit));
+        self.items()
+            .iter()
+            .chain(self.entries().map(|(_, node)| node))
+            .for_each(|child| child.walk(visit));
     }
 
     pub fn walk_mut(&mut self, visit: &mut impl FnMut(&mut Node)) {
         visit(self);
         match &mut self.data {
             Data::List(items) => items.iter_mut().for_each(|item| item.walk_mut(visit)),
-            Data::Map(entries) => entries.iter_mut().for_each(|(_, node)| node.walk_mut(visit)),
+            Data::Map(entries) => entries
+                .iter_mut()
+                .for_each(|(_, node)| node.walk_mut(visit)),
             _ => {}
         }
     }

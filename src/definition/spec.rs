@@ -73,7 +73,8 @@ pub struct Spec {
 
     pub daemon_set_update_strategy: Option<apps::DaemonSetUpdateStrategy>,
     pub deployment_update_strategy: Option<apps::DeploymentStrategy>,
-    pub persistent_volume_claim_retention_policy: Option<apps::StatefulSetPersistentVolumeClaimRetentionPolicy>,
+    pub persistent_volume_claim_retention_policy:
+        Option<apps::StatefulSetPersistentVolumeClaimRetentionPolicy>,
     pub pod_management_policy: Option<PodManagementPolicy>,
     pub service_name: Option<String>,
     pub volume_claim_templates: Vec<core::PersistentVolumeClaim>,
@@ -135,7 +136,20 @@ pub enum PodManagementPolicy {
     Parallel,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Deserialize, Serialize, JsonSchema)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Hash,
+    PartialOrd,
+    Ord,
+    Deserialize,
+    Serialize,
+    JsonSchema,
+)]
 #[serde(rename_all = "UPPERCASE")]
 pub enum Protocol {
     #[default]
@@ -273,11 +287,15 @@ pub struct DisruptionBudget {
 impl Spec {
     /// An empty `autoscaler: {}` is how exported resources say that there is none.
     pub fn autoscaler(&self) -> Option<&Autoscaler> {
-        self.autoscaler.as_ref().filter(|scaler| scaler.max_replicas.is_some() && self.mode != Mode::DaemonSet)
+        self.autoscaler
+            .as_ref()
+            .filter(|scaler| scaler.max_replicas.is_some() && self.mode != Mode::DaemonSet)
     }
 
     pub fn allocator(&self) -> Option<&Allocator> {
-        self.target_allocator.enabled.then_some(&self.target_allocator)
+        self.target_allocator
+            .enabled
+            .then_some(&self.target_allocator)
     }
 }
 

@@ -15,34 +15,62 @@ where
     T: DeserializeOwned + Serialize + JsonSchema,
 {
     let written = node.to_json_without_nulls();
-    let name = |path: &[String]| format!("{root}.{}", path.join(".")).trim_matches('.').to_owned();
+    let name = |path: &[String]| {
+        format!("{root}.{}", path.join("."))
+            .trim_matches('.')
+            .to_owned()
+    };
     let mut unknown = Vec::new();
     let mut note = |path: serde_ignored::Path| unknown.push(steps(&path));
-    let parsed = serde_path_to_error::deserialize::<_, T>(serde_ignored::Deserializer::new(&written, &mut note));
+    let parsed = serde_path_to_error::deserialize::<_, T>(serde_ignored::Deserializer::new(
+        &written, &mut note,
+    ));
 
     if !unknown.is_empty() {
         let schema = schemars::schema_for!(T).to_value();
         for path in &unknown {
-            let Some((field, parent)) = path.split_last() else { continue };
-            let problem = Problem::error(format!("unknown field `{}`", name(path))).at(node.locate(path));
-            problems.push(problem.suggest(field, fields_at(&schema, parent), "remove it, or check its indentation"));
+            let Some((field, parent)) = path.split_last() else {
+                continue;
+            };
+            let problem =
+                Problem::error(format!("unknown field `{}`", name(path))).at(node.locate(path));
+            problems.push(problem.suggest(
+                field,
+                fields_at(&schema, parent),
+                "remove it, or check its indentation",
+            ));
         }
     }
     match parsed {
         Ok(typed) => {
             let mut missing = Vec::new();
-            invented(&serde_json::to_value(&typed).ok()?, &written, &mut Vec::new(), &mut missing);
+            invented(
+                &serde_json::to_value(&typed).ok()?,
+                &written,
+                &mut Vec::new(),
+                &mut missing,
+            );
             // A misspelt field is missing under its right name too, and one message is enough.
-            missing.retain(|path| !unknown.iter().any(|typo| typo[..typo.len() - 1] == path[..path.len() - 1]));
+            missing.retain(|path| {
+                !unknown
+                    .iter()
+                    .any(|typo| typo[..typo.len() - 1] == path[..path.len() - 1])
+            });
             problems.extend(missing.iter().map(|path| {
-                Problem::error(format!("`{}` is missing", name(path))).fix("add it").at(node.locate(path))
+                Problem::error(format!("`{}` is missing", name(path)))
+                    .fix("add it")
+                    .at(node.locate(path))
             }));
             Some(typed)
         }
         Err(error) => {
             let path: Vec<_> = error.path().iter().map(segment).collect();
             let (cause, fix) = explain(&error.inner().to_string());
-            problems.push(Problem::error(format!("`{}` {cause}", name(&path))).fix(fix).at(node.locate(&path)));
+            problems.push(
+                Problem::error(format!("`{}` {cause}", name(&path)))
+                    .fix(fix)
+                    .at(node.locate(&path)),
+            );
             None
         }
     }
@@ -61,35 +89,57 @@ fn steps(path: &serde_ignored::Path) -> Vec<String> {
         Path::Root => Vec::new(),
         Path::Seq { parent, index } => [steps(parent), vec![index.to_string()]].concat(),
         Path::Map { parent, key } => [steps(parent), vec![key.clone()]].concat(),
-        Path::Some { parent } | Path::NewtypeStruct { parent } | Path::NewtypeVariant { parent } => steps(parent),
+        Path::Some { parent }
+        | Path::NewtypeStruct { parent }
+        | Path::NewtypeVariant { parent } => steps(parent),
     }
 }
 
 /// Rewords serde's message, without the value that it quotes: that could be a credential.
 fn explain(message: &str) -> (String, String) {
-    let expected = message.rsplit_once(", expected ").map(|(_, expected)| match expected {
-        "a string" => "text",
-        "a sequence" => "a list",
-        "a boolean" => "true or false",
-        "i32" | "i64" | "u32" => "a whole number",
-        "u16" | "a nonzero u16" => "a number from 1 to 65535",
-        "IntOrString" => "a number or text",
-        "Quantity" => "a quantity such as 500m or 1Gi",
-        name if name.starts_with(|first: char| first.is_uppercase()) || name.starts_with("struct ") => "a map",
-        other => other,
-    });
+    let expected = message
+        .rsplit_once(", expected ")
+        .map(|(_, expected)| match expected {
+            "a string" => "text",
+            "a sequence" => "a list",
+            "a boolean" => "true or false",
+            "i32" | "i64" | "u32" => "a whole number",
+            "u16" | "a nonzero u16" => "a number from 1 to 65535",
+            "IntOrString" => "a number or text",
+            "Quantity" => "a quantity such as 500m or 1Gi",
+            name if name.starts_with(|first: char| first.is_uppercase())
+                || name.starts_with("struct ") =>
+            {
+                "a map"
+            }
+            other => other,
+        });
     match (expected, message.strip_prefix("missing field ")) {
-        (Some("text"), _) => ("must be text".to_owned(), "put the value in quotes".to_owned()),
-        (Some(expected), _) => ("has a value that it can't take".to_owned(), format!("write {expected}")),
+        (Some("text"), _) => (
+            "must be text".to_owned(),
+            "put the value in quotes".to_owned(),
+        ),
+        (Some(expected), _) => (
+            "has a value that it can't take".to_owned(),
+            format!("write {expected}"),
+        ),
         (None, Some(field)) => (format!("lacks {field}"), "add it".to_owned()),
-        (None, None) => ("has a value that it can't take".to_owned(), "check its form".to_owned()),
+        (None, None) => (
+            "has a value that it can't take".to_owned(),
+            "check its form".to_owned(),
+        ),
     }
 }
 
 /// Kubernetes' types fill a missing required string with an empty one.
 fn invented(typed: &Value, written: &Value, path: &mut Vec<String>, found: &mut Vec<Vec<String>>) {
-    let indexed = items(typed).iter().enumerate().map(|(index, item)| (index.to_string(), item, &written[index]));
-    for (step, typed, written) in entries(typed).map(|(key, value)| (key.clone(), value, &written[key])).chain(indexed)
+    let indexed = items(typed)
+        .iter()
+        .enumerate()
+        .map(|(index, item)| (index.to_string(), item, &written[index]));
+    for (step, typed, written) in entries(typed)
+        .map(|(key, value)| (key.clone(), value, &written[key]))
+        .chain(indexed)
     {
         path.push(step);
         if written.is_null() && typed == "" {
@@ -104,11 +154,19 @@ fn invented(typed: &Value, written: &Value, path: &mut Vec<String>, found: &mut 
 /// The names of the fields that a schema allows at `path`.
 fn fields_at<'a>(root: &'a Value, path: &[String]) -> impl Iterator<Item = &'a str> {
     fn resolve<'a>(root: &'a Value, schema: &'a Value) -> &'a Value {
-        let reference = text(&schema["$ref"]).strip_prefix('#').and_then(|pointer| root.pointer(pointer));
-        reference.or(schema["anyOf"].get(0)).or(schema["allOf"].get(0)).map_or(schema, |inner| resolve(root, inner))
+        let reference = text(&schema["$ref"])
+            .strip_prefix('#')
+            .and_then(|pointer| root.pointer(pointer));
+        reference
+            .or(schema["anyOf"].get(0))
+            .or(schema["allOf"].get(0))
+            .map_or(schema, |inner| resolve(root, inner))
     }
     let schema = path.iter().fold(resolve(root, root), |schema, step| {
-        resolve(root, schema["properties"].get(step).unwrap_or(&schema["items"]))
+        resolve(
+            root,
+            schema["properties"].get(step).unwrap_or(&schema["items"]),
+        )
     });
     entries(&schema["properties"]).map(|(name, _)| name.as_str())
 }

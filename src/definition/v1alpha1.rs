@@ -11,11 +11,16 @@ pub fn convert(spec: &mut Node, source: &[u8]) -> Result<(), Problem> {
     relocate(spec, "updateStrategy", &["daemonSetUpdateStrategy"]);
     relocate(spec, "minReplicas", &["autoscaler", "minReplicas"]);
     relocate(spec, "maxReplicas", &["autoscaler", "maxReplicas"]);
-    if let Some(monitors) = spec.get_mut("targetAllocator").and_then(|allocator| allocator.get_mut("prometheusCR")) {
+    if let Some(monitors) = spec
+        .get_mut("targetAllocator")
+        .and_then(|allocator| allocator.get_mut("prometheusCR"))
+    {
         for selector in ["podMonitorSelector", "serviceMonitorSelector"] {
             relocate(monitors, selector, &[selector, "matchLabels"]);
             // In v1alpha1 no selector meant every monitor; in v1beta1 it means none.
-            monitors.slot(selector).and_then(|selector| selector.slot("matchLabels"));
+            monitors
+                .slot(selector)
+                .and_then(|selector| selector.slot("matchLabels"));
         }
     }
     Ok(())
@@ -23,36 +28,67 @@ pub fn convert(spec: &mut Node, source: &[u8]) -> Result<(), Problem> {
 
 /// Moves the entry `from` to the path `to`, unless something is there already.
 fn relocate(parent: &mut Node, from: &str, to: &[&str]) {
-    let Some(moved) = parent.take(from) else { return };
-    if let Some(slot) = to.iter().try_fold(parent, |node, key| node.slot(key)).filter(|slot| slot.is_null()) {
+    let Some(moved) = parent.take(from) else {
+        return;
+    };
+    if let Some(slot) = to
+        .iter()
+        .try_fold(parent, |node, key| node.slot(key))
+        .filter(|slot| slot.is_null())
+    {
         *slot = moved;
     }
 }
 
 fn parse_config(config: &mut Node, source: &[u8]) -> Result<(), Problem> {
-    let Some(text) = config.text() else { return Ok(()) };
+    let Some(text) = config.text() else {
+        return Ok(());
+    };
     let key = config.at;
     let indent = block_indent(source, key, text);
     let in_file = |inner: Position| match indent {
-        Some(indent) if inner.line > 0 => Position { line: key.line + inner.line, column: indent + inner.column },
+        Some(indent) if inner.line > 0 => Position {
+            line: key.line + inner.line,
+            column: indent + inner.column,
+        },
         _ => key,
     };
     let documents = yaml::parse(text.as_bytes(), Dialect::Collector).map_err(|problem| {
-        let inner = Position { line: problem.line, column: problem.column };
+        let inner = Position {
+            line: problem.line,
+            column: problem.column,
+        };
         problem.at(in_file(inner))
     })?;
     if documents.len() > 1 {
-        return Err(Problem::error("`spec.config` holds several YAML documents").fix("merge them into one").at(key));
+        return Err(Problem::error("`spec.config` holds several YAML documents")
+            .fix("merge them into one")
+            .at(key));
     }
     let mut parsed = documents.into_iter().next().unwrap_or_default();
     parsed.walk_mut(&mut |node| node.at = in_file(node.at));
-    *config = Node { at: key, data: if parsed.is_null() { Data::Map(Vec::new()) } else { parsed.data } };
+    *config = Node {
+        at: key,
+        data: if parsed.is_null() {
+            Data::Map(Vec::new())
+        } else {
+            parsed.data
+        },
+    };
     Ok(())
 }
 
 /// How far the config's lines are indented in the file, if they stand there line for line below their key.
 fn block_indent(source: &[u8], key: Position, text: &str) -> Option<u32> {
-    let (index, inner) = text.lines().enumerate().find(|(_, line)| !line.trim().is_empty())?;
-    let outer = str::from_utf8(source).ok()?.lines().nth(key.line as usize + index)?;
-    outer.strip_suffix(inner).and_then(|indent| u32::try_from(indent.len()).ok())
+    let (index, inner) = text
+        .lines()
+        .enumerate()
+        .find(|(_, line)| !line.trim().is_empty())?;
+    let outer = str::from_utf8(source)
+        .ok()?
+        .lines()
+        .nth(key.line as usize + index)?;
+    outer
+        .strip_suffix(inner)
+        .and_then(|indent| u32::try_from(indent.len()).ok())
 }

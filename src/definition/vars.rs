@@ -32,7 +32,9 @@ fn substitute(text: &str, vars: &Vars) -> Result<String, Problem> {
         filled.push_str(&rest[..dollar]);
         rest = &rest[dollar..];
         if let Some(inside) = rest.strip_prefix(OPENING) {
-            let unclosed = || Problem::error("`${var:` is never closed").fix("end the variable's name with `}`");
+            let unclosed = || {
+                Problem::error("`${var:` is never closed").fix("end the variable's name with `}`")
+            };
             let (name, after) = inside.split_once('}').ok_or_else(unclosed)?;
             filled.push_str(vars.get(name).ok_or_else(|| {
                 let fix = format!("pass --var {name}=VALUE");
@@ -60,7 +62,10 @@ mod tests {
 
     #[test]
     fn fills_only_its_own_variables() {
-        let vars = Vars::from([("zone".into(), "eu".into()), ("loop".into(), "${var:loop}".into())]);
+        let vars = Vars::from([
+            ("zone".into(), "eu".into()),
+            ("loop".into(), "${var:loop}".into()),
+        ]);
         for (text, want) in [
             ("${var:zone}-1/${var:zone}", Ok("eu-1/eu")),
             ("${env:HOME} $1 $", Ok("${env:HOME} $1 $")),
@@ -68,8 +73,14 @@ mod tests {
             ("$$${var:zone}", Ok("$$eu")),
             ("${env:A:-${var:zone}}", Ok("${env:A:-eu}")),
             ("${var:loop}", Ok("${var:loop}")),
-            ("${var:zon}", Err("the variable `zon` is not defined; did you mean `zone`?")),
-            ("${var:zone", Err("`${var:` is never closed; end the variable's name with `}`")),
+            (
+                "${var:zon}",
+                Err("the variable `zon` is not defined; did you mean `zone`?"),
+            ),
+            (
+                "${var:zone",
+                Err("`${var:` is never closed; end the variable's name with `}`"),
+            ),
         ] {
             let got = substitute(text, &vars).map_err(|problem| problem.to_string());
             assert_eq!(got.as_deref().map_err(String::as_str), want, "{text}");

@@ -26,15 +26,30 @@ pub enum Dialect {
 /// The documents of a file, less the empty ones.
 pub fn parse(bytes: &[u8], dialect: Dialect) -> Result<Vec<Node>, Problem> {
     let read = |duplicates| {
-        serde_saphyr::from_slice_multiple_with_options::<Spanned<Data>>(bytes, options(dialect, duplicates))
-            .map(|documents| documents.into_iter().map(located).filter(|node| !node.is_null()).collect::<Vec<_>>())
+        serde_saphyr::from_slice_multiple_with_options::<Spanned<Data>>(
+            bytes,
+            options(dialect, duplicates),
+        )
+        .map(|documents| {
+            documents
+                .into_iter()
+                .map(located)
+                .filter(|node| !node.is_null())
+                .collect::<Vec<_>>()
+        })
     };
     read(DuplicateKeyPolicy::Error).map_err(|error| match error.without_snippet() {
         Error::DuplicateMappingKey { key, location } => {
             let (key, second) = (key.as_deref().unwrap_or_default(), position(location));
-            let first = read(DuplicateKeyPolicy::FirstWins).ok().and_then(|nodes| earlier_key(&nodes, key, second));
-            let other = first.map_or_else(String::new, |first| format!(", here and on line {}", first.line));
-            Problem::error(format!("the key `{key}` is given twice{other}")).fix("keep one of them").at(second)
+            let first = read(DuplicateKeyPolicy::FirstWins)
+                .ok()
+                .and_then(|nodes| earlier_key(&nodes, key, second));
+            let other = first.map_or_else(String::new, |first| {
+                format!(", here and on line {}", first.line)
+            });
+            Problem::error(format!("the key `{key}` is given twice{other}"))
+                .fix("keep one of them")
+                .at(second)
         }
         other => describe(other).at(other.location().as_ref().map(position).unwrap_or_default()),
     })
@@ -60,23 +75,33 @@ fn options(dialect: Dialect, duplicate_keys: DuplicateKeyPolicy) -> Options {
 
 fn describe(error: &Error) -> Problem {
     let too_large = || {
-        Problem::error(format!("the file expands to over {MAX_VALUES} values or {} MiB of text", MAX_TEXT_BYTES >> 20))
-            .fix("use fewer aliases, or split the file")
+        Problem::error(format!(
+            "the file expands to over {MAX_VALUES} values or {} MiB of text",
+            MAX_TEXT_BYTES >> 20
+        ))
+        .fix("use fewer aliases, or split the file")
     };
     match error {
         Error::AliasError { error, .. } => describe(error),
-        Error::Budget { breach: BudgetBreach::Depth { .. }, .. } => {
-            Problem::error(format!("the file nests deeper than {MAX_DEPTH} levels")).fix("flatten it")
-        }
+        Error::Budget {
+            breach: BudgetBreach::Depth { .. },
+            ..
+        } => Problem::error(format!("the file nests deeper than {MAX_DEPTH} levels"))
+            .fix("flatten it"),
         Error::Budget { .. } | Error::AliasReplayLimitExceeded { .. } => too_large(),
-        Error::InvalidUtf8Input => Problem::error("the file is not UTF-8 text").fix("save it as UTF-8"),
+        Error::InvalidUtf8Input => {
+            Problem::error("the file is not UTF-8 text").fix("save it as UTF-8")
+        }
         Error::NonFiniteFloat { .. } => {
             Problem::error("this number has no finite value").fix("quote it if it is meant as text")
         }
         _ => {
             let message = error.render_with_formatter(&UserMessageFormatter);
-            let cause = message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause);
-            Problem::error(format!("invalid YAML: {cause}")).fix("check the indentation, quotes and brackets here")
+            let cause = message
+                .rsplit_once(" at line ")
+                .map_or(message.as_str(), |(cause, _)| cause);
+            Problem::error(format!("invalid YAML: {cause}"))
+                .fix("check the indentation, quotes and brackets here")
         }
     }
 }
@@ -84,18 +109,29 @@ fn describe(error: &Error) -> Problem {
 /// Where the map that holds a second `key` at `second` has its first.
 fn earlier_key(documents: &[Node], key: &str, second: Position) -> Option<Position> {
     let mut places = Vec::new();
-    documents.iter().for_each(|document| document.walk(&mut |node| places.extend(node.entry(key).map(|n| n.at))));
+    documents.iter().for_each(|document| {
+        document.walk(&mut |node| places.extend(node.entry(key).map(|n| n.at)))
+    });
     let is_sibling = |place: &Position| place.column == second.column || place.line == second.line;
-    places.into_iter().filter(|place| *place < second && is_sibling(place)).max()
+    places
+        .into_iter()
+        .filter(|place| *place < second && is_sibling(place))
+        .max()
 }
 
 fn position(location: &Location) -> Position {
     let narrow = |number: u64| u32::try_from(number).unwrap_or(u32::MAX);
-    Position { line: narrow(location.line()), column: narrow(location.column()) }
+    Position {
+        line: narrow(location.line()),
+        column: narrow(location.column()),
+    }
 }
 
 fn located(spanned: Spanned<Data>) -> Node {
-    Node { at: position(&spanned.defined), data: spanned.value }
+    Node {
+        at: position(&spanned.defined),
+        data: spanned.value,
+    }
 }
 
 impl<'de> Deserialize<'de> for Data {
@@ -134,7 +170,9 @@ impl<'de> Visitor<'de> for DataVisitor {
     }
 
     fn visit_f64<E: de::Error>(self, number: f64) -> Result<Data, E> {
-        serde_json::Number::from_f64(number).map(Data::Number).ok_or_else(|| E::custom("a number must be finite"))
+        serde_json::Number::from_f64(number)
+            .map(Data::Number)
+            .ok_or_else(|| E::custom("a number must be finite"))
     }
 
     fn visit_str<E>(self, text: &str) -> Result<Data, E> {
@@ -152,7 +190,13 @@ impl<'de> Visitor<'de> for DataVisitor {
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Data, A::Error> {
         let mut entries = Vec::new();
         while let Some((key, data)) = map.next_entry::<Spanned<String>, Data>()? {
-            entries.push((key.value, Node { at: position(&key.defined), data }));
+            entries.push((
+                key.value,
+                Node {
+                    at: position(&key.defined),
+                    data,
+                },
+            ));
         }
         Ok(Data::Map(entries))
     }

@@ -14,14 +14,30 @@ const ITEM_BYTES: usize = 220;
 /// The lists that have anything in them, the most important first. Each line comes with whether it is alarming.
 fn sections(summary: &Summary) -> Vec<(&'static str, Vec<(String, bool)>)> {
     let lines = |items: &[super::summary::Item]| {
-        let mut lines: Vec<_> =
-            items.iter().map(|item| (format!("{}: {}", item.unit, item.what), item.dangerous)).collect();
+        let mut lines: Vec<_> = items
+            .iter()
+            .map(|item| (format!("{}: {}", item.unit, item.what), item.dangerous))
+            .collect();
         lines.sort_by_key(|(_, dangerous)| !dangerous);
         lines
     };
     let mut sections = vec![
-        ("Problems", summary.problems.iter().map(|problem| (problem.to_string(), false)).collect()),
-        ("The prune would be held", summary.hold.iter().map(|reason| (reason.clone(), false)).collect()),
+        (
+            "Problems",
+            summary
+                .problems
+                .iter()
+                .map(|problem| (problem.to_string(), false))
+                .collect(),
+        ),
+        (
+            "The prune would be held",
+            summary
+                .hold
+                .iter()
+                .map(|reason| (reason.clone(), false))
+                .collect(),
+        ),
         ("Permissions gained", lines(&summary.permissions_gained)),
         ("Permissions lost", lines(&summary.permissions_lost)),
         ("Ports opened", lines(&summary.ports_opened)),
@@ -29,7 +45,14 @@ fn sections(summary: &Summary) -> Vec<(&'static str, Vec<(String, bool)>)> {
         ("Restarts", lines(&summary.restarts)),
         ("Replaced", lines(&summary.replaced)),
         ("Deleted", lines(&summary.deleted)),
-        ("Kept", summary.kept.iter().map(|kept| (format!("{}: {}", kept.object, kept.reason), false)).collect()),
+        (
+            "Kept",
+            summary
+                .kept
+                .iter()
+                .map(|kept| (format!("{}: {}", kept.object, kept.reason), false))
+                .collect(),
+        ),
     ];
     sections.retain(|(_, lines): &(_, Vec<_>)| !lines.is_empty());
     sections
@@ -45,7 +68,11 @@ fn headline(summary: &Summary) -> String {
 }
 
 fn title(change: &ObjectDiff) -> String {
-    one_line(&format!("{} {}", format!("{:?}", change.action).to_lowercase(), change.object))
+    one_line(&format!(
+        "{} {}",
+        format!("{:?}", change.action).to_lowercase(),
+        change.object
+    ))
 }
 
 pub fn terminal(summary: &Summary) -> String {
@@ -56,7 +83,11 @@ pub fn terminal(summary: &Summary) -> String {
             text += &format!(
                 "  {}{}\n",
                 one_line(&line),
-                if dangerous { " DANGEROUS".red().to_string() } else { String::new() }
+                if dangerous {
+                    " DANGEROUS".red().to_string()
+                } else {
+                    String::new()
+                }
             );
         }
     }
@@ -76,7 +107,13 @@ pub fn terminal(summary: &Summary) -> String {
 
 /// A run of backticks that `text` can't close.
 fn fence(text: &str, least: usize) -> String {
-    "`".repeat(text.split(|character| character != '`').map(|run| run.len() + 1).max().unwrap_or(0).max(least))
+    "`".repeat(
+        text.split(|character| character != '`')
+            .map(|run| run.len() + 1)
+            .max()
+            .unwrap_or(0)
+            .max(least),
+    )
 }
 
 /// All of a user's text goes in code, where it is neither markup nor a mention.
@@ -86,7 +123,10 @@ pub fn markdown(summary: &Summary) -> String {
         text += &format!("\n**{heading}**\n\n");
         for (line, dangerous) in lines.iter().take(ITEMS_IN_COMMENT) {
             let line = shorten(&one_line(line), ITEM_BYTES).replace('`', "'");
-            text += &format!("- ` {line} `{}\n", if *dangerous { " **dangerous**" } else { "" });
+            text += &format!(
+                "- ` {line} `{}\n",
+                if *dangerous { " **dangerous**" } else { "" }
+            );
         }
         if lines.len() > ITEMS_IN_COMMENT {
             text += &format!("- and {} more\n", lines.len() - ITEMS_IN_COMMENT);
@@ -94,13 +134,28 @@ pub fn markdown(summary: &Summary) -> String {
     }
     let mut left_out = 0;
     for change in &summary.changes {
-        let lines: String = change.diff.lines().map(|line| one_line(line) + "\n").collect();
-        let (fence, title) = (fence(&lines, 3), maud::html! { code { (title(change)) } }.into_string());
-        let block = format!("\n<details><summary>{title}</summary>\n\n{fence}diff\n{lines}{fence}\n\n</details>\n");
-        if text.len() + block.len() <= COMMENT_BYTES { text += &block } else { left_out += 1 }
+        let lines: String = change
+            .diff
+            .lines()
+            .map(|line| one_line(line) + "\n")
+            .collect();
+        let (fence, title) = (
+            fence(&lines, 3),
+            maud::html! { code { (title(change)) } }.into_string(),
+        );
+        let block = format!(
+            "\n<details><summary>{title}</summary>\n\n{fence}diff\n{lines}{fence}\n\n</details>\n"
+        );
+        if text.len() + block.len() <= COMMENT_BYTES {
+            text += &block
+        } else {
+            left_out += 1
+        }
     }
     if left_out > 0 {
-        text += &format!("\n{left_out} more diff(s) don't fit here. Run `otelsync diff` to see them.\n");
+        text += &format!(
+            "\n{left_out} more diff(s) don't fit here. Run `otelsync diff` to see them.\n"
+        );
     }
     text
 }

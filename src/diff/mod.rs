@@ -47,8 +47,21 @@ pub struct Change {
 }
 
 impl Change {
-    pub fn new(unit: &UnitId, id: &ObjectId, action: Action, before: Option<Value>, after: Option<Value>) -> Self {
-        Self { unit: unit.clone(), id: id.clone(), action, before, after, compared_with: None }
+    pub fn new(
+        unit: &UnitId,
+        id: &ObjectId,
+        action: Action,
+        before: Option<Value>,
+        after: Option<Value>,
+    ) -> Self {
+        Self {
+            unit: unit.clone(),
+            id: id.clone(),
+            action,
+            before,
+            after,
+            compared_with: None,
+        }
     }
 }
 
@@ -78,7 +91,8 @@ fn imagine(object: &Object, unit: &UnitId, version: &str) -> Seen {
     let workload = Workload {
         observed: true,
         counted: true,
-        deletes_claims: body["spec"]["persistentVolumeClaimRetentionPolicy"]["whenDeleted"] == "Delete"
+        deletes_claims: body["spec"]["persistentVolumeClaimRetentionPolicy"]["whenDeleted"]
+            == "Delete"
             && !items(&body["spec"]["volumeClaimTemplates"]).is_empty(),
         ..Workload::default()
     };
@@ -88,23 +102,38 @@ fn imagine(object: &Object, unit: &UnitId, version: &str) -> Seen {
         unit: Some(unit.clone()),
         hash: Some(object.hash),
         fit: Fit::Whole,
-        prune: body["metadata"]["annotations"][marks::PRUNE].as_str().map(|value| value == "true"),
+        prune: body["metadata"]["annotations"][marks::PRUNE]
+            .as_str()
+            .map(|value| value == "true"),
         workload: object.id.kind.is_workload().then(|| workload.into()),
         ..Seen::default()
     }
 }
 
 /// Compares two commits, on a cluster that holds just the first.
-pub fn between(mut base: Desired, mut desired: Desired, instance: &Instance, limits: Limits) -> Forecast {
+pub fn between(
+    mut base: Desired,
+    mut desired: Desired,
+    instance: &Instance,
+    limits: Limits,
+) -> Forecast {
     for side in [&mut base, &mut desired] {
         Stamps::default().stamp(&mut side.units, &[], instance);
     }
     let mut observed = Observed::default();
     for unit in base.units.values().filter(|unit| unit.is_applicable()) {
-        unit.objects.iter().for_each(|object| observed.insert(object.id.clone(), imagine(object, &unit.id, "1")));
+        unit.objects
+            .iter()
+            .for_each(|object| observed.insert(object.id.clone(), imagine(object, &unit.id, "1")));
     }
     let earlier = |id: &ObjectId| {
-        Some(base.units.get(base.owners.get(id)?).filter(|unit| unit.is_applicable())?.object(id)?.body())
+        Some(
+            base.units
+                .get(base.owners.get(id)?)
+                .filter(|unit| unit.is_applicable())?
+                .object(id)?
+                .body(),
+        )
     };
     let (mut changes, mut problems) = (Vec::new(), Vec::new());
     for unit in desired.units.values().filter(|unit| unit.is_applicable()) {
@@ -117,9 +146,14 @@ pub fn between(mut base: Desired, mut desired: Desired, instance: &Instance, lim
             let action = match before.as_ref().zip(seen) {
                 Some((before, seen)) if replacement::is_foreseen(&id.kind, &after, before) => {
                     problems.extend(
-                        replacement::permit(id, &after, seen, &replacement::way(&id.kind, &after, before))
-                            .err()
-                            .map(|problem| unit.own(problem)),
+                        replacement::permit(
+                            id,
+                            &after,
+                            seen,
+                            &replacement::way(&id.kind, &after, before),
+                        )
+                        .err()
+                        .map(|problem| unit.own(problem)),
                     );
                     Action::Replace
                 }
@@ -132,14 +166,25 @@ pub fn between(mut base: Desired, mut desired: Desired, instance: &Instance, lim
     let (state, nothing) = (State::default(), BTreeSet::new());
     let shields = Shields::of(
         &desired,
-        Past { desired: Some(&base), shields: &state.shields },
+        Past {
+            desired: Some(&base),
+            shields: &state.shields,
+        },
         &orphans::absent(&desired, &observed),
     );
-    let aftermath =
-        Aftermath { shields: &shields, state: &state, doubted: &BTreeSet::new(), failing: &nothing, limits };
+    let aftermath = Aftermath {
+        shields: &shields,
+        state: &state,
+        doubted: &BTreeSet::new(),
+        failing: &nothing,
+        limits,
+    };
     let mut forecast = conclude(&desired, &mut observed, changes, &aftermath);
     for change in &mut forecast.changes {
-        change.before = change.compared_with.as_ref().map_or(change.before.take(), earlier);
+        change.before = change
+            .compared_with
+            .as_ref()
+            .map_or(change.before.take(), earlier);
     }
     forecast.from = short(&base.revision.id).to_owned();
     forecast.problems.extend(problems);
@@ -153,12 +198,24 @@ pub fn conclude(
     mut changes: Vec<Change>,
     aftermath: &Aftermath,
 ) -> Forecast {
-    let Aftermath { shields, state, doubted, failing, limits } = *aftermath;
+    let Aftermath {
+        shields,
+        state,
+        doubted,
+        failing,
+        limits,
+    } = *aftermath;
     pair_configs(&mut changes);
     let mut leftovers = Vec::new();
-    for unit in desired.units.values().filter(|unit| unit.is_applicable() && !failing.contains(&unit.id)) {
+    for unit in desired
+        .units
+        .values()
+        .filter(|unit| unit.is_applicable() && !failing.contains(&unit.id))
+    {
         for object in &unit.objects {
-            let is_shared = observed.get(&object.id).is_some_and(|seen| seen.ownership == Ownership::Shared);
+            let is_shared = observed
+                .get(&object.id)
+                .is_some_and(|seen| seen.ownership == Ownership::Shared);
             if !is_shared {
                 observed.insert(object.id.clone(), imagine(object, &unit.id, "2"));
             }
@@ -169,10 +226,21 @@ pub fn conclude(
                 .map(|left| (unit.id.clone(), left)),
         );
     }
-    let pruning =
-        orphans::plan(&Situation { desired, observed, shields, state, doubted, failing, confirmations: &[], limits });
+    let pruning = orphans::plan(&Situation {
+        desired,
+        observed,
+        shields,
+        state,
+        doubted,
+        failing,
+        confirmations: &[],
+        limits,
+    });
     leftovers.extend(
-        pruning.units.into_iter().flat_map(|(unit, objects)| objects.into_iter().map(move |left| (unit.clone(), left))),
+        pruning
+            .units
+            .into_iter()
+            .flat_map(|(unit, objects)| objects.into_iter().map(move |left| (unit.clone(), left))),
     );
     let mut kept = Vec::new();
     for (unit, left) in leftovers {
@@ -184,9 +252,11 @@ pub fn conclude(
                 });
             }
             Fate::Release => changes.push(Change::new(&unit, &left.id, Action::Update, None, None)),
-            Fate::Keep(reason) => {
-                kept.push(Kept { unit: unit.to_string(), object: left.id.to_string(), reason: reason.to_owned() })
-            }
+            Fate::Keep(reason) => kept.push(Kept {
+                unit: unit.to_string(),
+                object: left.id.to_string(),
+                reason: reason.to_owned(),
+            }),
             Fate::Delete | Fate::Archive => {}
         }
     }
@@ -195,7 +265,12 @@ pub fn conclude(
         from: String::new(),
         to: short(&desired.revision.id).to_owned(),
         hold: pruning.hold.map(|hold| hold.reason),
-        problems: desired.problems().into_iter().filter(|problem| problem.is_error()).cloned().collect(),
+        problems: desired
+            .problems()
+            .into_iter()
+            .filter(|problem| problem.is_error())
+            .cloned()
+            .collect(),
         changes,
         kept,
     }
@@ -214,10 +289,17 @@ fn pair_configs(changes: &mut [Change]) {
             text(&volume["configMap"]["name"]),
         ))
     };
-    let successions: Vec<_> =
-        changes.iter().filter_map(|change| mounted(&change.after).zip(mounted(&change.before))).collect();
-    for change in changes.iter_mut().filter(|change| change.action == Action::Create) {
-        change.compared_with =
-            successions.iter().find(|(new, old)| *new == change.id && new != old).map(|(_, old)| old.clone());
+    let successions: Vec<_> = changes
+        .iter()
+        .filter_map(|change| mounted(&change.after).zip(mounted(&change.before)))
+        .collect();
+    for change in changes
+        .iter_mut()
+        .filter(|change| change.action == Action::Create)
+    {
+        change.compared_with = successions
+            .iter()
+            .find(|(new, old)| *new == change.id && new != old)
+            .map(|(_, old)| old.clone());
     }
 }

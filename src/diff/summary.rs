@@ -46,8 +46,24 @@ pub struct Summary {
 }
 
 impl From<Forecast> for Summary {
-    fn from(Forecast { from, to, changes, kept, hold, problems }: Forecast) -> Self {
-        let mut summary = Self { from, to, problems, hold, kept, ..Self::default() };
+    fn from(
+        Forecast {
+            from,
+            to,
+            changes,
+            kept,
+            hold,
+            problems,
+        }: Forecast,
+    ) -> Self {
+        let mut summary = Self {
+            from,
+            to,
+            problems,
+            hold,
+            kept,
+            ..Self::default()
+        };
         for of_unit in changes.chunk_by(|a, b| a.unit == b.unit) {
             summary.add(of_unit);
         }
@@ -58,52 +74,84 @@ impl From<Forecast> for Summary {
 impl Summary {
     fn add(&mut self, changes: &[Change]) {
         let unit = &changes[0].unit;
-        let item = |what: String| Item { unit: unit.to_string(), what, dangerous: false };
-        let before = || changes.iter().filter_map(|change| Some((&change.id.kind, change.before.as_ref()?)));
-        let after = || changes.iter().filter_map(|change| Some((&change.id.kind, change.after.as_ref()?)));
+        let item = |what: String| Item {
+            unit: unit.to_string(),
+            what,
+            dangerous: false,
+        };
+        let before = || {
+            changes
+                .iter()
+                .filter_map(|change| Some((&change.id.kind, change.before.as_ref()?)))
+        };
+        let after = || {
+            changes
+                .iter()
+                .filter_map(|change| Some((&change.id.kind, change.after.as_ref()?)))
+        };
 
         let (had, has) = (rights(before()), rights(after()));
-        for (list, ours, theirs) in
-            [(&mut self.permissions_gained, &has, &had), (&mut self.permissions_lost, &had, &has)]
-        {
+        for (list, ours, theirs) in [
+            (&mut self.permissions_gained, &has, &had),
+            (&mut self.permissions_lost, &had, &has),
+        ] {
             for (holder, rights) in ours {
                 let is_new = |right: &&Right| {
-                    !theirs.get(holder).is_some_and(|others| others.iter().any(|other| other.covers(right)))
+                    !theirs
+                        .get(holder)
+                        .is_some_and(|others| others.iter().any(|other| other.covers(right)))
                 };
-                let (dangerous, plain): (Vec<_>, Vec<_>) =
-                    rights.iter().filter(is_new).partition(|right| right.is_dangerous());
+                let (dangerous, plain): (Vec<_>, Vec<_>) = rights
+                    .iter()
+                    .filter(is_new)
+                    .partition(|right| right.is_dangerous());
+                list.extend(rbac::phrases(dangerous).into_iter().map(|rule| Item {
+                    dangerous: true,
+                    ..item(format!("{rule}{holder}"))
+                }));
                 list.extend(
-                    rbac::phrases(dangerous)
+                    rbac::phrases(plain)
                         .into_iter()
-                        .map(|rule| Item { dangerous: true, ..item(format!("{rule}{holder}")) }),
+                        .map(|rule| item(format!("{rule}{holder}"))),
                 );
-                list.extend(rbac::phrases(plain).into_iter().map(|rule| item(format!("{rule}{holder}"))));
             }
         }
         // A new binding of a collector's comes with a role, whose rules say it all.
         if !unit.is_collector()
             || changes.iter().any(|change| {
-                change.id.kind.is_binding() && change.action != Action::Create && change.action != Action::Delete
+                change.id.kind.is_binding()
+                    && change.action != Action::Create
+                    && change.action != Action::Delete
             })
         {
             let (had, has) = (bindings(before()), bindings(after()));
-            self.permissions_gained.extend(has.difference(&had).cloned().map(item));
-            self.permissions_lost.extend(had.difference(&has).cloned().map(item));
+            self.permissions_gained
+                .extend(has.difference(&had).cloned().map(item));
+            self.permissions_lost
+                .extend(had.difference(&has).cloned().map(item));
         }
         let (had, has) = (ports(before()), ports(after()));
-        self.ports_opened.extend(has.difference(&had).cloned().map(item));
-        self.ports_closed.extend(had.difference(&has).cloned().map(item));
+        self.ports_opened
+            .extend(has.difference(&had).cloned().map(item));
+        self.ports_closed
+            .extend(had.difference(&has).cloned().map(item));
 
-        let drops_workload =
-            changes.iter().any(|change| change.id.kind.is_workload() && change.action == Action::Delete);
+        let drops_workload = changes
+            .iter()
+            .any(|change| change.id.kind.is_workload() && change.action == Action::Delete);
         for change in changes {
-            let template = |body: &Option<Value>| body.as_ref().map(|body| body["spec"]["template"].clone());
+            let template =
+                |body: &Option<Value>| body.as_ref().map(|body| body["spec"]["template"].clone());
             let rolls = change.after.is_some()
                 && template(&change.before) != template(&change.after)
                 && (change.before.is_some() || drops_workload);
-            self.restarts.extend((change.id.kind.is_workload() && rolls).then(|| item(change.id.to_string())));
-            self.replaced.extend((change.action == Action::Replace).then(|| item(change.id.to_string())));
-            self.deleted.extend((change.action == Action::Delete).then(|| item(change.id.to_string())));
+            self.restarts.extend(
+                (change.id.kind.is_workload() && rolls).then(|| item(change.id.to_string())),
+            );
+            self.replaced
+                .extend((change.action == Action::Replace).then(|| item(change.id.to_string())));
+            self.deleted
+                .extend((change.action == Action::Delete).then(|| item(change.id.to_string())));
             self.changes.push(ObjectDiff {
                 unit: unit.to_string(),
                 object: change.id.to_string(),
@@ -120,25 +168,45 @@ type Bodies<'a> = (&'a Kind, &'a Value);
 fn rights<'a>(bodies: impl Iterator<Item = Bodies<'a>>) -> BTreeMap<&'static str, BTreeSet<Right>> {
     let mut rights = BTreeMap::<_, BTreeSet<_>>::new();
     for (_, role) in bodies.filter(|(kind, _)| kind.is_role()) {
-        let is_allocators =
-            role["metadata"]["labels"][crate::render::COMPONENT_LABEL] == "opentelemetry-targetallocator";
-        let granted = rbac::granted_by(role).into_iter().flatten().map(|(_, right)| right);
-        rights.entry(if is_allocators { " (Target Allocator)" } else { "" }).or_default().extend(granted);
+        let is_allocators = role["metadata"]["labels"][crate::render::COMPONENT_LABEL]
+            == "opentelemetry-targetallocator";
+        let granted = rbac::granted_by(role)
+            .into_iter()
+            .flatten()
+            .map(|(_, right)| right);
+        rights
+            .entry(if is_allocators {
+                " (Target Allocator)"
+            } else {
+                ""
+            })
+            .or_default()
+            .extend(granted);
     }
     rights
 }
 
 fn bindings<'a>(bodies: impl Iterator<Item = Bodies<'a>>) -> BTreeSet<String> {
     let name = |reference: &Value| {
-        let parts: Vec<_> = ["namespace", "name"].iter().filter_map(|field| reference[field].as_str()).collect();
-        format!("{} {}", crate::object::text(&reference["kind"]), parts.join("/"))
+        let parts: Vec<_> = ["namespace", "name"]
+            .iter()
+            .filter_map(|field| reference[field].as_str())
+            .collect();
+        format!(
+            "{} {}",
+            crate::object::text(&reference["kind"]),
+            parts.join("/")
+        )
     };
     let each = |(_, binding): Bodies<'a>| {
         items(&binding["subjects"])
             .iter()
             .map(move |subject| format!("{} for {}", name(&binding["roleRef"]), name(subject)))
     };
-    bodies.filter(|(kind, _)| kind.is_binding()).flat_map(each).collect()
+    bodies
+        .filter(|(kind, _)| kind.is_binding())
+        .flat_map(each)
+        .collect()
 }
 
 /// The ports of Services, and those of the node that pods take.
@@ -153,13 +221,26 @@ fn ports<'a>(bodies: impl Iterator<Item = Bodies<'a>>) -> BTreeSet<String> {
                 .map(|reach| format!(" ({reach})"))
                 .unwrap_or_default();
             ports.extend(
-                items(&body["spec"]["ports"]).iter().map(|port| format!("{}/{}{reach}", port["port"], protocol(port))),
+                items(&body["spec"]["ports"])
+                    .iter()
+                    .map(|port| format!("{}/{}{reach}", port["port"], protocol(port))),
             );
         }
         let pod = &body["spec"]["template"]["spec"];
-        for port in items(&pod["containers"]).iter().flat_map(|container| items(&container["ports"])) {
-            let number = if pod["hostNetwork"] == true { &port["containerPort"] } else { &port["hostPort"] };
-            ports.extend(number.as_u64().map(|number| format!("{number}/{} on the node", protocol(port))));
+        for port in items(&pod["containers"])
+            .iter()
+            .flat_map(|container| items(&container["ports"]))
+        {
+            let number = if pod["hostNetwork"] == true {
+                &port["containerPort"]
+            } else {
+                &port["hostPort"]
+            };
+            ports.extend(
+                number
+                    .as_u64()
+                    .map(|number| format!("{number}/{} on the node", protocol(port))),
+            );
         }
     }
     ports

@@ -13,19 +13,30 @@ const CONTEXT_LINES: usize = 3;
 
 /// Lines that start with `+`, `-`, a space or `@@`.
 pub fn unified(change: &Change) -> String {
-    let [before, after] =
-        [&change.before, &change.after].map(|body| body.clone().map(|body| to_yaml(&tidy(body))).unwrap_or_default());
-    let [shown_before, shown_after] = [&before, &after].map(|yaml| mask(yaml, change.id.kind == Kind::SECRET));
+    let [before, after] = [&change.before, &change.after].map(|body| {
+        body.clone()
+            .map(|body| to_yaml(&tidy(body)))
+            .unwrap_or_default()
+    });
+    let [shown_before, shown_after] =
+        [&before, &after].map(|yaml| mask(yaml, change.id.kind == Kind::SECRET));
     // The real lines are compared, so that a hidden value still shows as changed.
     let [old, new] = [&before, &after].map(|yaml| yaml.lines().collect::<Vec<_>>());
-    let diff = TextDiff::configure().timeout(Duration::from_secs(1)).diff_slices(&old, &new);
+    let diff = TextDiff::configure()
+        .timeout(Duration::from_secs(1))
+        .diff_slices(&old, &new);
     let mut text = String::new();
     for group in diff.grouped_ops(CONTEXT_LINES) {
         text += &format!("{}\n", similar::udiff::UnifiedHunkHeader::new(&group));
-        for line in group.iter().flat_map(|operation| diff.iter_changes(operation)) {
+        for line in group
+            .iter()
+            .flat_map(|operation| diff.iter_changes(operation))
+        {
             let shown = match line.tag() {
                 ChangeTag::Insert => line.new_index().map(|index| &shown_after[index]),
-                ChangeTag::Delete | ChangeTag::Equal => line.old_index().map(|index| &shown_before[index]),
+                ChangeTag::Delete | ChangeTag::Equal => {
+                    line.old_index().map(|index| &shown_before[index])
+                }
             };
             text += &format!("{}{}\n", line.tag(), shown.map_or("", String::as_str));
         }
@@ -37,12 +48,24 @@ pub fn unified(change: &Change) -> String {
 fn tidy(mut body: Value) -> Value {
     remove(&mut body, "status");
     let metadata = &mut body["metadata"];
-    for field in ["managedFields", "resourceVersion", "uid", "generation", "creationTimestamp"] {
+    for field in [
+        "managedFields",
+        "resourceVersion",
+        "uid",
+        "generation",
+        "creationTimestamp",
+    ] {
         remove(metadata, field);
     }
-    if let Some(annotations) = metadata.get_mut("annotations").and_then(Value::as_object_mut) {
-        let records =
-            [marks::HASH, "kubectl.kubernetes.io/last-applied-configuration", "deployment.kubernetes.io/revision"];
+    if let Some(annotations) = metadata
+        .get_mut("annotations")
+        .and_then(Value::as_object_mut)
+    {
+        let records = [
+            marks::HASH,
+            "kubectl.kubernetes.io/last-applied-configuration",
+            "deployment.kubernetes.io/revision",
+        ];
         annotations.retain(|key, _| !records.iter().any(|record| key.starts_with(record)));
     }
     body
@@ -59,8 +82,10 @@ fn mask(yaml: &str, is_secret: bool) -> Vec<String> {
         if hidden_below.is_some_and(|parent| indent > parent || content.is_empty()) {
             return format!("{}{HIDDEN}", " ".repeat(indent));
         }
-        let (key, value) =
-            content.split_once(": ").or(content.strip_suffix(':').map(|key| (key, ""))).unwrap_or(("", content));
+        let (key, value) = content
+            .split_once(": ")
+            .or(content.strip_suffix(':').map(|key| (key, "")))
+            .unwrap_or(("", content));
         let name = key.trim_matches(['"', '\'']);
         parents.retain(|(depth, _)| *depth < indent);
         let is_under = |test: &dyn Fn(&str) -> bool| parents.iter().any(|(_, parent)| test(parent));
@@ -72,8 +97,11 @@ fn mask(yaml: &str, is_secret: bool) -> Vec<String> {
         let is_credential = secret::names_a_credential(name)
             || is_under(&|parent| parent != "secret" && secret::names_a_credential(parent))
             || (after_credential_name && name == "value");
-        let is_reference =
-            value.trim_matches(['"', '\'']).trim_start_matches("Bearer ").starts_with("${") && !value.contains(":-");
+        let is_reference = value
+            .trim_matches(['"', '\''])
+            .trim_start_matches("Bearer ")
+            .starts_with("${")
+            && !value.contains(":-");
         let is_telling = !is_reference && !matches!(value, "true" | "false" | "null" | "{}");
         let is_hidden = !value.is_empty()
             && (is_secrets
@@ -83,7 +111,11 @@ fn mask(yaml: &str, is_secret: bool) -> Vec<String> {
         after_credential_name = name == "name" && secret::names_a_credential(value);
         hidden_below = is_hidden.then_some(indent);
         parents.push((indent, name.to_owned()));
-        if is_hidden { format!("{}{HIDDEN}", &line[..line.len() - value.len()]) } else { secret::hide(line, [""; 0]) }
+        if is_hidden {
+            format!("{}{HIDDEN}", &line[..line.len() - value.len()])
+        } else {
+            secret::hide(line, [""; 0])
+        }
     };
     yaml.lines().map(mask_line).collect()
 }
@@ -105,10 +137,20 @@ mod tests {
             "endpoint: https://host/?token=hunter2",
             "endpoint: https://me:hunter2@host",
         ] {
-            let masked = mask(&format!("{yaml}\nsecret:\n  secretName: shown\ntoken: ${{env:SHOWN}}"), false);
-            assert_eq!(masked[yaml.lines().count() + 1..], ["  secretName: shown", "token: ${env:SHOWN}"]);
+            let masked = mask(
+                &format!("{yaml}\nsecret:\n  secretName: shown\ntoken: ${{env:SHOWN}}"),
+                false,
+            );
+            assert_eq!(
+                masked[yaml.lines().count() + 1..],
+                ["  secretName: shown", "token: ${env:SHOWN}"]
+            );
             assert!(!masked.concat().contains("hunter2"), "{masked:?}");
         }
-        assert!(!mask("metadata:\n  annotations:\n    copy: hunter2", true).concat().contains("hunter2"));
+        assert!(
+            !mask("metadata:\n  annotations:\n    copy: hunter2", true)
+                .concat()
+                .contains("hunter2")
+        );
     }
 }

@@ -37,7 +37,10 @@ impl Token {
 
 /// Compares digests, so that the time tells nothing of the length either.
 pub fn same_secret(given: &[u8], expected: &[u8]) -> bool {
-    Sha256::digest(given).as_slice().ct_eq(Sha256::digest(expected).as_slice()).into()
+    Sha256::digest(given)
+        .as_slice()
+        .ct_eq(Sha256::digest(expected).as_slice())
+        .into()
 }
 
 pub fn header_text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
@@ -50,7 +53,10 @@ fn offered(headers: &HeaderMap) -> Option<Vec<u8>> {
     if scheme.eq_ignore_ascii_case("bearer") {
         return Some(credentials.trim().into());
     }
-    let pair = BASE64_STANDARD.decode(credentials.trim()).ok().filter(|_| scheme.eq_ignore_ascii_case("basic"))?;
+    let pair = BASE64_STANDARD
+        .decode(credentials.trim())
+        .ok()
+        .filter(|_| scheme.eq_ignore_ascii_case("basic"))?;
     Some(pair[pair.iter().position(|byte| *byte == b':')? + 1..].to_vec())
 }
 
@@ -63,21 +69,29 @@ pub async fn require_token(State(hub): State<Arc<Hub>>, request: Request, next: 
                 Problem::error("the daemon can't read its token").fix("check its --token-file"),
             )
         }
-        Ok(Some(token)) if !offered(request.headers()).is_some_and(|given| same_secret(&given, token.as_bytes())) => {
+        Ok(Some(token))
+            if !offered(request.headers())
+                .is_some_and(|given| same_secret(&given, token.as_bytes())) =>
+        {
             let mut response = failure(
                 StatusCode::UNAUTHORIZED,
                 Problem::error("the token is wrong or missing").fix("pass --token-file"),
             );
-            response
-                .headers_mut()
-                .insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Basic realm=\"otelsync\""));
+            response.headers_mut().insert(
+                header::WWW_AUTHENTICATE,
+                HeaderValue::from_static("Basic realm=\"otelsync\""),
+            );
             response
         }
         Ok(_) => next.run(request).await,
     }
 }
 
-pub async fn refuse_other_sites(State(hub): State<Arc<Hub>>, request: Request, next: Next) -> Response {
+pub async fn refuse_other_sites(
+    State(hub): State<Arc<Hub>>,
+    request: Request,
+    next: Next,
+) -> Response {
     let headers = request.headers();
     // Without a token, a site that points its own name at 127.0.0.1 would count as ours.
     if matches!(hub.token, Token::None) && !header_text(headers, "host").is_none_or(is_local) {
@@ -86,8 +100,12 @@ pub async fn refuse_other_sites(State(hub): State<Arc<Hub>>, request: Request, n
             Problem::error("without a token, only localhost is served").fix("set --token-file"),
         );
     }
-    if request.method() != Method::GET && request.method() != Method::HEAD && is_cross_site(headers) {
-        return failure(StatusCode::FORBIDDEN, Problem::error("a request from another site is refused"));
+    if request.method() != Method::GET && request.method() != Method::HEAD && is_cross_site(headers)
+    {
+        return failure(
+            StatusCode::FORBIDDEN,
+            Problem::error("a request from another site is refused"),
+        );
     }
     next.run(request).await
 }
@@ -95,16 +113,25 @@ pub async fn refuse_other_sites(State(hub): State<Arc<Hub>>, request: Request, n
 fn is_local(host: &str) -> bool {
     host.parse::<Authority>().is_ok_and(|authority| {
         let name = authority.host().trim_matches(['[', ']']);
-        name.eq_ignore_ascii_case("localhost") || name.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
+        name.eq_ignore_ascii_case("localhost")
+            || name
+                .parse::<IpAddr>()
+                .is_ok_and(|address| address.is_loopback())
     })
 }
 
 fn is_cross_site(headers: &HeaderMap) -> bool {
-    match (header_text(headers, "sec-fetch-site"), headers.get(header::ORIGIN)) {
+    match (
+        header_text(headers, "sec-fetch-site"),
+        headers.get(header::ORIGIN),
+    ) {
         (Some(site), _) => !matches!(site, "same-origin" | "none"),
         (None, Some(origin)) => {
-            let authority =
-                origin.to_str().ok().and_then(|origin| origin.split_once("://")).map(|(_, authority)| authority);
+            let authority = origin
+                .to_str()
+                .ok()
+                .and_then(|origin| origin.split_once("://"))
+                .map(|(_, authority)| authority);
             authority.is_none() || authority != header_text(headers, "host")
         }
         (None, None) => false,

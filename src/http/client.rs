@@ -25,13 +25,16 @@ pub fn outbound(ca_file: Option<&Path>, proxy: Option<&str>) -> Result<reqwest::
     let mut builder = builder();
     if let Some(file) = ca_file {
         let bundle = std::fs::read(file).map_err(|error| failed(&error))?;
-        builder =
-            builder.tls_certs_merge(reqwest::Certificate::from_pem_bundle(&bundle).map_err(|error| failed(&error))?);
+        builder = builder.tls_certs_merge(
+            reqwest::Certificate::from_pem_bundle(&bundle).map_err(|error| failed(&error))?,
+        );
     }
     if let Some(proxy) = proxy {
         builder = builder.proxy(reqwest::Proxy::all(proxy).map_err(|error| failed(&error))?);
     }
-    builder.build().map_err(|error| failed(&error).fix("install the system's CA certificates"))
+    builder
+        .build()
+        .map_err(|error| failed(&error).fix("install the system's CA certificates"))
 }
 
 /// For plain HTTP to a daemon. It uses no proxy, which would see the token, and needs no certificates.
@@ -61,42 +64,86 @@ pub struct Client {
 
 impl Client {
     pub fn new(url: &str, token: Option<String>) -> Result<Self, Problem> {
-        let url = if url.contains("://") { url.to_owned() } else { format!("http://{url}") };
-        let http = if url.starts_with("https://") { outbound(None, None)? } else { direct() };
-        Ok(Self { http, url, token, is_standby: false })
+        let url = if url.contains("://") {
+            url.to_owned()
+        } else {
+            format!("http://{url}")
+        };
+        let http = if url.starts_with("https://") {
+            outbound(None, None)?
+        } else {
+            direct()
+        };
+        Ok(Self {
+            http,
+            url,
+            token,
+            is_standby: false,
+        })
     }
 
     pub fn to_leader(http: reqwest::Client, url: &str, token: Option<String>) -> Self {
-        Self { http, url: url.to_owned(), token, is_standby: true }
+        Self {
+            http,
+            url: url.to_owned(),
+            token,
+            is_standby: true,
+        }
     }
 
     pub async fn status(&self, detail: &Detail) -> Result<Status, Problem> {
-        let timeout = if self.is_standby { LEADER_TIMEOUT } else { TIMEOUT };
-        self.send(self.request(Method::GET, "status").query(detail).timeout(timeout)).await
+        let timeout = if self.is_standby {
+            LEADER_TIMEOUT
+        } else {
+            TIMEOUT
+        };
+        self.send(
+            self.request(Method::GET, "status")
+                .query(detail)
+                .timeout(timeout),
+        )
+        .await
     }
 
     pub async fn sync(&self) -> Result<(), Problem> {
-        self.send::<IgnoredAny>(self.sync_request(&[])).await.map(drop)
+        self.send::<IgnoredAny>(self.sync_request(&[]))
+            .await
+            .map(drop)
     }
 
     pub async fn sync_and_wait(&self, confirmations: &[String]) -> Result<SyncReport, Problem> {
-        self.send(self.sync_request(confirmations).query(&[("wait", true)]).timeout(SYNC_TIMEOUT)).await
+        self.send(
+            self.sync_request(confirmations)
+                .query(&[("wait", true)])
+                .timeout(SYNC_TIMEOUT),
+        )
+        .await
     }
 
     pub async fn set_paused(&self, paused: bool) -> Result<(), Problem> {
-        self.send::<IgnoredAny>(self.request(Method::POST, if paused { "pause" } else { "resume" })).await.map(drop)
+        self.send::<IgnoredAny>(self.request(Method::POST, if paused { "pause" } else { "resume" }))
+            .await
+            .map(drop)
     }
 
     fn sync_request(&self, confirmations: &[String]) -> RequestBuilder {
-        self.request(Method::POST, "sync").query(&[("confirm-prune", confirmations.join(","))])
+        self.request(Method::POST, "sync")
+            .query(&[("confirm-prune", confirmations.join(","))])
     }
 
     fn request(&self, method: Method, route: &str) -> RequestBuilder {
-        let mut request = self.http.request(method, format!("{}/{route}", self.url.trim_end_matches('/')));
+        let mut request = self.http.request(
+            method,
+            format!("{}/{route}", self.url.trim_end_matches('/')),
+        );
         if let Some(token) = &self.token {
             request = request.bearer_auth(token);
         }
-        if self.is_standby { request.header(FORWARDED, "true") } else { request }
+        if self.is_standby {
+            request.header(FORWARDED, "true")
+        } else {
+            request
+        }
     }
 
     async fn send<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T, Problem> {
@@ -105,14 +152,26 @@ impl Client {
             error: Problem,
         }
         let failed = |cause: String| {
-            Problem::error(secret::hide(&format!("no answer from a daemon at {}: {cause}", self.url), &self.token))
-                .fix("check --url")
+            Problem::error(secret::hide(
+                &format!("no answer from a daemon at {}: {cause}", self.url),
+                &self.token,
+            ))
+            .fix("check --url")
         };
-        let response = request.send().await.map_err(|error| failed(root_cause(&error)))?;
+        let response = request
+            .send()
+            .await
+            .map_err(|error| failed(root_cause(&error)))?;
         let status = response.status();
         if status.is_success() {
-            return response.json().await.map_err(|error| failed(root_cause(&error)));
+            return response
+                .json()
+                .await
+                .map_err(|error| failed(root_cause(&error)));
         }
-        Err(response.json().await.map_or_else(|_| failed(status.to_string()), |Failure { error }| error))
+        Err(response
+            .json()
+            .await
+            .map_or_else(|_| failed(status.to_string()), |Failure { error }| error))
     }
 }

@@ -44,10 +44,17 @@ impl Hub {
 
     fn leader(&self, holder: &Holder) -> Result<Client, Problem> {
         let busy = || {
-            Problem::error(format!("the Lease is held by {}, which serves no HTTP", holder.identity))
-                .fix("wait for it to finish")
+            Problem::error(format!(
+                "the Lease is held by {}, which serves no HTTP",
+                holder.identity
+            ))
+            .fix("wait for it to finish")
         };
-        Ok(Client::to_leader(self.peers.clone(), holder.address.as_deref().ok_or_else(busy)?, self.token.current()?))
+        Ok(Client::to_leader(
+            self.peers.clone(),
+            holder.address.as_deref().ok_or_else(busy)?,
+            self.token.current()?,
+        ))
     }
 
     /// The leader's status, wherever the leader is. A request that was forwarded once goes no further.
@@ -65,17 +72,28 @@ impl Hub {
                 {
                     return status;
                 }
-                Problem::error(format!("the Lease is held by {}, which doesn't answer", holder.identity))
-                    .fix("a replica takes over when it runs out")
+                Problem::error(format!(
+                    "the Lease is held by {}, which doesn't answer",
+                    holder.identity
+                ))
+                .fix("a replica takes over when it runs out")
             }
         };
-        Status { problems: vec![problem], ..Status::of(&self.settings) }
+        Status {
+            problems: vec![problem],
+            ..Status::of(&self.settings)
+        }
     }
 
     pub async fn set_paused(&self, paused: bool, is_forwarded: bool) -> Result<(), Problem> {
         match self.role() {
-            Role::Leader(engine) => engine.set_paused(paused).await.map(|()| self.queue.push(Reason::Upkeep)),
-            Role::Standby(holder) if !is_forwarded => self.leader(&holder)?.set_paused(paused).await,
+            Role::Leader(engine) => engine
+                .set_paused(paused)
+                .await
+                .map(|()| self.queue.push(Reason::Upkeep)),
+            Role::Standby(holder) if !is_forwarded => {
+                self.leader(&holder)?.set_paused(paused).await
+            }
             Role::Blocked(problem) => Err(problem),
             Role::Starting | Role::Standby(_) => {
                 Err(Problem::error("no replica is leading yet").fix("try again in a moment"))
@@ -89,12 +107,16 @@ impl Hub {
             let batch = self.queue.next().await;
             let report = SyncReport::begun(batch.request());
             match self.role() {
-                Role::Blocked(problem) => batch.answer(SyncReport { error: Some(problem), ..report }),
+                Role::Blocked(problem) => batch.answer(SyncReport {
+                    error: Some(problem),
+                    ..report
+                }),
                 _ if report.is_routine() => batch.answer(report),
                 role => {
                     if let Role::Standby(holder) = role
                         && let Ok(leader) = self.leader(&holder)
-                        && let Ok(report) = leader.sync_and_wait(&batch.request().confirmations).await
+                        && let Ok(report) =
+                            leader.sync_and_wait(&batch.request().confirmations).await
                     {
                         batch.answer(report);
                         continue;
@@ -111,7 +133,10 @@ impl Hub {
             (Role::Standby(before), Role::Standby(now)) if before == now => {}
             (_, Role::Blocked(problem)) => tracing::error!("{}", one_line(&problem.to_string())),
             (_, Role::Standby(holder)) => {
-                tracing::info!("standing by, as {} holds the Lease", one_line(&holder.identity))
+                tracing::info!(
+                    "standing by, as {} holds the Lease",
+                    one_line(&holder.identity)
+                )
             }
             (_, Role::Leader(_)) => tracing::info!("leading"),
             (_, Role::Starting) => {}

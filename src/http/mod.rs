@@ -25,24 +25,41 @@ use crate::trigger::queue::{Reason, Request};
 
 /// Marks a request from a standby, so that two standbys never pass one back and forth.
 const FORWARDED: &str = "x-otelsync-forwarded";
-const PAGE_POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; form-action 'self'; frame-ancestors 'none'";
+const PAGE_POLICY: &str =
+    "default-src 'none'; style-src 'unsafe-inline'; form-action 'self'; frame-ancestors 'none'";
 
 pub fn router(hub: Arc<Hub>, webhook_secret: Option<PathBuf>, reference: Option<String>) -> Router {
     let guarded = Router::new()
         .route("/", get(show_page).post(sync_from_page))
         .route("/status", get(status))
         .route("/sync", post(sync))
-        .route("/pause", post(|hub, headers| set_paused(hub, headers, true)))
-        .route("/resume", post(|hub, headers| set_paused(hub, headers, false)))
+        .route(
+            "/pause",
+            post(|hub, headers| set_paused(hub, headers, true)),
+        )
+        .route(
+            "/resume",
+            post(|hub, headers| set_paused(hub, headers, false)),
+        )
         .layer(DefaultBodyLimit::max(4096))
-        .route_layer(middleware::from_fn_with_state(hub.clone(), auth::require_token));
-    let receiver = Arc::new(webhook::Receiver::new(hub.clone(), webhook_secret, reference));
+        .route_layer(middleware::from_fn_with_state(
+            hub.clone(),
+            auth::require_token,
+        ));
+    let receiver = Arc::new(webhook::Receiver::new(
+        hub.clone(),
+        webhook_secret,
+        reference,
+    ));
     Router::new()
         .route("/healthz", get("ok\n"))
         .route("/readyz", get(ready))
         .route("/metrics", get(metrics))
         .merge(guarded)
-        .route_layer(middleware::from_fn_with_state(hub.clone(), auth::refuse_other_sites))
+        .route_layer(middleware::from_fn_with_state(
+            hub.clone(),
+            auth::refuse_other_sites,
+        ))
         .route("/webhook", post(webhook::receive).with_state(receiver))
         .with_state(hub)
 }
@@ -55,16 +72,32 @@ async fn ready(State(hub): State<Arc<Hub>>) -> (StatusCode, &'static str) {
     match hub.role() {
         Role::Leader(_) => (StatusCode::OK, "leader\n"),
         Role::Standby(_) => (StatusCode::OK, "standby\n"),
-        Role::Starting | Role::Blocked(_) => (StatusCode::SERVICE_UNAVAILABLE, "not ready; see /status\n"),
+        Role::Starting | Role::Blocked(_) => {
+            (StatusCode::SERVICE_UNAVAILABLE, "not ready; see /status\n")
+        }
     }
 }
 
 async fn metrics(State(hub): State<Arc<Hub>>) -> impl IntoResponse {
-    let census = if let Role::Leader(engine) = hub.role() { Some(engine.census()) } else { None };
-    ([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], hub.metrics.encode(census))
+    let census = if let Role::Leader(engine) = hub.role() {
+        Some(engine.census())
+    } else {
+        None
+    };
+    (
+        [(
+            header::CONTENT_TYPE,
+            "text/plain; version=0.0.4; charset=utf-8",
+        )],
+        hub.metrics.encode(census),
+    )
 }
 
-async fn status(State(hub): State<Arc<Hub>>, headers: HeaderMap, Query(detail): Query<Detail>) -> Response {
+async fn status(
+    State(hub): State<Arc<Hub>>,
+    headers: HeaderMap,
+    Query(detail): Query<Detail>,
+) -> Response {
     Json(hub.status(&detail, headers.contains_key(FORWARDED)).await).into_response()
 }
 
@@ -78,14 +111,30 @@ struct SyncOptions {
 
 impl SyncOptions {
     fn request(&self) -> Request {
-        let confirmations =
-            self.confirm_prune.split(',').filter(|commit| !commit.is_empty()).map(str::to_owned).collect();
-        Request { confirmations, ..Reason::Manual.into() }
+        let confirmations = self
+            .confirm_prune
+            .split(',')
+            .filter(|commit| !commit.is_empty())
+            .map(str::to_owned)
+            .collect();
+        Request {
+            confirmations,
+            ..Reason::Manual.into()
+        }
     }
 }
 
-async fn sync(State(hub): State<Arc<Hub>>, headers: HeaderMap, Query(options): Query<SyncOptions>) -> Response {
-    let unavailable = |cause| failure(StatusCode::SERVICE_UNAVAILABLE, Problem::error(cause).fix("try again"));
+async fn sync(
+    State(hub): State<Arc<Hub>>,
+    headers: HeaderMap,
+    Query(options): Query<SyncOptions>,
+) -> Response {
+    let unavailable = |cause| {
+        failure(
+            StatusCode::SERVICE_UNAVAILABLE,
+            Problem::error(cause).fix("try again"),
+        )
+    };
     if headers.contains_key(FORWARDED) && !matches!(hub.role(), Role::Leader(_)) {
         return unavailable("this replica is not leading");
     }
@@ -100,15 +149,29 @@ async fn sync(State(hub): State<Arc<Hub>>, headers: HeaderMap, Query(options): Q
 }
 
 async fn set_paused(State(hub): State<Arc<Hub>>, headers: HeaderMap, paused: bool) -> Response {
-    match hub.set_paused(paused, headers.contains_key(FORWARDED)).await {
+    match hub
+        .set_paused(paused, headers.contains_key(FORWARDED))
+        .await
+    {
         Ok(()) => Json(json!({"paused": paused})).into_response(),
         Err(problem) => failure(StatusCode::SERVICE_UNAVAILABLE, problem),
     }
 }
 
 async fn show_page(State(hub): State<Arc<Hub>>, Query(view): Query<page::View>) -> Response {
-    let status = hub.status(&Detail { detail: false, unit: view.unit.clone() }, false).await;
-    let headers = [(header::CONTENT_SECURITY_POLICY, PAGE_POLICY), (header::CACHE_CONTROL, "no-store")];
+    let status = hub
+        .status(
+            &Detail {
+                detail: false,
+                unit: view.unit.clone(),
+            },
+            false,
+        )
+        .await;
+    let headers = [
+        (header::CONTENT_SECURITY_POLICY, PAGE_POLICY),
+        (header::CACHE_CONTROL, "no-store"),
+    ];
     (headers, Html(page::render(&status, &view).into_string())).into_response()
 }
 

@@ -22,14 +22,23 @@ pub struct View {
 impl View {
     fn shows(&self, unit: &UnitStatus) -> bool {
         let text = || {
-            format!("{} {} {:?} {:?} {:?}", unit.id, unit.file, unit.state, unit.mode, unit.pipelines).to_lowercase()
+            format!(
+                "{} {} {:?} {:?} {:?}",
+                unit.id, unit.file, unit.state, unit.mode, unit.pipelines
+            )
+            .to_lowercase()
         };
-        self.q.split_whitespace().all(|word| text().contains(&word.to_lowercase()))
+        self.q
+            .split_whitespace()
+            .all(|word| text().contains(&word.to_lowercase()))
     }
 }
 
 fn link(key: &str, value: &str) -> String {
-    format!("?{key}={}", url::form_urlencoded::byte_serialize(value.as_bytes()).collect::<String>())
+    format!(
+        "?{key}={}",
+        url::form_urlencoded::byte_serialize(value.as_bytes()).collect::<String>()
+    )
 }
 
 pub fn render(status: &Status, view: &View) -> Markup {
@@ -97,7 +106,10 @@ fn degradation(unit: &UnitStatus) -> Markup {
 
 fn troubles(status: &Status) -> Markup {
     let errors = status.errors();
-    let degraded = status.units.iter().filter(|unit| unit.state == Health::Degraded);
+    let degraded = status
+        .units
+        .iter()
+        .filter(|unit| unit.state == Health::Degraded);
     html! {
         @if status.paused { .notice { "Paused: nothing is written until " code { "otelsync resume" } "." } }
         @if let Some(hold) = &status.hold {
@@ -135,7 +147,11 @@ fn flow(pipeline: &Pipeline) -> Markup {
 }
 
 fn fleet(status: &Status, view: &View) -> Markup {
-    let mut units: Vec<_> = status.units.iter().filter(|unit| view.shows(unit)).collect();
+    let mut units: Vec<_> = status
+        .units
+        .iter()
+        .filter(|unit| view.shows(unit))
+        .collect();
     units.sort_by_key(|unit| (std::cmp::Reverse(unit.state), unit.mode.is_none(), &unit.id));
     html! {
         h2 { "Units" }

@@ -20,7 +20,8 @@ pub const READ_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_LIFETIME: Duration = Duration::from_secs(3600);
 
 pub async fn serve(listener: TcpListener, router: Router) -> Infallible {
-    let service = TowerToHyperService::new(router.layer(RequestBodyTimeoutLayer::new(2 * READ_TIMEOUT)));
+    let service =
+        TowerToHyperService::new(router.layer(RequestBodyTimeoutLayer::new(2 * READ_TIMEOUT)));
     let slots = Arc::new(Semaphore::new(MAX_CONNECTIONS));
     loop {
         let slot = slots.clone().acquire_owned().await;
@@ -31,7 +32,10 @@ pub async fn serve(listener: TcpListener, router: Router) -> Infallible {
         };
         stream.set_nodelay(true).ok();
         let mut builder = http1::Builder::new();
-        builder.timer(TokioTimer::new()).header_read_timeout(READ_TIMEOUT).max_buf_size(MAX_HEAD_BYTES);
+        builder
+            .timer(TokioTimer::new())
+            .header_read_timeout(READ_TIMEOUT)
+            .max_buf_size(MAX_HEAD_BYTES);
         let connection = builder.serve_connection(TokioIo::new(stream), service.clone());
         tokio::spawn(async move {
             if let Ok(Err(error)) = tokio::time::timeout(MAX_LIFETIME, connection).await {

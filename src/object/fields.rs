@@ -25,13 +25,21 @@ pub fn missing(set: &Value, desired: &Value, doubt_leaves: bool) -> Vec<Path> {
     found
 }
 
-fn compare(set: &Value, desired: &Value, doubt_leaves: bool, path: &mut Path, found: &mut Vec<Path>) {
+fn compare(
+    set: &Value,
+    desired: &Value,
+    doubt_leaves: bool,
+    path: &mut Path,
+    found: &mut Vec<Path>,
+) {
     let is_leaf = entries(set).next().is_none();
     if is_leaf && !path.is_empty() && !(doubt_leaves && desired.is_object()) {
         return;
     }
     let fields = entries(desired).map(|(name, value)| (format!("f:{name}"), value));
-    let list = items(desired).iter().map(|item| (item_step(set, item), item));
+    let list = items(desired)
+        .iter()
+        .map(|item| (item_step(set, item), item));
     for (step, value) in fields.chain(list) {
         let inner = &set[&step];
         path.push(step);
@@ -48,35 +56,63 @@ fn compare(set: &Value, desired: &Value, doubt_leaves: bool, path: &mut Path, fo
 /// The step for `item` in a list's set. If the set lacks it, a step in the form of its neighbours'.
 fn item_step(set: &Value, item: &Value) -> String {
     let keys = || {
-        entries(set).filter_map(|(step, _)| Some((step, serde_json::from_str::<Value>(step.strip_prefix("k:")?).ok()?)))
+        entries(set).filter_map(|(step, _)| {
+            Some((
+                step,
+                serde_json::from_str::<Value>(step.strip_prefix("k:")?).ok()?,
+            ))
+        })
     };
     // A key's field may be left to its default, as a port's protocol is.
     let fits = |key: &Value| {
         entries(key).all(|(field, value)| {
-            item[field] == *value || (item[field].is_null() && (field != "protocol" || value == "TCP"))
+            item[field] == *value
+                || (item[field].is_null() && (field != "protocol" || value == "TCP"))
         })
     };
     match (keys().find(|(_, key)| fits(key)), keys().next()) {
         (Some((step, _)), _) => step.clone(),
-        (None, Some((_, neighbour))) => key_step(item, entries(&neighbour).map(|(field, _)| field.as_str())),
+        (None, Some((_, neighbour))) => {
+            key_step(item, entries(&neighbour).map(|(field, _)| field.as_str()))
+        }
         (None, None) => format!("v:{item}"),
     }
 }
 
 pub fn key_step<'a>(item: &Value, fields: impl IntoIterator<Item = &'a str>) -> String {
-    let value = |field| if field == "protocol" && item[field].is_null() { json!("TCP") } else { item[field].clone() };
-    format!("k:{}", fields.into_iter().map(|field| (field, value(field))).collect::<Value>())
+    let value = |field| {
+        if field == "protocol" && item[field].is_null() {
+            json!("TCP")
+        } else {
+            item[field].clone()
+        }
+    };
+    format!(
+        "k:{}",
+        fields
+            .into_iter()
+            .map(|field| (field, value(field)))
+            .collect::<Value>()
+    )
 }
 
 /// The members that have nothing below them. A list's item that is owned as a whole counts as one.
 pub fn leaves(set: &Value) -> Vec<Path> {
     let mut found = Vec::new();
     for (step, inner) in entries(set).filter(|(step, _)| *step != ".") {
-        let below = if step.starts_with("k:") && !inner["."].is_null() { Vec::new() } else { leaves(inner) };
+        let below = if step.starts_with("k:") && !inner["."].is_null() {
+            Vec::new()
+        } else {
+            leaves(inner)
+        };
         if below.is_empty() {
             found.push(vec![step.clone()]);
         }
-        found.extend(below.into_iter().map(|rest| [vec![step.clone()], rest].concat()));
+        found.extend(
+            below
+                .into_iter()
+                .map(|rest| [vec![step.clone()], rest].concat()),
+        );
     }
     found
 }
@@ -86,14 +122,24 @@ pub fn contains(set: &Value, path: &[String]) -> bool {
 }
 
 pub fn insert(set: &mut Value, path: &[String]) {
-    let member = path.iter().rev().fold(json!({}), |inner, step| json!({step: inner}));
+    let member = path
+        .iter()
+        .rev()
+        .fold(json!({}), |inner, step| json!({step: inner}));
     unite(set, &member);
 }
 
 /// Removes `path`, all below it, and the steps to it that then lead nowhere.
 pub fn remove(set: &mut Value, path: &[String]) {
-    let Some((step, rest)) = path.split_first() else { return };
-    let Some(inner) = set.get_mut(step).filter(|inner| rest.is_empty() || contains(inner, rest)) else { return };
+    let Some((step, rest)) = path.split_first() else {
+        return;
+    };
+    let Some(inner) = set
+        .get_mut(step)
+        .filter(|inner| rest.is_empty() || contains(inner, rest))
+    else {
+        return;
+    };
     remove(inner, rest);
     if rest.is_empty() || entries(inner).next().is_none() {
         super::remove(set, step);
@@ -117,7 +163,9 @@ pub fn unite(set: &mut Value, other: &Value) {
 /// How many members `set` and `desired` have in common.
 pub fn overlap(set: &Value, desired: &Value) -> usize {
     let fields = entries(desired).map(|(name, value)| (&set[format!("f:{name}")], value));
-    let list = items(desired).iter().map(|item| (&set[item_step(set, item)], item));
+    let list = items(desired)
+        .iter()
+        .map(|item| (&set[item_step(set, item)], item));
     let count = |(inner, value): (&Value, &Value)| match inner.as_object() {
         Some(below) if below.is_empty() => 1,
         Some(_) => overlap(inner, value),
@@ -134,12 +182,19 @@ pub fn show(path: &[String]) -> String {
             let key: Value = serde_json::from_str(key).unwrap_or_default();
             format!(
                 "[{}]",
-                entries(&key).map(|(_, value)| value.to_string().replace('"', "")).collect::<Vec<_>>().join(" ")
+                entries(&key)
+                    .map(|(_, value)| value.to_string().replace('"', ""))
+                    .collect::<Vec<_>>()
+                    .join(" ")
             )
         }
         _ => "[]".to_owned(),
     };
-    path.iter().map(step).collect::<String>().trim_start_matches('.').to_owned()
+    path.iter()
+        .map(step)
+        .collect::<String>()
+        .trim_start_matches('.')
+        .to_owned()
 }
 
 #[cfg(test)]
@@ -153,21 +208,40 @@ mod tests {
     #[test]
     fn finds_what_a_manager_no_longer_holds() {
         for (spec, want) in [
-            (json!({"selector": {"a": "b"}, "ports": [{"port": 80, "name": "x"}], "externalIPs": []}), vec![]),
-            (json!({"ports": [{"port": 80, "targetPort": 1}]}), vec!["spec.ports[80 TCP].targetPort"]),
-            (json!({"ports": [{"port": 80, "protocol": "UDP"}]}), vec!["spec.ports[80 UDP]"]),
+            (
+                json!({"selector": {"a": "b"}, "ports": [{"port": 80, "name": "x"}], "externalIPs": []}),
+                vec![],
+            ),
+            (
+                json!({"ports": [{"port": 80, "targetPort": 1}]}),
+                vec!["spec.ports[80 TCP].targetPort"],
+            ),
+            (
+                json!({"ports": [{"port": 80, "protocol": "UDP"}]}),
+                vec!["spec.ports[80 UDP]"],
+            ),
             (json!({"type": "ClusterIP"}), vec!["spec.type"]),
         ] {
             let mut set = service_set();
             set["f:metadata"] = json!({});
-            let found = missing(&set, &json!({"kind": "Service", "metadata": {"name": "a"}, "spec": spec}), false);
-            assert_eq!(found.iter().map(|path| show(path)).collect::<Vec<_>>(), want);
+            let found = missing(
+                &set,
+                &json!({"kind": "Service", "metadata": {"name": "a"}, "spec": spec}),
+                false,
+            );
+            assert_eq!(
+                found.iter().map(|path| show(path)).collect::<Vec<_>>(),
+                want
+            );
         }
     }
 
     #[test]
     fn removing_undoes_inserting() {
-        let (mut set, path) = (service_set(), ["f:spec", "f:strategy", "f:rollingUpdate"].map(str::to_owned));
+        let (mut set, path) = (
+            service_set(),
+            ["f:spec", "f:strategy", "f:rollingUpdate"].map(str::to_owned),
+        );
         insert(&mut set, &path);
         assert!(contains(&set, &path));
         remove(&mut set, &path);

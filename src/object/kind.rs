@@ -23,7 +23,10 @@ pub const RBAC_GROUP: &str = "rbac.authorization.k8s.io";
 
 impl Kind {
     const fn fixed(group: &'static str, name: &'static str) -> Self {
-        Self { group: Cow::Borrowed(group), name: Cow::Borrowed(name) }
+        Self {
+            group: Cow::Borrowed(group),
+            name: Cow::Borrowed(name),
+        }
     }
 
     pub const CLAIM: Self = Self::fixed("", "PersistentVolumeClaim");
@@ -47,7 +50,10 @@ impl Kind {
         let (group, _) = split_api_version(api_version);
         match known().find(|known| known.kind.group == group && known.kind.name == name) {
             Some(known) => known.kind.clone(),
-            None => Self { group: group.to_owned().into(), name: name.to_owned().into() },
+            None => Self {
+                group: group.to_owned().into(),
+                name: name.to_owned().into(),
+            },
         }
     }
 
@@ -89,9 +95,19 @@ impl fmt::Display for Kind {
 }
 
 impl Resource {
-    const fn fixed(group: &'static str, version: &'static str, name: &'static str, plural: &'static str) -> Self {
+    const fn fixed(
+        group: &'static str,
+        version: &'static str,
+        name: &'static str,
+        plural: &'static str,
+    ) -> Self {
         let (version, plural) = (Cow::Borrowed(version), Cow::Borrowed(plural));
-        Self { kind: Kind::fixed(group, name), version, plural, namespaced: true }
+        Self {
+            kind: Kind::fixed(group, name),
+            version,
+            plural,
+            namespaced: true,
+        }
     }
 
     const fn cluster_wide(mut self) -> Self {
@@ -105,7 +121,11 @@ impl Resource {
 }
 
 pub fn api_version(group: &str, version: &str) -> String {
-    if group.is_empty() { version.to_owned() } else { format!("{group}/{version}") }
+    if group.is_empty() {
+        version.to_owned()
+    } else {
+        format!("{group}/{version}")
+    }
 }
 
 /// `apps/v1` as `("apps", "v1")`, and `v1` as `("", "v1")`.
@@ -133,24 +153,56 @@ pub static BUILT_IN: &[Resource] = &[
     Resource::fixed("apps", "v1", "Deployment", "deployments"),
     Resource::fixed("apps", "v1", "ReplicaSet", "replicasets"),
     Resource::fixed("apps", "v1", "StatefulSet", "statefulsets"),
-    Resource::fixed("autoscaling", "v2", "HorizontalPodAutoscaler", "horizontalpodautoscalers"),
+    Resource::fixed(
+        "autoscaling",
+        "v2",
+        "HorizontalPodAutoscaler",
+        "horizontalpodautoscalers",
+    ),
     Resource::fixed("batch", "v1", "CronJob", "cronjobs"),
     Resource::fixed("batch", "v1", "Job", "jobs"),
-    Resource::fixed("policy", "v1", "PodDisruptionBudget", "poddisruptionbudgets"),
+    Resource::fixed(
+        "policy",
+        "v1",
+        "PodDisruptionBudget",
+        "poddisruptionbudgets",
+    ),
     Resource::fixed("coordination.k8s.io", "v1", "Lease", "leases"),
     Resource::fixed("discovery.k8s.io", "v1", "EndpointSlice", "endpointslices"),
     Resource::fixed("events.k8s.io", "v1", "Event", "events"),
     Resource::fixed("networking.k8s.io", "v1", "Ingress", "ingresses"),
     Resource::fixed("networking.k8s.io", "v1", "IngressClass", "ingressclasses").cluster_wide(),
-    Resource::fixed("networking.k8s.io", "v1", "NetworkPolicy", "networkpolicies"),
-    Resource::fixed("scheduling.k8s.io", "v1", "PriorityClass", "priorityclasses").cluster_wide(),
+    Resource::fixed(
+        "networking.k8s.io",
+        "v1",
+        "NetworkPolicy",
+        "networkpolicies",
+    ),
+    Resource::fixed(
+        "scheduling.k8s.io",
+        "v1",
+        "PriorityClass",
+        "priorityclasses",
+    )
+    .cluster_wide(),
     Resource::fixed("storage.k8s.io", "v1", "StorageClass", "storageclasses").cluster_wide(),
     Resource::fixed(RBAC_GROUP, "v1", "ClusterRole", "clusterroles").cluster_wide(),
-    Resource::fixed(RBAC_GROUP, "v1", "ClusterRoleBinding", "clusterrolebindings").cluster_wide(),
+    Resource::fixed(
+        RBAC_GROUP,
+        "v1",
+        "ClusterRoleBinding",
+        "clusterrolebindings",
+    )
+    .cluster_wide(),
     Resource::fixed(RBAC_GROUP, "v1", "Role", "roles"),
     Resource::fixed(RBAC_GROUP, "v1", "RoleBinding", "rolebindings"),
-    Resource::fixed("apiextensions.k8s.io", "v1", "CustomResourceDefinition", "customresourcedefinitions")
-        .cluster_wide(),
+    Resource::fixed(
+        "apiextensions.k8s.io",
+        "v1",
+        "CustomResourceDefinition",
+        "customresourcedefinitions",
+    )
+    .cluster_wide(),
 ];
 
 /// Kinds that only some clusters serve: those that a definition can render, and PodMonitors, written beside one.
@@ -159,7 +211,12 @@ pub static ADD_ONS: &[Resource] = &[
     Resource::fixed("cert-manager.io", "v1", "Issuer", "issuers"),
     Resource::fixed("gateway.networking.k8s.io", "v1", "HTTPRoute", "httproutes"),
     Resource::fixed("monitoring.coreos.com", "v1", "PodMonitor", "podmonitors"),
-    Resource::fixed("monitoring.coreos.com", "v1", "ServiceMonitor", "servicemonitors"),
+    Resource::fixed(
+        "monitoring.coreos.com",
+        "v1",
+        "ServiceMonitor",
+        "servicemonitors",
+    ),
     Resource::fixed("route.openshift.io", "v1", "Route", "routes"),
 ];
 

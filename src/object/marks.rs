@@ -34,7 +34,11 @@ impl Instance {
 
     /// The field manager, which also names the state ConfigMap and the Lease.
     pub fn manager(&self) -> String {
-        if self.0 == DEFAULT_INSTANCE { self.0.clone() } else { format!("{DEFAULT_INSTANCE}-{}", self.0) }
+        if self.0 == DEFAULT_INSTANCE {
+            self.0.clone()
+        } else {
+            format!("{DEFAULT_INSTANCE}-{}", self.0)
+        }
     }
 
     /// The Secret that holds the key for [`REFERENCES`].
@@ -61,7 +65,9 @@ impl FromStr for Instance {
         if names::is_subdomain(name) && name.len() <= names::LABEL_LIMIT {
             Ok(Self(name.to_owned()))
         } else {
-            Err("use at most 63 lower-case letters, digits, `-` and `.`, starting and ending with a letter or digit")
+            Err(
+                "use at most 63 lower-case letters, digits, `-` and `.`, starting and ending with a letter or digit",
+            )
         }
     }
 }

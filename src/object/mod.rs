@@ -36,7 +36,9 @@ impl Digest {
 
     pub fn parse(text: &str) -> Option<Self> {
         let mut bytes = [0; 16];
-        hex::decode_to_slice(text, &mut bytes).ok().map(|()| Self(bytes))
+        hex::decode_to_slice(text, &mut bytes)
+            .ok()
+            .map(|()| Self(bytes))
     }
 
     pub fn short(&self) -> String {
@@ -81,17 +83,34 @@ impl ObjectId {
     pub fn new(kind: Kind, namespace: Option<&str>, name: &str) -> Self {
         static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::new);
         let hash = HASHER.hash_one((&kind, namespace, name));
-        Self { identity: Arc::new(Identity { kind, namespace: namespace.map(Into::into), name: name.into() }), hash }
+        Self {
+            identity: Arc::new(Identity {
+                kind,
+                namespace: namespace.map(Into::into),
+                name: name.into(),
+            }),
+            hash,
+        }
     }
 
     pub fn of(body: &Value) -> Self {
-        let (kind, metadata) = (Kind::of(text(&body["apiVersion"]), text(&body["kind"])), &body["metadata"]);
-        Self::new(kind, metadata["namespace"].as_str(), text(&metadata["name"]))
+        let (kind, metadata) = (
+            Kind::of(text(&body["apiVersion"]), text(&body["kind"])),
+            &body["metadata"],
+        );
+        Self::new(
+            kind,
+            metadata["namespace"].as_str(),
+            text(&metadata["name"]),
+        )
     }
 
     /// `namespace/name`, or just the name of a cluster-scoped object.
     pub fn path(&self) -> String {
-        self.namespace.as_ref().map_or_else(|| self.name.to_string(), |namespace| format!("{namespace}/{}", self.name))
+        self.namespace.as_ref().map_or_else(
+            || self.name.to_string(),
+            |namespace| format!("{namespace}/{}", self.name),
+        )
     }
 }
 
@@ -110,7 +129,9 @@ impl fmt::Display for ObjectId {
 }
 
 /// `namespace/name` for a collector, and `Kind/namespace/name` or `Kind/name` for a plain manifest.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+#[derive(
+    Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
 pub struct UnitId(Arc<str>);
 
 impl UnitId {
@@ -129,7 +150,11 @@ impl UnitId {
 
     /// The id less its kind.
     pub fn path(&self) -> &str {
-        if self.is_collector() { &self.0 } else { self.0.split_once('/').map_or(&self.0, |(_, path)| path) }
+        if self.is_collector() {
+            &self.0
+        } else {
+            self.0.split_once('/').map_or(&self.0, |(_, path)| path)
+        }
     }
 
     pub fn name(&self) -> &str {
@@ -176,7 +201,12 @@ impl Object {
         body["metadata"]["annotations"][marks::HASH] = hash.to_string().into();
         let version = kind::split_api_version(text(&body["apiVersion"])).1.into();
         let id = ObjectId::of(&body);
-        Self { packed: Packed::new(&id.kind, &body), id, version, hash }
+        Self {
+            packed: Packed::new(&id.kind, &body),
+            id,
+            version,
+            hash,
+        }
     }
 
     pub fn body(&self) -> Value {
@@ -221,11 +251,15 @@ pub fn remove(object: &mut Value, key: &str) -> Option<Value> {
 /// The YAML form of `value`, in which every string stays a string to Kubernetes' and the collector's readers.
 pub fn to_yaml(value: &Value) -> String {
     // Folding would make a diff of two long values unreadable.
-    let options = serde_saphyr::ser_options! { folded_wrap_chars: usize::MAX, min_fold_chars: usize::MAX };
+    let options =
+        serde_saphyr::ser_options! { folded_wrap_chars: usize::MAX, min_fold_chars: usize::MAX };
     serde_saphyr::to_string_with_options(value, options).expect("every JSON value has a YAML form")
 }
 
 /// The documents as one YAML stream.
 pub fn to_yaml_stream(documents: impl IntoIterator<Item = Value>) -> String {
-    documents.into_iter().map(|document| format!("---\n{}", to_yaml(&document))).collect()
+    documents
+        .into_iter()
+        .map(|document| format!("---\n{}", to_yaml(&document)))
+        .collect()
 }

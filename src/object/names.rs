@@ -15,7 +15,9 @@ fn is_word(text: &str, letter: fn(&u8) -> bool, inner: &[u8]) -> bool {
     let bytes = text.as_bytes();
     bytes.first().is_some_and(alphanumeric)
         && bytes.last().is_some_and(alphanumeric)
-        && bytes.iter().all(|byte| alphanumeric(byte) || inner.contains(byte))
+        && bytes
+            .iter()
+            .all(|byte| alphanumeric(byte) || inner.contains(byte))
 }
 
 /// A DNS label, such as a namespace's name.
@@ -25,7 +27,10 @@ pub fn is_dns_label(text: &str) -> bool {
 
 /// A DNS subdomain, which is what most objects are named by.
 pub fn is_subdomain(text: &str) -> bool {
-    text.len() <= SUBDOMAIN_LIMIT && text.split('.').all(|part| is_word(part, u8::is_ascii_lowercase, b"-"))
+    text.len() <= SUBDOMAIN_LIMIT
+        && text
+            .split('.')
+            .all(|part| is_word(part, u8::is_ascii_lowercase, b"-"))
 }
 
 pub fn is_label_value(text: &str) -> bool {
@@ -40,14 +45,18 @@ pub fn is_qualified(text: &str) -> bool {
 
 /// The name of a container's port.
 pub fn is_port_name(text: &str) -> bool {
-    text.len() <= 15 && is_dns_label(text) && !text.contains("--") && text.bytes().any(|byte| byte.is_ascii_lowercase())
+    text.len() <= 15
+        && is_dns_label(text)
+        && !text.contains("--")
+        && text.bytes().any(|byte| byte.is_ascii_lowercase())
 }
 
 /// A name that can stand in a URL's path, which is all that Kubernetes asks of every kind.
 pub fn is_path_segment(text: &str) -> bool {
     !matches!(text, "" | "." | "..")
         && text.len() <= SUBDOMAIN_LIMIT
-        && !text.contains(|character: char| character.is_control() || matches!(character, '/' | '%'))
+        && !text
+            .contains(|character: char| character.is_control() || matches!(character, '/' | '%'))
 }
 
 /// `stem` and `suffix` joined. If that is past `limit`, or `stem` is only a lossy spelling of `original`, the stem
@@ -58,13 +67,25 @@ fn fit(original: &str, stem: &str, suffix: &str, limit: usize) -> String {
     }
     let hash = Digest::of(original.as_bytes()).short();
     let room = stem.floor_char_boundary(limit.saturating_sub(suffix.len() + hash.len() + 1));
-    format!("{}-{hash}{suffix}", stem[..room].trim_end_matches(['-', '.']))
+    format!(
+        "{}-{hash}{suffix}",
+        stem[..room].trim_end_matches(['-', '.'])
+    )
 }
 
 /// A name of at most `limit` characters that is valid for any kind, Services included.
 pub fn object_name(name: &str, suffix: &str, limit: usize) -> String {
-    let lead = if name.starts_with(|first: char| first.is_ascii_digit()) { "c" } else { "" };
-    fit(name, &format!("{lead}{}", name.replace('.', "-")), suffix, limit)
+    let lead = if name.starts_with(|first: char| first.is_ascii_digit()) {
+        "c"
+    } else {
+        ""
+    };
+    fit(
+        name,
+        &format!("{lead}{}", name.replace('.', "-")),
+        suffix,
+        limit,
+    )
 }
 
 /// `text`, which is made of a label value's characters, cut to a label value's length.
@@ -74,7 +95,12 @@ pub fn label_value(text: &str) -> String {
 
 /// A name outside the owner's namespace. The hash keeps `a-b`/`c` apart from `a`/`b-c`.
 pub fn cluster_name(namespace: &str, name: &str, suffix: &str) -> String {
-    fit(&format!("{namespace}/{name}"), &format!("{namespace}-{name}"), suffix, SUBDOMAIN_LIMIT)
+    fit(
+        &format!("{namespace}/{name}"),
+        &format!("{namespace}-{name}"),
+        suffix,
+        SUBDOMAIN_LIMIT,
+    )
 }
 
 #[cfg(test)]
@@ -83,12 +109,24 @@ mod tests {
 
     #[test]
     fn plain_names_stay_and_awkward_ones_stay_apart() {
-        assert_eq!(object_name("gateway", "-collector", 63), "gateway-collector");
+        assert_eq!(
+            object_name("gateway", "-collector", 63),
+            "gateway-collector"
+        );
         let long = "a".repeat(59);
-        let names = ["a.b", "a-b", "9lives", &format!("{long}x"), &format!("{long}y")];
+        let names = [
+            "a.b",
+            "a-b",
+            "9lives",
+            &format!("{long}x"),
+            &format!("{long}y"),
+        ];
         let fitted = names.map(|name| object_name(name, "-collector-monitoring", 63));
         for (index, name) in fitted.iter().enumerate() {
-            assert!(is_dns_label(name) && name.starts_with(char::is_alphabetic), "{name}");
+            assert!(
+                is_dns_label(name) && name.starts_with(char::is_alphabetic),
+                "{name}"
+            );
             assert!(!fitted[..index].contains(name), "{name}");
         }
         assert_ne!(cluster_name("a-b", "c", ""), cluster_name("a", "b-c", ""));

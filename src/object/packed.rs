@@ -23,12 +23,21 @@ impl Packed {
     pub fn new(kind: &Kind, body: &Value) -> Self {
         let json = serde_json::to_vec(body).expect("every JSON value has a text");
         // A specimen outlives its object, and a Secret that was rotated must not stay in memory.
-        let specimen = if *kind == Kind::SECRET { Arc::default() } else { specimen(kind, &json) };
-        Self { bytes: compress_with_dict(&json, &specimen).into(), specimen, length: json.len() }
+        let specimen = if *kind == Kind::SECRET {
+            Arc::default()
+        } else {
+            specimen(kind, &json)
+        };
+        Self {
+            bytes: compress_with_dict(&json, &specimen).into(),
+            specimen,
+            length: json.len(),
+        }
     }
 
     pub fn unpack(&self) -> Value {
-        let json = decompress_with_dict(&self.bytes, self.length, &self.specimen).expect("we compressed it ourselves");
+        let json = decompress_with_dict(&self.bytes, self.length, &self.specimen)
+            .expect("we compressed it ourselves");
         serde_json::from_slice(&json).expect("the text was written from a JSON value")
     }
 }
@@ -44,12 +53,15 @@ impl std::fmt::Debug for Packed {
 fn specimen(kind: &Kind, json: &[u8]) -> Arc<[u8]> {
     static BY_KIND: LazyLock<Mutex<HashMap<Kind, Weak<[u8]>>>> = LazyLock::new(Mutex::default);
     let mut by_kind = BY_KIND.lock();
-    by_kind.get(kind).and_then(Weak::upgrade).unwrap_or_else(|| {
-        by_kind.retain(|_, specimen| specimen.strong_count() > 0);
-        let specimen = Arc::from(&json[..json.len().min(SPECIMEN_BYTES)]);
-        by_kind.insert(kind.clone(), Arc::downgrade(&specimen));
-        specimen
-    })
+    by_kind
+        .get(kind)
+        .and_then(Weak::upgrade)
+        .unwrap_or_else(|| {
+            by_kind.retain(|_, specimen| specimen.strong_count() > 0);
+            let specimen = Arc::from(&json[..json.len().min(SPECIMEN_BYTES)]);
+            by_kind.insert(kind.clone(), Arc::downgrade(&specimen));
+            specimen
+        })
 }
 
 #[cfg(test)]
@@ -62,9 +74,17 @@ mod tests {
     #[test]
     fn objects_that_are_alike_take_a_fraction_of_their_text() {
         let kind = Kind::of("example.com/v1", "Alike");
-        let shared: Vec<_> = (0..40).map(|seed| crate::object::Digest::of(&[seed]).to_string()).collect();
-        let [_first, second] = ["a", "b"].map(|name| Packed::new(&kind, &json!({"name": name, "spec": shared})));
-        assert!(second.bytes.len() * 10 < second.length, "{} of {}", second.bytes.len(), second.length);
+        let shared: Vec<_> = (0..40)
+            .map(|seed| crate::object::Digest::of(&[seed]).to_string())
+            .collect();
+        let [_first, second] =
+            ["a", "b"].map(|name| Packed::new(&kind, &json!({"name": name, "spec": shared})));
+        assert!(
+            second.bytes.len() * 10 < second.length,
+            "{} of {}",
+            second.bytes.len(),
+            second.length
+        );
     }
 
     proptest! {

@@ -34,7 +34,11 @@ pub enum Switch {
 
 impl fmt::Display for Switch {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "--allow {}", self.to_possible_value().ok_or(fmt::Error)?.get_name())
+        write!(
+            out,
+            "--allow {}",
+            self.to_possible_value().ok_or(fmt::Error)?.get_name()
+        )
     }
 }
 
@@ -49,8 +53,15 @@ impl FromStr for AllowedRule {
         let (verbs, target) = text
             .split_once(':')
             .filter(|(verbs, target)| !target.is_empty() && !verbs.split('+').any(str::is_empty))
-            .ok_or("write VERB+VERB:RESOURCE.GROUP, such as list+watch:certificates.cert-manager.io")?;
-        Ok(Self(verbs.split('+').map(|verb| Right::new(verb, target)).collect()))
+            .ok_or(
+                "write VERB+VERB:RESOURCE.GROUP, such as list+watch:certificates.cert-manager.io",
+            )?;
+        Ok(Self(
+            verbs
+                .split('+')
+                .map(|verb| Right::new(verb, target))
+                .collect(),
+        ))
     }
 }
 
@@ -95,7 +106,12 @@ const FETCHABLE: &[&str] = &[
 static COMMON: LazyLock<Vec<Right>> = LazyLock::new(|| {
     let read = READABLE.iter().flat_map(|target| Right::each(READ, target));
     let fetch = FETCHABLE.iter().map(|target| Right::new("get", target));
-    read.chain(fetch).chain(Right::each(&["create", "get", "update"], "leases.coordination.k8s.io")).collect()
+    read.chain(fetch)
+        .chain(Right::each(
+            &["create", "get", "update"],
+            "leases.coordination.k8s.io",
+        ))
+        .collect()
 });
 
 #[derive(Clone, Debug, Default)]
@@ -119,11 +135,16 @@ impl Ceiling {
 
     pub fn protects(&self, namespace: &str) -> bool {
         !self.allows(Switch::ProtectedNamespaces)
-            && (namespace.starts_with("kube-") || self.own_namespaces.iter().any(|own| own == namespace))
+            && (namespace.starts_with("kube-")
+                || self.own_namespaces.iter().any(|own| own == namespace))
     }
 
     pub fn confines_to(&self, namespace: Option<&str>) -> bool {
-        self.namespaces.is_empty() || self.namespaces.iter().any(|listed| Some(&**listed) == namespace)
+        self.namespaces.is_empty()
+            || self
+                .namespaces
+                .iter()
+                .any(|listed| Some(&**listed) == namespace)
     }
 
     /// The flag that would admit `right`, if it is over the ceiling.
@@ -131,16 +152,27 @@ impl Ceiling {
     pub fn refusal(&self, right: &Right, allocator_home: Option<&str>) -> Option<String> {
         let unless = |switch| (!self.allows(switch)).then(|| switch.to_string());
         let only_reads = READ.contains(&&*right.verb);
-        let writes_protected =
-            !only_reads && right.namespace.as_deref().is_none_or(|namespace| self.protects(namespace));
+        let writes_protected = !only_reads
+            && right
+                .namespace
+                .as_deref()
+                .is_none_or(|namespace| self.protects(namespace));
         if right.is_wildcard() {
             unless(Switch::Wildcards)
-        } else if self.rules.iter().flat_map(|rule| &rule.0).any(|allowed| allowed.covers(right)) {
+        } else if self
+            .rules
+            .iter()
+            .flat_map(|rule| &rule.0)
+            .any(|allowed| allowed.covers(right))
+        {
             unless(Switch::ProtectedNamespaces).filter(|_| writes_protected)
         } else if right.reaches_secrets() && only_reads {
             let at_home = allocator_home.is_some() && right.namespace.as_deref() == allocator_home;
             // The daemon's namespace holds its Git credentials.
-            let exposes_daemon = right.namespace.as_deref().is_some_and(|namespace| self.protects(namespace));
+            let exposes_daemon = right
+                .namespace
+                .as_deref()
+                .is_some_and(|namespace| self.protects(namespace));
             unless(Switch::Secrets).and(unless(if at_home && !exposes_daemon {
                 Switch::AllocatorSecrets
             } else {
@@ -175,9 +207,14 @@ mod tests {
 
     #[test]
     fn an_allowed_rule_does_not_open_the_protected_namespaces() {
-        let ceiling = Ceiling { rules: vec!["update:configmaps".parse().unwrap()], ..Ceiling::default() };
+        let ceiling = Ceiling {
+            rules: vec!["update:configmaps".parse().unwrap()],
+            ..Ceiling::default()
+        };
         assert_eq!(
-            ceiling.refusal(&Right::new("update", "configmaps"), None).as_deref(),
+            ceiling
+                .refusal(&Right::new("update", "configmaps"), None)
+                .as_deref(),
             Some("--allow protected-namespaces")
         );
     }
@@ -188,22 +225,81 @@ mod tests {
         for (verb, target, namespace, home, want) in [
             ("list", "pods", None, None, None),
             ("update", lease, Some("shop"), None, None),
-            ("list", "secrets", Some("shop"), None, Some("--allow secrets")),
-            ("list", "secrets", Some("shop"), Some("shop"), Some("--allow allocator-secrets")),
-            ("list", "secrets", Some("other"), Some("shop"), Some("--allow secrets")),
-            ("list", "secrets", Some("daemon"), Some("daemon"), Some("--allow secrets")),
-            ("get", "nodes/proxy", None, None, Some("--allow nodes-proxy")),
+            (
+                "list",
+                "secrets",
+                Some("shop"),
+                None,
+                Some("--allow secrets"),
+            ),
+            (
+                "list",
+                "secrets",
+                Some("shop"),
+                Some("shop"),
+                Some("--allow allocator-secrets"),
+            ),
+            (
+                "list",
+                "secrets",
+                Some("other"),
+                Some("shop"),
+                Some("--allow secrets"),
+            ),
+            (
+                "list",
+                "secrets",
+                Some("daemon"),
+                Some("daemon"),
+                Some("--allow secrets"),
+            ),
+            (
+                "get",
+                "nodes/proxy",
+                None,
+                None,
+                Some("--allow nodes-proxy"),
+            ),
             ("*", "pods", None, None, Some("--allow wildcards")),
-            ("update", lease, None, None, Some("--allow protected-namespaces")),
-            ("update", lease, Some("kube-system"), None, Some("--allow protected-namespaces")),
-            ("create", "pods/exec", Some("shop"), None, Some("--allow-rule create:pods/exec")),
-            ("delete", "secrets", Some("shop"), None, Some("--allow-rule delete:secrets")),
+            (
+                "update",
+                lease,
+                None,
+                None,
+                Some("--allow protected-namespaces"),
+            ),
+            (
+                "update",
+                lease,
+                Some("kube-system"),
+                None,
+                Some("--allow protected-namespaces"),
+            ),
+            (
+                "create",
+                "pods/exec",
+                Some("shop"),
+                None,
+                Some("--allow-rule create:pods/exec"),
+            ),
+            (
+                "delete",
+                "secrets",
+                Some("shop"),
+                None,
+                Some("--allow-rule delete:secrets"),
+            ),
         ] {
             let right = Right::new(verb, target).within(namespace);
-            let mut ceiling = Ceiling { own_namespaces: vec!["daemon".into()], ..Ceiling::default() };
+            let mut ceiling = Ceiling {
+                own_namespaces: vec!["daemon".into()],
+                ..Ceiling::default()
+            };
             assert_eq!(ceiling.refusal(&right, home).as_deref(), want, "{right}");
             match want.and_then(|flag| flag.split_once(' ')) {
-                Some(("--allow", name)) => ceiling.switches = [Switch::from_str(name, false).unwrap()].into(),
+                Some(("--allow", name)) => {
+                    ceiling.switches = [Switch::from_str(name, false).unwrap()].into()
+                }
                 Some((_, rule)) => ceiling.rules.push(rule.parse().unwrap()),
                 None => {}
             }

@@ -32,7 +32,10 @@ pub fn rendered_kinds() -> impl Iterator<Item = &'static Resource> {
         "ServiceAccount",
         "StatefulSet",
     ];
-    kind::BUILT_IN.iter().filter(|resource| NAMES.contains(&&*resource.kind.name)).chain(kind::ADD_ONS)
+    kind::BUILT_IN
+        .iter()
+        .filter(|resource| NAMES.contains(&&*resource.kind.name))
+        .chain(kind::ADD_ONS)
 }
 
 /// What the daemon's needs depend on besides the repository.
@@ -49,25 +52,51 @@ pub struct Setup<'a> {
 fn everywhere(namespaces: &[String], right: Right) -> Vec<Right> {
     match namespaces {
         [] => vec![right],
-        listed => listed.iter().map(|namespace| right.clone().within(Some(namespace))).collect(),
+        listed => listed
+            .iter()
+            .map(|namespace| right.clone().within(Some(namespace)))
+            .collect(),
     }
 }
 
 pub fn to_watch(resource: &Resource, namespaces: &[String]) -> Vec<Right> {
     FOLLOW
         .iter()
-        .flat_map(|verb| everywhere(namespaces, Right::on(verb, &resource.kind.group, &resource.plural)))
+        .flat_map(|verb| {
+            everywhere(
+                namespaces,
+                Right::on(verb, &resource.kind.group, &resource.plural),
+            )
+        })
         .collect()
 }
 
 /// To watch, apply and prune objects of one kind in one namespace.
-pub fn to_manage(resource: &Resource, namespace: Option<&str>, confined: bool, deletes: bool) -> Vec<Right> {
+pub fn to_manage(
+    resource: &Resource,
+    namespace: Option<&str>,
+    confined: bool,
+    deletes: bool,
+) -> Vec<Right> {
     let right = |verb: &&'static str| {
-        let scope = if FOLLOW.contains(verb) && !confined { None } else { namespace };
+        let scope = if FOLLOW.contains(verb) && !confined {
+            None
+        } else {
+            namespace
+        };
         let (group, resource) = (resource.kind.group.clone(), resource.plural.clone());
-        Right { namespace: scope.map(Into::into), group, resource, name: None, verb: (*verb).into() }
+        Right {
+            namespace: scope.map(Into::into),
+            group,
+            resource,
+            name: None,
+            verb: (*verb).into(),
+        }
     };
-    KEEP.iter().chain(deletes.then_some(&"delete")).map(right).collect()
+    KEEP.iter()
+        .chain(deletes.then_some(&"delete"))
+        .map(right)
+        .collect()
 }
 
 impl Setup<'_> {
@@ -75,7 +104,9 @@ impl Setup<'_> {
     fn for_itself(&self) -> Vec<Right> {
         let (name, home) = (self.instance.manager(), Some(self.state_namespace));
         let own = |target, name: &str| {
-            Right::each(&["get", "create", "patch"], target).map(|right| right.within(home).named(Some(name))).collect()
+            Right::each(&["get", "create", "patch"], target)
+                .map(|right| right.within(home).named(Some(name)))
+                .collect()
         };
         let leases = "leases.coordination.k8s.io";
         let mut rights: Vec<Vec<Right>> = vec![own("configmaps", &name), own(leases, &name)];
@@ -84,34 +115,56 @@ impl Setup<'_> {
             Right::new("create", EVENTS).within(home),
         ]);
         rights.extend(self.token_secret.map(|secret| own("secrets", secret)));
-        let mut roaming: Vec<_> = Right::each(FOLLOW, "pods").chain([Right::new("create", EVENTS)]).collect();
+        let mut roaming: Vec<_> = Right::each(FOLLOW, "pods")
+            .chain([Right::new("create", EVENTS)])
+            .collect();
         if self.adopts {
             let operators = ["opentelemetrycollectors", "targetallocators"];
             roaming.extend(operators.map(|plural| Right::on("get", "opentelemetry.io", plural)));
         }
-        rights.extend(roaming.into_iter().map(|right| everywhere(&self.ceiling.namespaces, right)));
+        rights.extend(
+            roaming
+                .into_iter()
+                .map(|right| everywhere(&self.ceiling.namespaces, right)),
+        );
         rights.concat()
     }
 
     /// For the given kinds (each with whether it may be deleted) and for the rights that the repository grants.
-    pub fn needs(&self, kinds: &[(&Resource, bool)], granted: &[Right], stamps_references: bool) -> BTreeSet<Right> {
+    pub fn needs(
+        &self,
+        kinds: &[(&Resource, bool)],
+        granted: &[Right],
+        stamps_references: bool,
+    ) -> BTreeSet<Right> {
         let mut rights = BTreeSet::from_iter(self.for_itself());
         let namespaces = &self.ceiling.namespaces;
-        for (resource, deletes) in kinds.iter().filter(|(resource, _)| resource.namespaced || namespaces.is_empty()) {
+        for (resource, deletes) in kinds
+            .iter()
+            .filter(|(resource, _)| resource.namespaced || namespaces.is_empty())
+        {
             rights.extend(
-                to_manage(resource, None, false, *deletes).into_iter().flat_map(|right| everywhere(namespaces, right)),
+                to_manage(resource, None, false, *deletes)
+                    .into_iter()
+                    .flat_map(|right| everywhere(namespaces, right)),
             );
         }
         if stamps_references {
             let key = Right::each(&["get", "create", "patch"], "secrets");
-            rights.extend(
-                key.map(|right| right.within(Some(self.state_namespace)).named(Some(&self.instance.key_secret()))),
-            );
+            rights.extend(key.map(|right| {
+                right
+                    .within(Some(self.state_namespace))
+                    .named(Some(&self.instance.key_secret()))
+            }));
         }
         // A Role for a namespace that doesn't exist yet can't be installed, so unconfined rights are cluster-wide.
-        rights.extend(
-            granted.iter().map(|right| if namespaces.is_empty() { right.clone().within(None) } else { right.clone() }),
-        );
+        rights.extend(granted.iter().map(|right| {
+            if namespaces.is_empty() {
+                right.clone().within(None)
+            } else {
+                right.clone()
+            }
+        }));
         rights.retain(|right| !is_withheld(right));
         rights
     }
@@ -119,10 +172,23 @@ impl Setup<'_> {
     /// For any repository of definitions and Namespaces that stays under the ceiling.
     pub fn needs_in_general(&self) -> BTreeSet<Right> {
         let namespace = Kind::NAMESPACE.known().map(|resource| (resource, false));
-        let kinds: Vec<_> = rendered_kinds().map(|resource| (resource, true)).chain(namespace).collect();
+        let kinds: Vec<_> = rendered_kinds()
+            .map(|resource| (resource, true))
+            .chain(namespace)
+            .collect();
         let namespaces = &self.ceiling.namespaces;
-        let grantable = self.ceiling.admitted().into_iter().filter(|right| namespaces.is_empty() || fits_a_role(right));
-        self.needs(&kinds, &grantable.flat_map(|right| everywhere(namespaces, right)).collect::<Vec<_>>(), true)
+        let grantable = self
+            .ceiling
+            .admitted()
+            .into_iter()
+            .filter(|right| namespaces.is_empty() || fits_a_role(right));
+        self.needs(
+            &kinds,
+            &grantable
+                .flat_map(|right| everywhere(namespaces, right))
+                .collect::<Vec<_>>(),
+            true,
+        )
     }
 }
 
@@ -161,8 +227,15 @@ pub fn manifests(rights: &BTreeSet<Right>, name: &str, home: &str, account: &str
 pub fn lacking(rights: &[Right]) -> Problem {
     let grouped = by_namespace(rights);
     let needed: Vec<_> = grouped.into_values().flatten().collect();
-    let rules: Vec<_> = rules(&needed).iter().map(|rule| format!("    - {rule}")).collect();
-    Problem::error(format!("the daemon may not {}", phrases(needed).join(", nor "))).fix(format!(
+    let rules: Vec<_> = rules(&needed)
+        .iter()
+        .map(|rule| format!("    - {rule}"))
+        .collect();
+    Problem::error(format!(
+        "the daemon may not {}",
+        phrases(needed).join(", nor ")
+    ))
+    .fix(format!(
         "add these rules to its role, or to the chart's values:\nrbac:\n  extraRules:\n{}",
         rules.join("\n")
     ))

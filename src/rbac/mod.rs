@@ -43,7 +43,13 @@ impl Right {
 
     pub fn on(verb: &str, group: &str, resource: &str) -> Self {
         let owned = |text: &str| Cow::Owned(text.to_owned());
-        Self { namespace: None, group: owned(group), resource: owned(resource), name: None, verb: owned(verb) }
+        Self {
+            namespace: None,
+            group: owned(group),
+            resource: owned(resource),
+            name: None,
+            verb: owned(verb),
+        }
     }
 
     pub fn each<'a>(verbs: &'a [&str], target: &'a str) -> impl Iterator<Item = Self> + use<'a> {
@@ -51,11 +57,17 @@ impl Right {
     }
 
     pub fn within(self, namespace: Option<&str>) -> Self {
-        Self { namespace: namespace.map(Into::into), ..self }
+        Self {
+            namespace: namespace.map(Into::into),
+            ..self
+        }
     }
 
     pub fn named(self, name: Option<&str>) -> Self {
-        Self { name: name.map(Into::into), ..self }
+        Self {
+            name: name.map(Into::into),
+            ..self
+        }
     }
 
     pub fn is_url(&self) -> bool {
@@ -63,7 +75,9 @@ impl Right {
     }
 
     pub fn is_wildcard(&self) -> bool {
-        [&self.verb, &self.group, &self.resource].iter().any(|part| part.contains('*'))
+        [&self.verb, &self.group, &self.resource]
+            .iter()
+            .any(|part| part.contains('*'))
     }
 
     pub fn reaches_secrets(&self) -> bool {
@@ -98,8 +112,17 @@ impl Right {
     }
 
     fn object(&self) -> String {
-        let name = self.name.as_ref().map(|name| format!(" named {name}")).unwrap_or_default();
-        let place = self.namespace.as_ref().map_or("cluster-wide".to_owned(), |namespace| format!("in {namespace}"));
+        let name = self
+            .name
+            .as_ref()
+            .map(|name| format!(" named {name}"))
+            .unwrap_or_default();
+        let place = self
+            .namespace
+            .as_ref()
+            .map_or("cluster-wide".to_owned(), |namespace| {
+                format!("in {namespace}")
+            });
         format!("{}{name} {place}", self.target())
     }
 }
@@ -116,18 +139,33 @@ pub fn phrases<'a>(rights: impl IntoIterator<Item = &'a Right>) -> Vec<String> {
     for right in rights {
         verbs.entry(right.object()).or_default().insert(&right.verb);
     }
-    verbs.into_iter().map(|(object, verbs)| format!("{} {object}", Vec::from_iter(verbs).join(", "))).collect()
+    verbs
+        .into_iter()
+        .map(|(object, verbs)| format!("{} {object}", Vec::from_iter(verbs).join(", ")))
+        .collect()
 }
 
 /// The rights less those that a wider one among them implies, by namespace.
-pub fn by_namespace<'a>(rights: impl IntoIterator<Item = &'a Right>) -> BTreeMap<Option<&'a str>, Vec<&'a Right>> {
+pub fn by_namespace<'a>(
+    rights: impl IntoIterator<Item = &'a Right>,
+) -> BTreeMap<Option<&'a str>, Vec<&'a Right>> {
     let all: BTreeSet<&Right> = rights.into_iter().collect();
     let mut grouped = BTreeMap::<_, Vec<_>>::new();
     for right in &all {
         let unnamed = || (*right).clone().named(None);
-        let wider = [unnamed(), unnamed().within(None), (*right).clone().within(None)];
-        if !wider.iter().any(|wider| wider != *right && all.contains(wider)) {
-            grouped.entry(right.namespace.as_deref()).or_default().push(*right);
+        let wider = [
+            unnamed(),
+            unnamed().within(None),
+            (*right).clone().within(None),
+        ];
+        if !wider
+            .iter()
+            .any(|wider| wider != *right && all.contains(wider))
+        {
+            grouped
+                .entry(right.namespace.as_deref())
+                .or_default()
+                .push(*right);
         }
     }
     grouped
@@ -137,16 +175,24 @@ pub fn by_namespace<'a>(rights: impl IntoIterator<Item = &'a Right>) -> BTreeMap
 pub fn rules(rights: &[&Right]) -> Vec<Value> {
     let mut verbs = BTreeMap::<_, BTreeSet<&str>>::new();
     for right in rights {
-        verbs.entry((right.is_url(), &right.group, &right.name, &right.resource)).or_default().insert(&right.verb);
+        verbs
+            .entry((right.is_url(), &right.group, &right.name, &right.resource))
+            .or_default()
+            .insert(&right.verb);
     }
     let mut resources = BTreeMap::<_, Vec<_>>::new();
     for ((is_url, group, name, resource), verbs) in verbs {
-        resources.entry((is_url, group, name, verbs)).or_default().push(resource);
+        resources
+            .entry((is_url, group, name, verbs))
+            .or_default()
+            .push(resource);
     }
     let rule = |((is_url, group, name, verbs), resources): ((_, _, &Option<_>, _), _)| match name {
         _ if is_url => json!({"nonResourceURLs": resources, "verbs": verbs}),
         None => json!({"apiGroups": [group], "resources": resources, "verbs": verbs}),
-        Some(name) => json!({"apiGroups": [group], "resources": resources, "resourceNames": [name], "verbs": verbs}),
+        Some(name) => {
+            json!({"apiGroups": [group], "resources": resources, "resourceNames": [name], "verbs": verbs})
+        }
     };
     resources.into_iter().map(rule).collect()
 }
@@ -158,13 +204,26 @@ pub fn granted_by(role: &Value) -> Option<Vec<(usize, Right)>> {
     for (index, rule) in items(&role["rules"]).iter().enumerate() {
         let list = |field: &str| items(&rule[field]).iter().map(text);
         let named: Vec<_> = list("resourceNames").map(Some).collect();
-        let names = if named.is_empty() { &[None][..] } else { &named };
-        let resources = list("apiGroups").flat_map(|group| list("resources").map(move |resource| (group, resource)));
+        let names = if named.is_empty() {
+            &[None][..]
+        } else {
+            &named
+        };
+        let resources = list("apiGroups")
+            .flat_map(|group| list("resources").map(move |resource| (group, resource)));
         // A bare `*` here means every URL, not every resource.
-        let urls = list("nonResourceURLs").map(|url| ("", if url.starts_with('/') { url } else { "/*" }));
+        let urls =
+            list("nonResourceURLs").map(|url| ("", if url.starts_with('/') { url } else { "/*" }));
         for (group, resource) in resources.chain(urls) {
-            for (verb, name) in list("verbs").flat_map(|verb| names.iter().map(move |name| (verb, *name))) {
-                rights.push((index, Right::on(verb, group, resource).within(namespace).named(name)));
+            for (verb, name) in
+                list("verbs").flat_map(|verb| names.iter().map(move |name| (verb, *name)))
+            {
+                rights.push((
+                    index,
+                    Right::on(verb, group, resource)
+                        .within(namespace)
+                        .named(name),
+                ));
                 if rights.len() > MAX_RIGHTS_IN_ROLE {
                     return None;
                 }
@@ -185,19 +244,34 @@ mod tests {
         for (target, group, resource) in [
             ("pods", "", "pods"),
             ("nodes/stats", "", "nodes/stats"),
-            ("leases.coordination.k8s.io", "coordination.k8s.io", "leases"),
-            ("infrastructures.config.openshift.io/status", "config.openshift.io", "infrastructures/status"),
+            (
+                "leases.coordination.k8s.io",
+                "coordination.k8s.io",
+                "leases",
+            ),
+            (
+                "infrastructures.config.openshift.io/status",
+                "config.openshift.io",
+                "infrastructures/status",
+            ),
             ("/.well-known/x", "", "/.well-known/x"),
         ] {
             let right = Right::new("get", target);
-            assert_eq!((&*right.group, &*right.resource, &*right.target()), (group, resource, target));
+            assert_eq!(
+                (&*right.group, &*right.resource, &*right.target()),
+                (group, resource, target)
+            );
         }
     }
 
     #[test]
     fn a_wider_right_makes_a_narrower_one_needless() {
         let wide = Right::new("list", "pods");
-        let rights = [wide.clone().within(Some("a")), wide.clone().named(Some("x")), wide.clone()];
+        let rights = [
+            wide.clone().within(Some("a")),
+            wide.clone().named(Some("x")),
+            wide.clone(),
+        ];
         assert_eq!(by_namespace(&rights), BTreeMap::from([(None, vec![&wide])]));
     }
 

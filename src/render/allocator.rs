@@ -18,23 +18,30 @@ const HTTP_PORT: u16 = 8080;
 const HTTPS_PORT: u16 = 8443;
 
 pub fn redirect_receiver(part: &Part, config: &mut Value) {
-    let Some(allocator) = part.spec.allocator() else { return };
-    let Some(receiver) = config.pointer_mut("/receivers/prometheus").filter(|node| node.is_null() || node.is_object())
+    let Some(allocator) = part.spec.allocator() else {
+        return;
+    };
+    let Some(receiver) = config
+        .pointer_mut("/receivers/prometheus")
+        .filter(|node| node.is_null() || node.is_object())
     else {
         return;
     };
     let service = part.named("-targetallocator");
-    let mut client = remove(receiver, "target_allocator").filter(Value::is_object).unwrap_or_default();
+    let mut client = remove(receiver, "target_allocator")
+        .filter(Value::is_object)
+        .unwrap_or_default();
     client["endpoint"] = format!("http://{service}:80").into();
     client["collector_id"] = "${POD_NAME}".into();
-    if let Some(interval) =
-        given(&allocator.collector_target_reload_interval).or(client["interval"].is_null().then_some("30s"))
+    if let Some(interval) = given(&allocator.collector_target_reload_interval)
+        .or(client["interval"].is_null().then_some("30s"))
     {
         client["interval"] = interval.into();
     }
     if allocator.mtls.enabled {
         client["endpoint"] = format!("https://{service}:443").into();
-        client["tls"] = json!({"ca_file": AUTHORITY_FILE, "cert_file": CERTIFICATE_FILE, "key_file": KEY_FILE});
+        client["tls"] =
+            json!({"ca_file": AUTHORITY_FILE, "cert_file": CERTIFICATE_FILE, "key_file": KEY_FILE});
     }
     receiver["target_allocator"] = client;
     if let Some(scraping) = receiver.get_mut("config") {
@@ -43,16 +50,29 @@ pub fn redirect_receiver(part: &Part, config: &mut Value) {
 }
 
 pub fn objects(collector: &Part, inputs: &Inputs) -> Vec<Value> {
-    let Some(allocator) = collector.spec.allocator() else { return Vec::new() };
+    let Some(allocator) = collector.spec.allocator() else {
+        return Vec::new();
+    };
     let image = given(&allocator.image).unwrap_or(&inputs.images.allocator);
-    let part = Part { holder: Holder::Allocator, image, ..*collector };
+    let part = Part {
+        holder: Holder::Allocator,
+        image,
+        ..*collector
+    };
     let name = part.name();
     let config = config(collector, allocator, &inputs.collector.env);
     let secure = allocator.mtls.enabled;
 
     let mut objects = roles::identity(&part, inputs.grants);
-    objects.push(part.object("v1", "ConfigMap", &name, json!({"data": {CONFIG_FILE: to_yaml(&config)}})));
-    let mut ports = vec![json!({"name": "targetallocation", "port": 80, "targetPort": "http", "protocol": "TCP"})];
+    objects.push(part.object(
+        "v1",
+        "ConfigMap",
+        &name,
+        json!({"data": {CONFIG_FILE: to_yaml(&config)}}),
+    ));
+    let mut ports = vec![
+        json!({"name": "targetallocation", "port": 80, "targetPort": "http", "protocol": "TCP"}),
+    ];
     ports.extend(
         secure
             .then(|| json!({"name": "targetallocation-https", "port": 443, "targetPort": "https", "protocol": "TCP"})),
@@ -62,7 +82,14 @@ pub fn objects(collector: &Part, inputs: &Inputs) -> Vec<Value> {
         "ipFamilies": part.spec.ip_families, "ipFamilyPolicy": part.spec.ip_family_policy,
     }));
     objects.push(part.object("v1", "Service", &name, json!({"spec": service})));
-    objects.extend(policies::allocator_network(&part, if secure { &[HTTP_PORT, HTTPS_PORT] } else { &[HTTP_PORT] }));
+    objects.extend(policies::allocator_network(
+        &part,
+        if secure {
+            &[HTTP_PORT, HTTPS_PORT]
+        } else {
+            &[HTTP_PORT]
+        },
+    ));
     let deployment = compact(json!({
         "replicas": allocator.replicas,
         "selector": {"matchLabels": part.selector()},
@@ -70,15 +97,30 @@ pub fn objects(collector: &Part, inputs: &Inputs) -> Vec<Value> {
     }));
     objects.push(part.object("apps/v1", "Deployment", &name, json!({"spec": deployment})));
     // Replicas that weigh their collectors would each allocate differently, so there only one may run.
-    if allocator.allocation_strategy != Strategy::LeastWeighted || allocator.pod_disruption_budget.is_some() {
-        objects.push(policies::budget(&part, allocator.pod_disruption_budget.as_ref()));
+    if allocator.allocation_strategy != Strategy::LeastWeighted
+        || allocator.pod_disruption_budget.is_some()
+    {
+        objects.push(policies::budget(
+            &part,
+            allocator.pod_disruption_budget.as_ref(),
+        ));
     }
-    objects.extend(monitors::monitor(&part, &allocator.observability.metrics, &name, None, &["targetallocation"]));
+    objects.extend(monitors::monitor(
+        &part,
+        &allocator.observability.metrics,
+        &name,
+        None,
+        &["targetallocation"],
+    ));
     objects
 }
 
 fn config(collector: &Part, allocator: &Allocator, env: &Env) -> Value {
-    let mut scraping = collector.definition.config.dig(&["receivers", "prometheus", "config"]).clone();
+    let mut scraping = collector
+        .definition
+        .config
+        .dig(&["receivers", "prometheus", "config"])
+        .clone();
     // The allocator reads Prometheus' own syntax: it neither fills variables nor takes `$$` for `$`.
     scraping.walk_mut(&mut |node| {
         if let Data::Text(text) = &mut node.data {
@@ -98,14 +140,31 @@ fn config(collector: &Part, allocator: &Allocator, env: &Env) -> Value {
         "deny_fs_access_through_sms": monitors.deny_fs_access_through_sms.then_some(true),
     }));
     for (kind, objects, namespaces) in [
-        ("service_monitor", &monitors.service_monitor_selector, &monitors.service_monitor_namespace_selector),
-        ("pod_monitor", &monitors.pod_monitor_selector, &monitors.pod_monitor_namespace_selector),
-        ("scrape_config", &monitors.scrape_config_selector, &monitors.scrape_config_namespace_selector),
-        ("probe", &monitors.probe_selector, &monitors.probe_namespace_selector),
+        (
+            "service_monitor",
+            &monitors.service_monitor_selector,
+            &monitors.service_monitor_namespace_selector,
+        ),
+        (
+            "pod_monitor",
+            &monitors.pod_monitor_selector,
+            &monitors.pod_monitor_namespace_selector,
+        ),
+        (
+            "scrape_config",
+            &monitors.scrape_config_selector,
+            &monitors.scrape_config_namespace_selector,
+        ),
+        (
+            "probe",
+            &monitors.probe_selector,
+            &monitors.probe_namespace_selector,
+        ),
     ] {
         // No selector selects nothing, and an empty one selects everything.
         watched[format!("{kind}_selector")] = json!(objects);
-        watched[format!("{kind}_namespace_selector")] = json!(namespaces.clone().unwrap_or_default());
+        watched[format!("{kind}_namespace_selector")] =
+            json!(namespaces.clone().unwrap_or_default());
     }
     let https = json!({
         "enabled": true, "listen_addr": format!(":{HTTPS_PORT}"),
@@ -123,8 +182,12 @@ fn config(collector: &Part, allocator: &Allocator, env: &Env) -> Value {
         "prometheus_cr": monitors.enabled.then_some(watched),
         "https": allocator.mtls.enabled.then_some(https),
     }));
-    config["filter_strategy"] =
-        if matches!(allocator.filter_strategy, Some(Filter::Off)) { "" } else { "relabel-config" }.into();
+    config["filter_strategy"] = if matches!(allocator.filter_strategy, Some(Filter::Off)) {
+        ""
+    } else {
+        "relabel-config"
+    }
+    .into();
     config
 }
 
@@ -132,10 +195,15 @@ fn template(part: &Part, allocator: &Allocator, config: &Value) -> Value {
     const VOLUME: &str = "ta-internal";
     let mut annotations = part.pod_annotations();
     // The allocator reads its config once, and its ConfigMap keeps one name.
-    annotations.insert("opentelemetry-targetallocator-config/hash".to_owned(), Digest::of_json(config).to_string());
-    let port = |name: &str, number: u16| json!({"name": name, "containerPort": number, "protocol": "TCP"});
+    annotations.insert(
+        "opentelemetry-targetallocator-config/hash".to_owned(),
+        Digest::of_json(config).to_string(),
+    );
+    let port =
+        |name: &str, number: u16| json!({"name": name, "containerPort": number, "protocol": "TCP"});
     let probe = |path: &str| json!({"httpGet": {"path": path, "port": HTTP_PORT}});
-    let with = |first: Value, second: Option<Value>| [first].into_iter().chain(second).collect::<Vec<_>>();
+    let with =
+        |first: Value, second: Option<Value>| [first].into_iter().chain(second).collect::<Vec<_>>();
     let container = compact(json!({
         "name": ALLOCATOR_CONTAINER,
         "image": part.image,

@@ -27,7 +27,10 @@ impl Side {
 }
 
 pub fn mtls<'a>(part: &Part<'a>) -> Option<&'a Mtls> {
-    part.spec.allocator().map(|allocator| &allocator.mtls).filter(|mtls| mtls.enabled)
+    part.spec
+        .allocator()
+        .map(|allocator| &allocator.mtls)
+        .filter(|mtls| mtls.enabled)
 }
 
 pub fn mount(part: &Part) -> Option<Value> {
@@ -45,10 +48,22 @@ pub fn volume(part: &Part, side: Side) -> Option<Value> {
         Side::Server => mtls.tls.server_certificate.as_ref()?,
     };
     let authority = mtls.tls.certificate_authority_certificate.as_ref()?;
-    let mut sources =
-        vec![source("secret", &pair.certificate_secret, "tls.crt"), source("secret", &pair.key_secret, "tls.key")];
-    sources.extend(authority.secret.iter().map(|reference| source("secret", reference, "ca.crt")));
-    sources.extend(authority.config_map.iter().map(|reference| source("configMap", reference, "ca.crt")));
+    let mut sources = vec![
+        source("secret", &pair.certificate_secret, "tls.crt"),
+        source("secret", &pair.key_secret, "tls.key"),
+    ];
+    sources.extend(
+        authority
+            .secret
+            .iter()
+            .map(|reference| source("secret", reference, "ca.crt")),
+    );
+    sources.extend(
+        authority
+            .config_map
+            .iter()
+            .map(|reference| source("configMap", reference, "ca.crt")),
+    );
     Some(json!({"name": VOLUME, "projected": {"sources": sources}}))
 }
 
@@ -57,8 +72,11 @@ pub fn issued(part: &Part) -> Vec<Value> {
     if !mtls(part).is_some_and(Mtls::uses_cert_manager) {
         return Vec::new();
     }
-    let object = |kind, name: &str, spec| part.object("cert-manager.io/v1", kind, name, json!({"spec": spec}));
-    let [root, authority, issuer] = ["-self-signed-issuer", "-ca-cert", "-ca-issuer"].map(|suffix| part.named(suffix));
+    let object = |kind, name: &str, spec| {
+        part.object("cert-manager.io/v1", kind, name, json!({"spec": spec}))
+    };
+    let [root, authority, issuer] =
+        ["-self-signed-issuer", "-ca-cert", "-ca-issuer"].map(|suffix| part.named(suffix));
     let service = part.named("-targetallocator");
     let qualified = format!("{service}.{}.svc", part.definition.namespace);
     let leaf = |side: Side| {

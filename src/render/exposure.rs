@@ -10,8 +10,9 @@ use crate::definition::spec::{HttpRoute, IngressType, Protocol, RuleType, Termin
 use crate::object::{marks, names};
 
 pub fn all(part: &Part, ports: &[Port]) -> Vec<Value> {
-    let is_routable =
-        |port: &&Port| port.purpose == Purpose::Data && port.protocol == Protocol::Tcp && !port.exports_metrics;
+    let is_routable = |port: &&Port| {
+        port.purpose == Purpose::Data && port.protocol == Protocol::Tcp && !port.exports_metrics
+    };
     let ports: Vec<_> = ports.iter().filter(is_routable).collect();
     let mut objects = match part.spec.ingress.kind {
         Some(IngressType::Ingress) if !ports.is_empty() => vec![ingress(part, &ports)],
@@ -20,13 +21,18 @@ pub fn all(part: &Part, ports: &[Port]) -> Vec<Value> {
     };
     let mut annotations = part.spec.ingress.annotations.clone();
     annotations.extend(
-        part.definition.annotations.get_key_value(marks::PRUNE).map(|(key, value)| (key.clone(), value.clone())),
+        part.definition
+            .annotations
+            .get_key_value(marks::PRUNE)
+            .map(|(key, value)| (key.clone(), value.clone())),
     );
     for object in &mut objects {
         object["metadata"]["annotations"] = json!(annotations);
     }
     if let Some(asked) = part.spec.http_route.as_ref().filter(|asked| asked.enabled) {
-        let plain = ports.iter().filter(|port| port.app_protocol.as_deref() != Some("grpc"));
+        let plain = ports
+            .iter()
+            .filter(|port| port.app_protocol.as_deref() != Some("grpc"));
         objects.extend(plain.map(|port| http_route(part, asked, port)));
     }
     objects
@@ -36,19 +42,36 @@ fn ingress(part: &Part, ports: &[&Port]) -> Value {
     let asked = &part.spec.ingress;
     let host = given(&asked.hostname).filter(|host| *host != "*");
     let path = |port: &Port, path: String| json!({"path": path, "pathType": "Prefix", "backend": {"service": {"name": part.name(), "port": {"name": port.name}}}});
-    let rule = |host: Option<String>, paths: Vec<Value>| compact(json!({"host": host, "http": {"paths": paths}}));
+    let rule = |host: Option<String>, paths: Vec<Value>| {
+        compact(json!({"host": host, "http": {"paths": paths}}))
+    };
     let rules: Vec<_> = match asked.rule_type {
         RuleType::Path => vec![rule(
             host.map(str::to_owned),
-            ports.iter().map(|port| path(port, format!("/{}", port.name))).collect(),
+            ports
+                .iter()
+                .map(|port| path(port, format!("/{}", port.name)))
+                .collect(),
         )],
         RuleType::Subdomain => ports
             .iter()
-            .map(|port| rule(host.map(|host| format!("{}.{host}", port.name)), vec![path(port, "/".into())]))
+            .map(|port| {
+                rule(
+                    host.map(|host| format!("{}.{host}", port.name)),
+                    vec![path(port, "/".into())],
+                )
+            })
             .collect(),
     };
-    let spec = compact(json!({"ingressClassName": asked.ingress_class_name, "tls": asked.tls, "rules": rules}));
-    part.object("networking.k8s.io/v1", "Ingress", &part.named("-ingress"), json!({"spec": spec}))
+    let spec = compact(
+        json!({"ingressClassName": asked.ingress_class_name, "tls": asked.tls, "rules": rules}),
+    );
+    part.object(
+        "networking.k8s.io/v1",
+        "Ingress",
+        &part.named("-ingress"),
+        json!({"spec": spec}),
+    )
 }
 
 fn route(part: &Part, port: &Port) -> Value {
@@ -61,8 +84,17 @@ fn route(part: &Part, port: &Port) -> Value {
         "wildcardPolicy": "None",
         "tls": (*termination != Termination::Insecure).then(|| json!({"termination": termination})),
     }));
-    let name = names::object_name(&format!("{}-{}", port.name, part.definition.name), "-route", names::LABEL_LIMIT);
-    part.object("route.openshift.io/v1", "Route", &name, json!({"spec": spec}))
+    let name = names::object_name(
+        &format!("{}-{}", port.name, part.definition.name),
+        "-route",
+        names::LABEL_LIMIT,
+    );
+    part.object(
+        "route.openshift.io/v1",
+        "Route",
+        &name,
+        json!({"spec": spec}),
+    )
 }
 
 fn http_route(part: &Part, asked: &HttpRoute, port: &Port) -> Value {

@@ -30,7 +30,12 @@ pub struct Part<'a> {
 
 impl<'a> Part<'a> {
     pub fn collector(definition: &'a Definition, image: &'a str) -> Self {
-        Self { definition, spec: &definition.spec, holder: Holder::Collector, image }
+        Self {
+            definition,
+            spec: &definition.spec,
+            holder: Holder::Collector,
+            image,
+        }
     }
 
     pub fn suffix(&self) -> &'static str {
@@ -58,14 +63,24 @@ impl<'a> Part<'a> {
     }
 
     pub fn account(&self) -> String {
-        self.own_account().map_or_else(|| self.name(), str::to_owned)
+        self.own_account()
+            .map_or_else(|| self.name(), str::to_owned)
     }
 
     pub fn selector(&self) -> Labels {
         let mut selector = Labels::from([
-            (COMPONENT_LABEL.to_owned(), format!("opentelemetry{}", self.suffix())),
-            (INSTANCE_LABEL.to_owned(), instance_label(&self.definition.namespace, &self.definition.name)),
-            ("app.kubernetes.io/part-of".to_owned(), "opentelemetry".to_owned()),
+            (
+                COMPONENT_LABEL.to_owned(),
+                format!("opentelemetry{}", self.suffix()),
+            ),
+            (
+                INSTANCE_LABEL.to_owned(),
+                instance_label(&self.definition.namespace, &self.definition.name),
+            ),
+            (
+                "app.kubernetes.io/part-of".to_owned(),
+                "opentelemetry".to_owned(),
+            ),
         ]);
         if self.holder == Holder::Allocator {
             selector.insert(NAME_LABEL.to_owned(), self.name());
@@ -77,12 +92,20 @@ impl<'a> Part<'a> {
         let mut labels = self.definition.labels.clone();
         labels.retain(|key, _| !is_tracking(key));
         let version = crate::collector::tag(self.image).unwrap_or("latest");
-        let version = version[..version.floor_char_boundary(LABEL_LIMIT)].trim_matches(['-', '_', '.']);
+        let version =
+            version[..version.floor_char_boundary(LABEL_LIMIT)].trim_matches(['-', '_', '.']);
         if names::is_label_value(version) {
-            labels.entry("app.kubernetes.io/version".to_owned()).or_insert(version.to_owned());
+            labels
+                .entry("app.kubernetes.io/version".to_owned())
+                .or_insert(version.to_owned());
         }
-        labels.entry(NAME_LABEL.to_owned()).or_insert_with(|| names::label_value(name));
-        labels.insert("app.kubernetes.io/managed-by".to_owned(), "otelsync".to_owned());
+        labels
+            .entry(NAME_LABEL.to_owned())
+            .or_insert_with(|| names::label_value(name));
+        labels.insert(
+            "app.kubernetes.io/managed-by".to_owned(),
+            "otelsync".to_owned(),
+        );
         labels.extend(self.selector());
         labels
     }
@@ -118,7 +141,13 @@ impl<'a> Part<'a> {
 
 /// Marks by which another deployment tool would take our objects for its own, and prune them.
 pub fn is_tracking(key: &str) -> bool {
-    ["argocd.argoproj.io/", "kustomize.toolkit.fluxcd.io/", "helm.toolkit.fluxcd.io/", "meta.helm.sh/", marks::OWNER]
-        .iter()
-        .any(|prefix| key.starts_with(prefix))
+    [
+        "argocd.argoproj.io/",
+        "kustomize.toolkit.fluxcd.io/",
+        "helm.toolkit.fluxcd.io/",
+        "meta.helm.sh/",
+        marks::OWNER,
+    ]
+    .iter()
+    .any(|prefix| key.starts_with(prefix))
 }

@@ -27,7 +27,8 @@ use crate::definition::spec::given;
 /// Changing either of these would roll every collector that names no image, so they never change.
 pub const DEFAULT_COLLECTOR_IMAGE: &str =
     "ghcr.io/open-telemetry/opentelemetry-collector-releases/opentelemetry-collector:0.165.0";
-pub const DEFAULT_ALLOCATOR_IMAGE: &str = "ghcr.io/open-telemetry/opentelemetry-operator/target-allocator:0.165.0";
+pub const DEFAULT_ALLOCATOR_IMAGE: &str =
+    "ghcr.io/open-telemetry/opentelemetry-operator/target-allocator:0.165.0";
 
 /// The images for definitions that name none.
 #[derive(Clone, Debug)]
@@ -38,7 +39,10 @@ pub struct Images {
 
 impl Default for Images {
     fn default() -> Self {
-        Self { collector: DEFAULT_COLLECTOR_IMAGE.to_owned(), allocator: DEFAULT_ALLOCATOR_IMAGE.to_owned() }
+        Self {
+            collector: DEFAULT_COLLECTOR_IMAGE.to_owned(),
+            allocator: DEFAULT_ALLOCATOR_IMAGE.to_owned(),
+        }
     }
 }
 
@@ -69,7 +73,10 @@ pub fn objects(inputs: &Inputs) -> Vec<Value> {
     objects.push(config.clone());
     objects.extend(services::all(&part, inputs));
     objects.extend(policies::collector_network(&part, inputs.ports));
-    objects.push(workload::workload(&part, pod::template(&part, inputs, &config)));
+    objects.push(workload::workload(
+        &part,
+        pod::template(&part, inputs, &config),
+    ));
     objects.extend(workload::autoscaler(&part));
     objects.extend(policies::collector_budget(&part));
     objects.extend(exposure::all(&part, inputs.ports));

@@ -9,13 +9,31 @@ use crate::definition::spec::OwnMetrics;
 
 pub fn of_collector(part: &Part, ports: &[Port]) -> Vec<Value> {
     let asked = &part.spec.observability.metrics;
-    let exported: Vec<_> = ports.iter().filter(|port| port.exports_metrics).map(|port| port.name.as_str()).collect();
-    let own = monitor(part, asked, &part.named("-monitoring-collector"), Some("monitoring"), &["monitoring"]);
-    own.into_iter().chain(monitor(part, asked, &part.name(), Some("base"), &exported)).collect()
+    let exported: Vec<_> = ports
+        .iter()
+        .filter(|port| port.exports_metrics)
+        .map(|port| port.name.as_str())
+        .collect();
+    let own = monitor(
+        part,
+        asked,
+        &part.named("-monitoring-collector"),
+        Some("monitoring"),
+        &["monitoring"],
+    );
+    own.into_iter()
+        .chain(monitor(part, asked, &part.name(), Some("base"), &exported))
+        .collect()
 }
 
 /// Scrapes `ports` of the part's Service of the given type.
-pub fn monitor(part: &Part, asked: &OwnMetrics, name: &str, service: Option<&str>, ports: &[&str]) -> Option<Value> {
+pub fn monitor(
+    part: &Part,
+    asked: &OwnMetrics,
+    name: &str,
+    service: Option<&str>,
+    ports: &[&str],
+) -> Option<Value> {
     if !asked.enable_metrics || ports.is_empty() {
         return None;
     }
@@ -26,7 +44,12 @@ pub fn monitor(part: &Part, asked: &OwnMetrics, name: &str, service: Option<&str
         "namespaceSelector": {"matchNames": [part.definition.namespace]},
         "selector": {"matchLabels": selector},
     });
-    let mut monitor = part.object("monitoring.coreos.com/v1", "ServiceMonitor", name, json!({"spec": spec}));
+    let mut monitor = part.object(
+        "monitoring.coreos.com/v1",
+        "ServiceMonitor",
+        name,
+        json!({"spec": spec}),
+    );
     for (key, value) in &asked.extra_labels {
         monitor["metadata"]["labels"][key] = value.as_str().into();
     }

@@ -18,25 +18,40 @@ pub fn template(part: &Part, inputs: &Inputs, config: &Value) -> Value {
     if !spec.observability.metrics.disable_prometheus_annotations {
         let port = monitoring_port(inputs.listeners).to_string();
         for (key, value) in [("scrape", "true"), ("port", &port), ("path", "/metrics")] {
-            annotations.entry(format!("prometheus.io/{key}")).or_insert(value.to_owned());
+            annotations
+                .entry(format!("prometheus.io/{key}"))
+                .or_insert(value.to_owned());
         }
     }
-    let files: Vec<_> = entries(&config["data"]).map(|(file, _)| file.as_str()).collect();
-    let items: Vec<_> = files.iter().map(|file| json!({"key": file, "path": file})).collect();
-    let mut volumes = vec![config_volume(CONFIG_VOLUME, json!({"name": config["metadata"]["name"], "items": items}))];
+    let files: Vec<_> = entries(&config["data"])
+        .map(|(file, _)| file.as_str())
+        .collect();
+    let items: Vec<_> = files
+        .iter()
+        .map(|file| json!({"key": file, "path": file}))
+        .collect();
+    let mut volumes = vec![config_volume(
+        CONFIG_VOLUME,
+        json!({"name": config["metadata"]["name"], "items": items}),
+    )];
     volumes.extend(spec.volumes.iter().map(|volume| json!(volume)));
     volumes.extend(
-        spec.configmaps.iter().map(|mounted| config_volume(&volume_name(mounted), json!({"name": mounted.name}))),
+        spec.configmaps
+            .iter()
+            .map(|mounted| config_volume(&volume_name(mounted), json!({"name": mounted.name}))),
     );
     volumes.extend(certificates::volume(part, Side::Client));
 
-    let has_nameservers =
-        spec.pod_dns_config.as_ref().is_some_and(|dns| dns.nameservers.iter().flatten().next().is_some());
-    let dns_policy = given(&spec.dns_policy).unwrap_or(match (has_nameservers, spec.host_network) {
-        (true, _) => "None",
-        (_, Some(true)) => "ClusterFirstWithHostNet",
-        _ => "ClusterFirst",
-    });
+    let has_nameservers = spec
+        .pod_dns_config
+        .as_ref()
+        .is_some_and(|dns| dns.nameservers.iter().flatten().next().is_some());
+    let dns_policy =
+        given(&spec.dns_policy).unwrap_or(match (has_nameservers, spec.host_network) {
+            (true, _) => "None",
+            (_, Some(true)) => "ClusterFirstWithHostNet",
+            _ => "ClusterFirst",
+        });
     let containers = [container(part, inputs, &files)]
         .into_iter()
         .chain(spec.additional_containers.iter().map(|other| json!(other)));
@@ -71,16 +86,33 @@ pub fn config_volume(name: &str, mut source: Value) -> Value {
 }
 
 fn volume_name(mounted: &MountedConfigMap) -> String {
-    names::object_name(&format!("configmap-{}", mounted.name), "", names::LABEL_LIMIT)
+    names::object_name(
+        &format!("configmap-{}", mounted.name),
+        "",
+        names::LABEL_LIMIT,
+    )
 }
 
 fn container(part: &Part, inputs: &Inputs, files: &[&str]) -> Value {
     let spec = part.spec;
-    let flags = spec.args.iter().filter(|(flag, _)| *flag != "config").map(|(flag, value)| format!("--{flag}={value}"));
-    let args: Vec<_> = files.iter().map(|file| format!("--config=/conf/{file}")).chain(flags).collect();
+    let flags = spec
+        .args
+        .iter()
+        .filter(|(flag, _)| *flag != "config")
+        .map(|(flag, value)| format!("--{flag}={value}"));
+    let args: Vec<_> = files
+        .iter()
+        .map(|file| format!("--config=/conf/{file}"))
+        .chain(flags)
+        .collect();
 
     let mut implied = vec![from_field("POD_NAME", "metadata.name")];
-    implied.extend(inputs.collector.reads_kubelet().then(|| from_field(NODE_NAME, "spec.nodeName")));
+    implied.extend(
+        inputs
+            .collector
+            .reads_kubelet()
+            .then(|| from_field(NODE_NAME, "spec.nodeName")),
+    );
     let mut mounts = vec![json!({"name": CONFIG_VOLUME, "mountPath": "/conf"})];
     mounts.extend(spec.volume_mounts.iter().map(|mount| json!(mount)));
     mounts.extend(spec.configmaps.iter().map(|mounted| {
@@ -139,7 +171,11 @@ fn probe(inputs: &Inputs, timings: &Option<ProbeTimings>) -> Option<Value> {
     } else {
         (settings.get("path"), "/")
     };
-    let path = inputs.collector.env.scalar(path).unwrap_or(default.to_owned());
+    let path = inputs
+        .collector
+        .env
+        .scalar(path)
+        .unwrap_or(default.to_owned());
     let scheme = settings.get("tls").entries().next().map(|_| "HTTPS");
     probe["httpGet"] = compact(json!({"path": path, "port": listener.number, "scheme": scheme}));
     Some(probe)

@@ -9,24 +9,41 @@ use crate::definition::spec::{DisruptionBudget, Mode};
 const API_SERVER_PORTS: [u16; 3] = [443, 6443, 8443];
 
 pub fn collector_budget(part: &Part) -> Option<Value> {
-    (part.spec.mode != Mode::DaemonSet).then(|| budget(part, part.spec.pod_disruption_budget.as_ref()))
+    (part.spec.mode != Mode::DaemonSet)
+        .then(|| budget(part, part.spec.pod_disruption_budget.as_ref()))
 }
 
 pub fn budget(part: &Part, asked: Option<&DisruptionBudget>) -> Value {
     let mut spec = match asked {
-        Some(DisruptionBudget { min_available: Some(least), .. }) => json!({"minAvailable": least}),
-        Some(DisruptionBudget { max_unavailable: Some(most), .. }) => json!({"maxUnavailable": most}),
+        Some(DisruptionBudget {
+            min_available: Some(least),
+            ..
+        }) => json!({"minAvailable": least}),
+        Some(DisruptionBudget {
+            max_unavailable: Some(most),
+            ..
+        }) => json!({"maxUnavailable": most}),
         _ => json!({"maxUnavailable": 1}),
     };
     spec["selector"] = json!({"matchLabels": part.selector()});
-    part.object("policy/v1", "PodDisruptionBudget", &part.name(), json!({"spec": spec}))
+    part.object(
+        "policy/v1",
+        "PodDisruptionBudget",
+        &part.name(),
+        json!({"spec": spec}),
+    )
 }
 
 pub fn collector_network(part: &Part, ports: &[Port]) -> Option<Value> {
-    let open: Vec<_> =
-        ports::in_pod(ports).map(|port| json!({"port": port.in_pod(), "protocol": port.protocol})).collect();
+    let open: Vec<_> = ports::in_pod(ports)
+        .map(|port| json!({"port": port.in_pod(), "protocol": port.protocol}))
+        .collect();
     // A rule with no ports would admit everything.
-    let rules = if open.is_empty() { json!([]) } else { json!([{"ports": open}]) };
+    let rules = if open.is_empty() {
+        json!([])
+    } else {
+        json!([{"ports": open}])
+    };
     network(part, json!({"policyTypes": ["Ingress"], "ingress": rules}))
 }
 
@@ -34,7 +51,9 @@ pub fn collector_network(part: &Part, ports: &[Port]) -> Option<Value> {
 pub fn allocator_network(part: &Part, listening: &[u16]) -> Option<Value> {
     let tcp = |port: &u16| json!({"port": port, "protocol": "TCP"});
     // OpenShift's DNS pods listen on 5353.
-    let dns = [53, 5353].iter().flat_map(|port| [tcp(port), json!({"port": port, "protocol": "UDP"})]);
+    let dns = [53, 5353]
+        .iter()
+        .flat_map(|port| [tcp(port), json!({"port": port, "protocol": "UDP"})]);
     network(
         part,
         json!({
@@ -48,6 +67,13 @@ pub fn allocator_network(part: &Part, listening: &[u16]) -> Option<Value> {
 fn network(part: &Part, mut spec: Value) -> Option<Value> {
     spec["podSelector"] = json!({"matchLabels": part.selector()});
     let name = part.named(&format!("{}-networkpolicy", part.suffix()));
-    let policy = || part.object("networking.k8s.io/v1", "NetworkPolicy", &name, json!({"spec": super::compact(spec)}));
+    let policy = || {
+        part.object(
+            "networking.k8s.io/v1",
+            "NetworkPolicy",
+            &name,
+            json!({"spec": super::compact(spec)}),
+        )
+    };
     part.spec.network_policy.enabled.then(policy)
 }

@@ -42,7 +42,11 @@ impl Port {
 }
 
 pub fn assign(spec: &Spec, listeners: &[Listener]) -> Vec<Port> {
-    let exports = |listener: &Listener| listener.component.is_some_and(|component| component.class == Class::Exporter);
+    let exports = |listener: &Listener| {
+        listener
+            .component
+            .is_some_and(|component| component.class == Class::Exporter)
+    };
     let mut ports: Vec<_> = (spec.ports.iter())
         .map(|extra| Port {
             purpose: Purpose::Data,
@@ -56,15 +60,24 @@ pub fn assign(spec: &Spec, listeners: &[Listener]) -> Vec<Port> {
             protocol: extra.protocol,
             app_protocol: extra.app_protocol.clone(),
             host_port: extra.host_port.filter(|number| *number != 0),
-            exports_metrics: listeners.iter().any(|listener| exports(listener) && listener.number == extra.port.get()),
+            exports_metrics: listeners
+                .iter()
+                .any(|listener| exports(listener) && listener.number == extra.port.get()),
         })
         .collect();
-    let mut sockets: HashSet<_> = ports.iter().map(|port| (port.number, port.protocol)).collect();
+    let mut sockets: HashSet<_> = ports
+        .iter()
+        .map(|port| (port.number, port.protocol))
+        .collect();
     let mut derived: Vec<_> = listeners.iter().collect();
     derived.sort_by_key(|listener| (listener.purpose != Purpose::Data, &listener.name));
     let mut others = HashSet::new();
     for listener in derived {
-        let taken = if listener.purpose == Purpose::Data { &mut sockets } else { &mut others };
+        let taken = if listener.purpose == Purpose::Data {
+            &mut sockets
+        } else {
+            &mut others
+        };
         if taken.insert((listener.number, listener.protocol)) {
             ports.push(Port {
                 purpose: listener.purpose,
@@ -92,14 +105,19 @@ fn name_distinctly(ports: &mut [Port]) {
     }
     for port in unnamed {
         let number = port.number;
-        let fallbacks =
-            std::iter::once(format!("port-{number}")).chain((2..).map(|count| format!("port-{number}-{count}")));
-        port.name = fallbacks.into_iter().find(|name| taken.insert(name.clone())).unwrap_or_default();
+        let fallbacks = std::iter::once(format!("port-{number}"))
+            .chain((2..).map(|count| format!("port-{number}-{count}")));
+        port.name = fallbacks
+            .into_iter()
+            .find(|name| taken.insert(name.clone()))
+            .unwrap_or_default();
     }
 }
 
 /// One port for each socket in the pod: a container's ports are keyed by number and protocol.
 pub fn in_pod(ports: &[Port]) -> impl Iterator<Item = &Port> {
     let mut seen = HashSet::new();
-    ports.iter().filter(move |port| seen.insert((port.in_pod(), port.protocol)))
+    ports
+        .iter()
+        .filter(move |port| seen.insert((port.in_pod(), port.protocol)))
 }

@@ -10,20 +10,31 @@ use crate::rbac;
 
 pub fn identity(part: &Part, grants: &[Grant]) -> Vec<Value> {
     let home = &part.definition.namespace;
-    let account = part.own_account().is_none().then(|| part.object("v1", "ServiceAccount", &part.name(), json!({})));
+    let account = part
+        .own_account()
+        .is_none()
+        .then(|| part.object("v1", "ServiceAccount", &part.name(), json!({})));
     let mut objects = Vec::from_iter(account);
     // Also at home this name keeps clear of the Roles that users wrote by hand for the operator.
     let name = names::cluster_name(home, &part.definition.name, part.suffix());
-    let rights = grants.iter().filter(|grant| grant.holder == part.holder).flat_map(|grant| &grant.rights);
+    let rights = grants
+        .iter()
+        .filter(|grant| grant.holder == part.holder)
+        .flat_map(|grant| &grant.rights);
     for (namespace, rights) in rbac::by_namespace(rights) {
-        let kind = if namespace.is_some() { "Role" } else { "ClusterRole" };
+        let kind = if namespace.is_some() {
+            "Role"
+        } else {
+            "ClusterRole"
+        };
         let binding = json!({
             "roleRef": {"apiGroup": RBAC_GROUP, "kind": kind, "name": name},
             "subjects": [{"kind": "ServiceAccount", "namespace": home, "name": part.account()}],
         });
-        for (kind, fields) in
-            [(kind.to_owned(), json!({"rules": rbac::rules(&rights)})), (format!("{kind}Binding"), binding)]
-        {
+        for (kind, fields) in [
+            (kind.to_owned(), json!({"rules": rbac::rules(&rights)})),
+            (format!("{kind}Binding"), binding),
+        ] {
             let mut object = part.object(&format!("{RBAC_GROUP}/v1"), &kind, &name, fields);
             let metadata = &mut object["metadata"];
             // A label of the definition's could aggregate a ClusterRole into one that others hold.

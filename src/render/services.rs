@@ -12,8 +12,14 @@ pub const TYPE_LABEL: &str = "operator.opentelemetry.io/collector-service-type";
 
 pub fn all(part: &Part, inputs: &Inputs) -> Vec<Value> {
     let spec = part.spec;
-    let ports_for =
-        |purpose| inputs.ports.iter().filter(|port| port.purpose == purpose).map(Port::of_service).collect::<Vec<_>>();
+    let ports_for = |purpose| {
+        inputs
+            .ports
+            .iter()
+            .filter(|port| port.purpose == purpose)
+            .map(Port::of_service)
+            .collect::<Vec<_>>()
+    };
     let mut data = ports_for(Purpose::Data);
     if spec.ingress.kind == Some(IngressType::Route) {
         // OpenShift's router knows gRPC without TLS by this name.
@@ -39,10 +45,13 @@ pub fn all(part: &Part, inputs: &Inputs) -> Vec<Value> {
         services.extend([service(part, "base", routing), headless]);
     }
     let number = monitoring_port(inputs.listeners);
-    let monitoring = json!({"name": "monitoring", "port": number, "targetPort": number, "protocol": "TCP"});
+    let monitoring =
+        json!({"name": "monitoring", "port": number, "targetPort": number, "protocol": "TCP"});
     services.push(service(part, "monitoring", json!({"ports": [monitoring]})));
     let extensions = ports_for(Purpose::Extension);
-    services.extend((!extensions.is_empty()).then(|| service(part, "extension", json!({"ports": extensions}))));
+    services.extend(
+        (!extensions.is_empty()).then(|| service(part, "extension", json!({"ports": extensions}))),
+    );
     services
 }
 
@@ -57,7 +66,11 @@ fn service(part: &Part, role: &str, routing: Value) -> Value {
     for (key, value) in crate::object::entries(&routing) {
         spec[key] = value.clone();
     }
-    let name = if role == "base" { part.name() } else { part.named(&format!("-collector-{role}")) };
+    let name = if role == "base" {
+        part.name()
+    } else {
+        part.named(&format!("-collector-{role}"))
+    };
     let mut service = part.object("v1", "Service", &name, json!({"spec": spec}));
     let labels = &mut service["metadata"]["labels"];
     labels[TYPE_LABEL] = role.into();

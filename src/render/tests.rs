@@ -15,9 +15,22 @@ fn ports(unit: &Unit, service: &str) -> String {
         .find(|object| object.id.kind.name == "Service" && *object.id.name == *service)
         .map(|object| object.body());
     let port = |port: &Value| {
-        format!("{}={}{}", text(&port["name"]), port["port"], if port["protocol"] == "UDP" { "/udp" } else { "" })
+        format!(
+            "{}={}{}",
+            text(&port["name"]),
+            port["port"],
+            if port["protocol"] == "UDP" {
+                "/udp"
+            } else {
+                ""
+            }
+        )
     };
-    items(&service.unwrap_or_default()["spec"]["ports"]).iter().map(port).collect::<Vec<_>>().join(" ")
+    items(&service.unwrap_or_default()["spec"]["ports"])
+        .iter()
+        .map(port)
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 fn read_back(unit: &Unit, config_map: &str, file: &str) -> Value {
@@ -28,7 +41,10 @@ fn read_back(unit: &Unit, config_map: &str, file: &str) -> Value {
 /// Clusters hold these names, selectors and pod templates. A change to this snapshot would roll users' collectors.
 #[test]
 fn what_is_rendered_never_changes() {
-    let examples = [include_str!("../../examples/agent.yaml"), include_str!("../../examples/scraper.yaml")];
+    let examples = [
+        include_str!("../../examples/agent.yaml"),
+        include_str!("../../examples/scraper.yaml"),
+    ];
     let everything = definition(
         "all",
         &format!(
@@ -41,24 +57,42 @@ fn what_is_rendered_never_changes() {
             )
         ),
     );
-    let desired = compile(&[("agent.yaml", examples[0]), ("scraper.yaml", examples[1]), ("all.yaml", &everything)]);
+    let desired = compile(&[
+        ("agent.yaml", examples[0]),
+        ("scraper.yaml", examples[1]),
+        ("all.yaml", &everything),
+    ]);
     assert!(desired.units.values().all(|unit| unit.is_applicable()));
     insta::assert_snapshot!(to_yaml_stream(
-        desired.units.values().flat_map(|unit| &unit.objects).map(|object| object.body())
+        desired
+            .units
+            .values()
+            .flat_map(|unit| &unit.objects)
+            .map(|object| object.body())
     ));
 }
 
 #[test]
 fn ports_follow_the_config() {
-    let grpc = |endpoint: &str| format!("receivers: {{otlp: {{protocols: {{grpc: {{endpoint: '{endpoint}'}}}}}}}}");
+    let grpc = |endpoint: &str| {
+        format!("receivers: {{otlp: {{protocols: {{grpc: {{endpoint: '{endpoint}'}}}}}}}}")
+    };
     let receivers = |entries: &str| format!("receivers: {{{entries}}}");
     for (spec, components, want) in [
-        ("", receivers("otlp: {protocols: {grpc: , http: }}"), "otlp-grpc=4317 otlp-http=4318"),
+        (
+            "",
+            receivers("otlp: {protocols: {grpc: , http: }}"),
+            "otlp-grpc=4317 otlp-http=4318",
+        ),
         ("", grpc("0.0.0.0:4319"), "otlp-grpc=4319"),
         ("", grpc(":4319"), "otlp-grpc=4319"),
         ("", grpc("[::]:4319"), "otlp-grpc=4319"),
         ("", grpc("${env:POD_IP}:4319"), "otlp-grpc=4319"),
-        ("env: [{name: PORT, value: '4319'}],", grpc("0.0.0.0:${env:PORT}"), "otlp-grpc=4319"),
+        (
+            "env: [{name: PORT, value: '4319'}],",
+            grpc("0.0.0.0:${env:PORT}"),
+            "otlp-grpc=4319",
+        ),
         ("", grpc("0.0.0.0:${env:PORT}"), ""),
         ("", grpc("0.0.0.0:70000"), ""),
         (
@@ -68,27 +102,53 @@ fn ports_follow_the_config() {
             ),
             "",
         ),
-        ("", receivers("unheard: {endpoint: '0.0.0.0:12345'}"), "unheard=12345"),
-        ("", receivers("unheard: {endpoint: '${env:MY_IP}:1'}, remote: {endpoint: 'http://${env:DB}:2'}"), "unheard=1"),
         (
             "",
-            receivers("zipkin/a_very_long_one: {endpoint: ':1'}, zipkin/a_very_long_two: {endpoint: ':2'}"),
+            receivers("unheard: {endpoint: '0.0.0.0:12345'}"),
+            "unheard=12345",
+        ),
+        (
+            "",
+            receivers(
+                "unheard: {endpoint: '${env:MY_IP}:1'}, remote: {endpoint: 'http://${env:DB}:2'}",
+            ),
+            "unheard=1",
+        ),
+        (
+            "",
+            receivers(
+                "zipkin/a_very_long_one: {endpoint: ':1'}, zipkin/a_very_long_two: {endpoint: ':2'}",
+            ),
             "port-1=1 port-2=2",
         ),
         (
             "",
-            receivers("syslog/Long.Name.Here: {tcp: {listen_address: ':514'}, udp: {listen_address: ':514'}}"),
+            receivers(
+                "syslog/Long.Name.Here: {tcp: {listen_address: ':514'}, udp: {listen_address: ':514'}}",
+            ),
             "port-514=514 port-514-2=514/udp",
         ),
-        ("", receivers("statsd: , jaeger: {protocols: {thrift_compact: }}"), "port-6831=6831/udp statsd=8125/udp"),
-        ("ports: [{name: mine, port: 4317}],", receivers("otlp: {protocols: {grpc: }}"), "mine=4317"),
+        (
+            "",
+            receivers("statsd: , jaeger: {protocols: {thrift_compact: }}"),
+            "port-6831=6831/udp statsd=8125/udp",
+        ),
+        (
+            "ports: [{name: mine, port: 4317}],",
+            receivers("otlp: {protocols: {grpc: }}"),
+            "mine=4317",
+        ),
         (
             "ports: [{name: otlp-grpc, port: 1}],",
             receivers("otlp: {protocols: {grpc: }}"),
             "otlp-grpc=1 port-4317=4317",
         ),
     ] {
-        assert_eq!(ports(&unit(spec, &components), "c-collector"), want, "{spec} {components}");
+        assert_eq!(
+            ports(&unit(spec, &components), "c-collector"),
+            want,
+            "{spec} {components}"
+        );
     }
     assert!(
         unit("", &grpc("0.0.0.0:${env:PORT}"))
@@ -96,7 +156,8 @@ fn ports_follow_the_config() {
             .iter()
             .any(|problem| problem.to_string().contains("spec.ports"))
     );
-    let unused = definition("c", &config(&receivers("nop: , zipkin: "))).replace(r#","zipkin"]"#, "]");
+    let unused =
+        definition("c", &config(&receivers("nop: , zipkin: "))).replace(r#","zipkin"]"#, "]");
     assert_eq!(ports(&only_unit(&unused), "c-collector"), "");
 }
 
@@ -105,10 +166,19 @@ fn the_monitoring_service_follows_the_collectors_own_metrics() {
     for (metrics, want) in [
         ("", 8888),
         ("address: '0.0.0.0:3333'", 3333),
-        ("readers: [{periodic: {}}, {pull: {exporter: {prometheus: {host: '::', port: 3333}}}}]", 3333),
+        (
+            "readers: [{periodic: {}}, {pull: {exporter: {prometheus: {host: '::', port: 3333}}}}]",
+            3333,
+        ),
     ] {
-        let unit = unit("", &format!("service: {{telemetry: {{metrics: {{{metrics}}}}}}}"));
-        assert_eq!(ports(&unit, "c-collector-monitoring"), format!("monitoring={want}"));
+        let unit = unit(
+            "",
+            &format!("service: {{telemetry: {{metrics: {{{metrics}}}}}}}"),
+        );
+        assert_eq!(
+            ports(&unit, "c-collector-monitoring"),
+            format!("monitoring={want}")
+        );
     }
 }
 
@@ -116,12 +186,25 @@ fn the_monitoring_service_follows_the_collectors_own_metrics() {
 fn probes_follow_the_health_check() {
     for (settings, want) in [
         ("", json!({"path": "/", "port": 13133})),
-        ("endpoint: ':1', path: /ok", json!({"path": "/ok", "port": 1})),
-        ("http: {endpoint: ':2'}", json!({"path": "/status", "port": 2})),
+        (
+            "endpoint: ':1', path: /ok",
+            json!({"path": "/ok", "port": 1}),
+        ),
+        (
+            "http: {endpoint: ':2'}",
+            json!({"path": "/status", "port": 2}),
+        ),
         ("endpoint: 'localhost:1'", json!(null)),
     ] {
-        let workload = body(&unit("", &format!("extensions: {{health_check: {{{settings}}}}}")), "Deployment", "c");
-        assert_eq!(workload["spec"]["template"]["spec"]["containers"][0]["livenessProbe"]["httpGet"], want);
+        let workload = body(
+            &unit("", &format!("extensions: {{health_check: {{{settings}}}}}")),
+            "Deployment",
+            "c",
+        );
+        assert_eq!(
+            workload["spec"]["template"]["spec"]["containers"][0]["livenessProbe"]["httpGet"],
+            want
+        );
     }
 }
 
@@ -130,22 +213,32 @@ fn the_image_never_reaches_the_selector() {
     let selector = |image: &str| {
         let workload = body(&unit(&format!("image: '{image}',"), ""), "Deployment", "c");
         assert!(
-            entries(&workload["metadata"]["labels"]).all(|(_, value)| names::is_label_value(text(value))),
+            entries(&workload["metadata"]["labels"])
+                .all(|(_, value)| names::is_label_value(text(value))),
             "{image}"
         );
         workload["spec"]["selector"].clone()
     };
-    for image in ["c:2", &format!("c@sha256:{}", "a".repeat(64)), &format!("host:1/c:_{}.", "v".repeat(99))] {
+    for image in [
+        "c:2",
+        &format!("c@sha256:{}", "a".repeat(64)),
+        &format!("host:1/c:_{}.", "v".repeat(99)),
+    ] {
         assert_eq!(selector(image), selector("c:1"));
     }
 }
 
 #[test]
 fn replicas_are_set_only_where_the_definition_decides_them() {
-    for (spec, want) in
-        [("", json!(null)), ("replicas: 2,", json!(2)), ("replicas: 2, autoscaler: {maxReplicas: 3},", json!(null))]
-    {
-        assert_eq!(body(&unit(spec, ""), "Deployment", "c")["spec"]["replicas"], want);
+    for (spec, want) in [
+        ("", json!(null)),
+        ("replicas: 2,", json!(2)),
+        ("replicas: 2, autoscaler: {maxReplicas: 3},", json!(null)),
+    ] {
+        assert_eq!(
+            body(&unit(spec, ""), "Deployment", "c")["spec"]["replicas"],
+            want
+        );
     }
 }
 
@@ -154,13 +247,22 @@ fn the_allocator_gets_the_jobs_in_prometheus_own_syntax() {
     let jobs = "[{job_name: '${env:JOB}', relabel_configs: [{replacement: '$$1 $${2}'}]}]";
     let unit = unit(
         "mode: statefulset, env: [{name: JOB, value: j}], targetAllocator: {enabled: true},",
-        &format!("receivers: {{prometheus: {{config: {{global: {{scrape_interval: 5s}}, scrape_configs: {jobs}}}}}}}"),
+        &format!(
+            "receivers: {{prometheus: {{config: {{global: {{scrape_interval: 5s}}, scrape_configs: {jobs}}}}}}}"
+        ),
     );
-    let handed = &read_back(&unit, "c-targetallocator", "targetallocator.yaml")["config"]["scrape_configs"];
-    assert_eq!(*handed, json!([{"job_name": "j", "relabel_configs": [{"replacement": "$1 ${2}"}]}]));
+    let handed =
+        &read_back(&unit, "c-targetallocator", "targetallocator.yaml")["config"]["scrape_configs"];
+    assert_eq!(
+        *handed,
+        json!([{"job_name": "j", "relabel_configs": [{"replacement": "$1 ${2}"}]}])
+    );
     let client = json!({"endpoint": "http://c-targetallocator:80", "interval": "30s", "collector_id": "${POD_NAME}"});
     let want = json!({"config": {"global": {"scrape_interval": "5s"}}, "target_allocator": client});
-    assert_eq!(read_back(&unit, "c-collector", "collector.yaml")["receivers"]["prometheus"], want);
+    assert_eq!(
+        read_back(&unit, "c-collector", "collector.yaml")["receivers"]["prometheus"],
+        want
+    );
 }
 
 fn any_value() -> impl Strategy<Value = Value> {
@@ -172,9 +274,12 @@ fn any_value() -> impl Strategy<Value = Value> {
         awkward.prop_map(Value::from)
     ];
     leaf.prop_recursive(3, 12, 4, move |inner| {
-        let map =
-            prop::collection::btree_map(awkward, inner.clone(), 0..4).prop_map(|entries| entries.into_iter().collect());
-        prop_oneof![prop::collection::vec(inner, 0..4).prop_map(Value::from), map]
+        let map = prop::collection::btree_map(awkward, inner.clone(), 0..4)
+            .prop_map(|entries| entries.into_iter().collect());
+        prop_oneof![
+            prop::collection::vec(inner, 0..4).prop_map(Value::from),
+            map
+        ]
     })
 }
 

@@ -14,9 +14,14 @@ const DEFAULT_CPU_TARGET: u32 = 90;
 fn kind_and_name(part: &Part) -> (&'static str, String) {
     match part.spec.mode {
         Mode::DaemonSet => ("DaemonSet", part.name()),
-        Mode::StatefulSet => {
-            ("StatefulSet", names::object_name(&part.definition.name, part.suffix(), STATEFUL_SET_NAME_LIMIT))
-        }
+        Mode::StatefulSet => (
+            "StatefulSet",
+            names::object_name(
+                &part.definition.name,
+                part.suffix(),
+                STATEFUL_SET_NAME_LIMIT,
+            ),
+        ),
         Mode::Deployment | Mode::Sidecar => ("Deployment", part.name()),
     }
 }
@@ -31,7 +36,9 @@ pub fn workload(part: &Part, template: Value) -> Value {
     });
     let mut fields = compact(match spec.mode {
         Mode::DaemonSet => json!({"updateStrategy": spec.daemon_set_update_strategy}),
-        Mode::Deployment | Mode::Sidecar => json!({"replicas": replicas, "strategy": spec.deployment_update_strategy}),
+        Mode::Deployment | Mode::Sidecar => {
+            json!({"replicas": replicas, "strategy": spec.deployment_update_strategy})
+        }
         Mode::StatefulSet => json!({
             "replicas": replicas,
             "serviceName": given(&spec.service_name).map_or_else(|| part.named("-collector-headless"), str::to_owned),
@@ -49,9 +56,12 @@ pub fn workload(part: &Part, template: Value) -> Value {
 pub fn autoscaler(part: &Part) -> Option<Value> {
     let scaler = part.spec.autoscaler()?;
     let has_target = scaler.target_memory_utilization.is_some() || !scaler.metrics.is_empty();
-    let cpu = scaler.target_cpu_utilization.or((!has_target).then_some(DEFAULT_CPU_TARGET));
-    let utilization =
-        [("memory", scaler.target_memory_utilization), ("cpu", cpu)].into_iter().filter_map(|(name, percent)| {
+    let cpu = scaler
+        .target_cpu_utilization
+        .or((!has_target).then_some(DEFAULT_CPU_TARGET));
+    let utilization = [("memory", scaler.target_memory_utilization), ("cpu", cpu)]
+        .into_iter()
+        .filter_map(|(name, percent)| {
             let target = json!({"type": "Utilization", "averageUtilization": percent?});
             Some(json!({"type": "Resource", "resource": {"name": name, "target": target}}))
         });
@@ -63,5 +73,10 @@ pub fn autoscaler(part: &Part) -> Option<Value> {
         "metrics": utilization.chain(scaler.metrics.iter().map(|metric| json!(metric))).collect::<Vec<_>>(),
         "behavior": scaler.behavior,
     }));
-    Some(part.object("autoscaling/v2", "HorizontalPodAutoscaler", &part.name(), json!({"spec": spec})))
+    Some(part.object(
+        "autoscaling/v2",
+        "HorizontalPodAutoscaler",
+        &part.name(),
+        json!({"spec": spec}),
+    ))
 }

@@ -57,13 +57,24 @@ pub struct Poster {
 }
 
 impl Poster {
-    pub fn new(settings: Settings, address: &Address, client: reqwest::Client) -> Result<Arc<Self>, Problem> {
+    pub fn new(
+        settings: Settings,
+        address: &Address,
+        client: reqwest::Client,
+    ) -> Result<Arc<Self>, Problem> {
         secret::read(&settings.token_file)?;
-        let local = || Problem::error("--commit-status needs a repository on a host").fix("give --repo as a URL");
+        let local = || {
+            Problem::error("--commit-status needs a repository on a host")
+                .fix("give --repo as a URL")
+        };
         let (origin, mut path) = address.on_host().ok_or_else(local)?;
         let mut base = origin.clone();
         // Gitea may be served under a path, and its repositories are always OWNER/NAME.
-        if let Some((split, _)) = path.rmatch_indices('/').nth(1).filter(|_| settings.host == Host::Gitea) {
+        if let Some((split, _)) = path
+            .rmatch_indices('/')
+            .nth(1)
+            .filter(|_| settings.host == Host::Gitea)
+        {
             base = format!("{origin}/{}", &path[..split]);
             path = path[split + 1..].to_owned();
         }
@@ -74,8 +85,14 @@ impl Poster {
             Host::Gitea => format!("{base}/api/v1"),
         });
         let endpoint = match settings.host {
-            Host::Gitlab => format!("{}/projects/{}/statuses", api.trim_end_matches('/'), path.replace('/', "%2F")),
-            Host::Github | Host::Gitea => format!("{}/repos/{path}/statuses", api.trim_end_matches('/')),
+            Host::Gitlab => format!(
+                "{}/projects/{}/statuses",
+                api.trim_end_matches('/'),
+                path.replace('/', "%2F")
+            ),
+            Host::Github | Host::Gitea => {
+                format!("{}/repos/{path}/statuses", api.trim_end_matches('/'))
+            }
         };
         Ok(Arc::new(Self {
             settings,
@@ -89,23 +106,46 @@ impl Poster {
     }
 
     pub fn begun(&self, commit: &str) {
-        if self.last.lock().as_ref().is_none_or(|(last, _)| last.commit != commit) {
-            self.queue(Post { commit: commit.to_owned(), is_ok: None, description: "Syncing".to_owned() });
+        if self
+            .last
+            .lock()
+            .as_ref()
+            .is_none_or(|(last, _)| last.commit != commit)
+        {
+            self.queue(Post {
+                commit: commit.to_owned(),
+                is_ok: None,
+                description: "Syncing".to_owned(),
+            });
         }
     }
 
     pub fn ended(&self, report: &SyncReport) {
-        let Some(commit) = report.commit.clone().filter(|_| report.concerns_commit) else { return };
-        let description = report
-            .error
-            .as_ref()
-            .map_or("Synced".to_owned(), |error| one_line(&Problem { fix: None, ..error.clone() }.to_string()));
-        self.queue(Post { commit, is_ok: Some(report.ok), description });
+        let Some(commit) = report.commit.clone().filter(|_| report.concerns_commit) else {
+            return;
+        };
+        let description = report.error.as_ref().map_or("Synced".to_owned(), |error| {
+            one_line(
+                &Problem {
+                    fix: None,
+                    ..error.clone()
+                }
+                .to_string(),
+            )
+        });
+        self.queue(Post {
+            commit,
+            is_ok: Some(report.ok),
+            description,
+        });
     }
 
     fn queue(&self, post: Post) {
         let mut last = self.last.lock();
-        let count = last.as_ref().filter(|(last, _)| last.commit == post.commit).map_or(0, |(_, count)| *count);
+        let count = last
+            .as_ref()
+            .filter(|(last, _)| last.commit == post.commit)
+            .map_or(0, |(_, count)| *count);
         if count >= POSTS_PER_COMMIT || last.as_ref().is_some_and(|(last, _)| *last == post) {
             return;
         }
@@ -128,7 +168,11 @@ impl Poster {
                 continue;
             };
             if let Err(cause) = self.deliver(&post).await {
-                tracing::warn!("can't post the status of {}: {}", post.commit, one_line(&cause));
+                tracing::warn!(
+                    "can't post the status of {}: {}",
+                    post.commit,
+                    one_line(&cause)
+                );
             }
             self.backlog.lock().pop_front();
         }
@@ -145,15 +189,21 @@ impl Poster {
     async fn deliver(&self, post: &Post) -> Result<(), String> {
         let mut failures = 0;
         loop {
-            let token = secret::read(&self.settings.token_file).map_err(|problem| problem.to_string())?;
+            let token =
+                secret::read(&self.settings.token_file).map_err(|problem| problem.to_string())?;
             let (cause, asked) = match self.request(post, &token).send().await {
                 Ok(response) if response.status().is_success() => return Ok(()),
                 // GitLab refuses to move a status to the state that it is in.
-                Ok(response) if response.status() == StatusCode::BAD_REQUEST && post.is_ok.is_none() => return Ok(()),
+                Ok(response)
+                    if response.status() == StatusCode::BAD_REQUEST && post.is_ok.is_none() =>
+                {
+                    return Ok(());
+                }
                 Ok(response) => {
                     let (status, asked) = (response.status(), pause_asked_by(&response));
-                    let is_passing =
-                        status.is_server_error() || matches!(status.as_u16(), 409 | 429) || asked.is_some();
+                    let is_passing = status.is_server_error()
+                        || matches!(status.as_u16(), 409 | 429)
+                        || asked.is_some();
                     if !is_passing {
                         return Err(format!(
                             "the host answered {status}; check the token's rights and --commit-status-api"
@@ -178,7 +228,12 @@ impl Poster {
     }
 
     fn request(&self, post: &Post, token: &str) -> RequestBuilder {
-        let Settings { host, context, link, .. } = &self.settings;
+        let Settings {
+            host,
+            context,
+            link,
+            ..
+        } = &self.settings;
         let state = match (post.is_ok, host) {
             (None, _) => "pending",
             (Some(true), _) => "success",
@@ -186,20 +241,45 @@ impl Poster {
             (Some(false), _) => "failure",
         };
         // GitHub refuses characters outside the Basic Multilingual Plane.
-        let description: String =
-            post.description.chars().map(|character| if character.len_utf8() == 4 { '?' } else { character }).collect();
+        let description: String = post
+            .description
+            .chars()
+            .map(|character| {
+                if character.len_utf8() == 4 {
+                    '?'
+                } else {
+                    character
+                }
+            })
+            .collect();
         let mut body = json!({"state": state, "description": shorten(&description, if *host == Host::Github { 140 } else { 255 })});
-        body[if *host == Host::Gitlab { "name" } else { "context" }] = context.as_str().into();
+        body[if *host == Host::Gitlab {
+            "name"
+        } else {
+            "context"
+        }] = context.as_str().into();
         if let Some(link) = link {
             body["target_url"] = link.as_str().into();
         }
-        self.client.post(format!("{}/{}", self.endpoint, post.commit)).bearer_auth(token).json(&body)
+        self.client
+            .post(format!("{}/{}", self.endpoint, post.commit))
+            .bearer_auth(token)
+            .json(&body)
     }
 }
 
 fn pause_asked_by(response: &reqwest::Response) -> Option<Duration> {
-    let number = |name: &str| response.headers().get(name)?.to_str().ok()?.parse::<i64>().ok();
+    let number = |name: &str| {
+        response
+            .headers()
+            .get(name)?
+            .to_str()
+            .ok()?
+            .parse::<i64>()
+            .ok()
+    };
     let reset = number("x-ratelimit-reset").filter(|_| number("x-ratelimit-remaining") == Some(0));
-    let seconds = number("retry-after").or(reset.map(|at| at.saturating_sub(jiff::Timestamp::now().as_second())))?;
+    let seconds = number("retry-after")
+        .or(reset.map(|at| at.saturating_sub(jiff::Timestamp::now().as_second())))?;
     Some(Duration::from_secs(seconds.clamp(1, 3600).unsigned_abs()))
 }

@@ -27,7 +27,10 @@ pub struct Metrics {
 }
 
 fn result(is_ok: bool) -> Label {
-    [("result", if is_ok { "success" } else { "failure" }.to_owned())]
+    [(
+        "result",
+        if is_ok { "success" } else { "failure" }.to_owned(),
+    )]
 }
 
 impl Default for Metrics {
@@ -41,7 +44,11 @@ impl Default for Metrics {
             }};
         }
         let metrics = Self {
-            syncs: register!("syncs", "Syncs by result", Family::<Label, Counter>::default()),
+            syncs: register!(
+                "syncs",
+                "Syncs by result",
+                Family::<Label, Counter>::default()
+            ),
             durations: register!(
                 "sync_duration_seconds",
                 "How long syncs take",
@@ -53,17 +60,33 @@ impl Default for Metrics {
                 Gauge::default()
             ),
             units: register!("units", "Units by state", Family::<Label, Gauge>::default()),
-            held: register!("held_prunes", "Units whose prune waits for confirmation", Gauge::default()),
+            held: register!(
+                "held_prunes",
+                "Units whose prune waits for confirmation",
+                Gauge::default()
+            ),
             paused: register!("paused", "1 while writes are paused", Gauge::default()),
-            leader: register!("leader", "1 while this replica holds the Lease", Gauge::default()),
-            repairs: register!("drift_repairs", "Objects repaired after drift", Counter::default()),
+            leader: register!(
+                "leader",
+                "1 while this replica holds the Lease",
+                Gauge::default()
+            ),
+            repairs: register!(
+                "drift_repairs",
+                "Objects repaired after drift",
+                Counter::default()
+            ),
             pruned: register!("pruned_objects", "Objects deleted", Counter::default()),
             last_fetch: register!(
                 "last_successful_fetch_timestamp_seconds",
                 "When the source was last read",
                 Gauge::default()
             ),
-            failed_fetches: register!("fetch_failures", "Reads of the source that failed", Counter::default()),
+            failed_fetches: register!(
+                "fetch_failures",
+                "Reads of the source that failed",
+                Counter::default()
+            ),
             registry,
         };
         for is_ok in [true, false] {
@@ -90,14 +113,20 @@ impl Metrics {
         self.paused.set(census.paused.into());
         for health in Health::WORST_FIRST {
             let count = census.units.get(&health).copied().unwrap_or_default();
-            self.units.get_or_create(&[("state", format!("{health:?}"))]).set(count as i64);
+            self.units
+                .get_or_create(&[("state", format!("{health:?}"))])
+                .set(count as i64);
         }
         let mut text = String::new();
         prometheus_client::encoding::text::encode_registry(&mut text, &self.registry)
             .expect("writing to a string can't fail");
         // The library writes OpenMetrics, whose comments name a counter without the `_total` that its samples have.
-        let counters: Vec<_> =
-            text.lines().filter_map(|line| line.strip_prefix("# TYPE ")?.strip_suffix(" counter")).collect();
-        counters.iter().fold(text.clone(), |text, name| text.replace(&format!(" {name} "), &format!(" {name}_total ")))
+        let counters: Vec<_> = text
+            .lines()
+            .filter_map(|line| line.strip_prefix("# TYPE ")?.strip_suffix(" counter"))
+            .collect();
+        counters.iter().fold(text.clone(), |text, name| {
+            text.replace(&format!(" {name} "), &format!(" {name}_total "))
+        })
     }
 }

@@ -39,21 +39,38 @@ pub struct Status {
 impl Status {
     pub fn of(settings: &Settings) -> Self {
         let origin = settings.origin.clone();
-        Self { instance: settings.instance.to_string(), repo: origin.repo, path: origin.path, ..Self::default() }
+        Self {
+            instance: settings.instance.to_string(),
+            repo: origin.repo,
+            path: origin.path,
+            ..Self::default()
+        }
     }
 
     pub fn count(&self, health: Health) -> usize {
-        self.units.iter().filter(|unit| unit.state == health).count()
+        self.units
+            .iter()
+            .filter(|unit| unit.state == health)
+            .count()
     }
 
     pub fn is_failing(&self) -> bool {
-        self.problems.iter().any(Problem::is_error) || self.hold.is_some() || self.count(Health::Failed) > 0
+        self.problems.iter().any(Problem::is_error)
+            || self.hold.is_some()
+            || self.count(Health::Failed) > 0
     }
 
     /// Every error, each once: a broken file's is also that of the units which it held.
     pub fn errors(&self) -> Vec<Problem> {
-        let of_units = self.units.iter().flat_map(|unit| unit.error.iter().chain(&unit.warnings));
-        let all = self.problems.iter().chain(of_units).filter(|problem| problem.is_error());
+        let of_units = self
+            .units
+            .iter()
+            .flat_map(|unit| unit.error.iter().chain(&unit.warnings));
+        let all = self
+            .problems
+            .iter()
+            .chain(of_units)
+            .filter(|problem| problem.is_error());
         let mut errors: Vec<_> = all.cloned().collect();
         errors.sort();
         errors.dedup();
@@ -106,7 +123,12 @@ pub fn permissions(unit: &Unit) -> Vec<Permission> {
     grants
         .map(|grant| Permission {
             rule: rbac::phrases(&grant.rights).join(" and "),
-            holder: if grant.holder == Holder::Allocator { "allocator" } else { "collector" }.to_owned(),
+            holder: if grant.holder == Holder::Allocator {
+                "allocator"
+            } else {
+                "collector"
+            }
+            .to_owned(),
             component: grant.component.to_string(),
             place: format!("{}:{}", unit.file, grant.at.line),
             why: grant.why.to_owned(),
@@ -189,16 +211,27 @@ pub struct SyncReport {
 
 impl SyncReport {
     pub fn begun(request: &Request) -> Self {
-        Self { started: Timestamp::now(), reasons: request.reasons.iter().copied().collect(), ..Self::default() }
+        Self {
+            started: Timestamp::now(),
+            reasons: request.reasons.iter().copied().collect(),
+            ..Self::default()
+        }
     }
 
     /// Nobody asked for this sync.
     pub fn is_routine(&self) -> bool {
-        self.reasons.iter().all(|reason| matches!(reason, Reason::Poll | Reason::Upkeep))
+        self.reasons
+            .iter()
+            .all(|reason| matches!(reason, Reason::Poll | Reason::Upkeep))
     }
 
     pub fn summary(&self) -> String {
-        let Tally { created, configured, replaced, deleted } = self.changes;
+        let Tally {
+            created,
+            configured,
+            replaced,
+            deleted,
+        } = self.changes;
         let counts = [
             (created, "created"),
             (configured, "configured"),
@@ -206,14 +239,29 @@ impl SyncReport {
             (deleted, "deleted"),
             (self.failed, "unit(s) failed"),
         ];
-        let parts: Vec<_> =
-            counts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")).collect();
-        let commit = self.commit.as_deref().map(|commit| format!(" {}", short(commit))).unwrap_or_default();
-        let verb = if self.ok { "synced" } else { "did not fully sync" };
+        let parts: Vec<_> = counts
+            .iter()
+            .filter(|(count, _)| *count > 0)
+            .map(|(count, what)| format!("{count} {what}"))
+            .collect();
+        let commit = self
+            .commit
+            .as_deref()
+            .map(|commit| format!(" {}", short(commit)))
+            .unwrap_or_default();
+        let verb = if self.ok {
+            "synced"
+        } else {
+            "did not fully sync"
+        };
         format!(
             "{verb}{commit} in {:.2} s: {}",
             self.seconds,
-            if parts.is_empty() { "no change".to_owned() } else { parts.join(", ") }
+            if parts.is_empty() {
+                "no change".to_owned()
+            } else {
+                parts.join(", ")
+            }
         )
     }
 }

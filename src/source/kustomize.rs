@@ -17,9 +17,25 @@ use crate::problem::{Problem, shorten};
 
 const NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 /// Fields whose entries may be other kustomizations.
-const REFERENCES: [&str; 6] = ["resources", "bases", "components", "generators", "transformers", "validators"];
+const REFERENCES: [&str; 6] = [
+    "resources",
+    "bases",
+    "components",
+    "generators",
+    "transformers",
+    "validators",
+];
 /// Fields whose values kustomize would fetch if they were URLs.
-const PATHS: [&str; 8] = ["path", "files", "envs", "env", "crds", "configurations", "patchesStrategicMerge", "paths"];
+const PATHS: [&str; 8] = [
+    "path",
+    "files",
+    "envs",
+    "env",
+    "crds",
+    "configurations",
+    "patchesStrategicMerge",
+    "paths",
+];
 const TIMEOUT: Duration = Duration::from_secs(60);
 
 pub fn manifest_in<T: Tree>(tree: &T, folder: &T::Node) -> Result<Option<&'static str>, Problem> {
@@ -34,10 +50,16 @@ pub fn manifest_in<T: Tree>(tree: &T, folder: &T::Node) -> Result<Option<&'stati
 /// A file for each object built, so that each succeeds or fails on its own.
 pub fn build<T: Tree>(tree: &T, folder: &str, selection: &Selection) -> Result<Vec<File>, Problem> {
     let scratch = tempfile::tempdir().map_err(unwritable)?;
-    let mut export = Export { tree, to: scratch.path(), seen: HashSet::new(), budget: Budget::default() };
+    let mut export = Export {
+        tree,
+        to: scratch.path(),
+        seen: HashSet::new(),
+        budget: Budget::default(),
+    };
     export.kustomization(folder, 0)?;
     let shown = join(&selection.shown_as, NAMES[0]);
-    let output = run(&selection.kustomize, scratch.path(), folder).map_err(|problem| problem.in_file(&shown))?;
+    let output = run(&selection.kustomize, scratch.path(), folder)
+        .map_err(|problem| problem.in_file(&shown))?;
     let file = |document: &str| {
         let field = |prefix| {
             document
@@ -45,8 +67,14 @@ pub fn build<T: Tree>(tree: &T, folder: &str, selection: &Selection) -> Result<V
                 .skip_while(|line| prefix != "kind: " && *line != "metadata:")
                 .find_map(|line| line.strip_prefix(prefix))
         };
-        let name: Vec<_> = ["kind: ", "  namespace: ", "  name: "].into_iter().filter_map(field).collect();
-        File { path: format!("{shown}#{}", name.join("/")).into(), content: Ok(format!("{document}\n").into()) }
+        let name: Vec<_> = ["kind: ", "  namespace: ", "  name: "]
+            .into_iter()
+            .filter_map(field)
+            .collect();
+        File {
+            path: format!("{shown}#{}", name.join("/")).into(),
+            content: Ok(format!("{document}\n").into()),
+        }
     };
     Ok(output
         .strip_suffix('\n')
@@ -58,7 +86,8 @@ pub fn build<T: Tree>(tree: &T, folder: &str, selection: &Selection) -> Result<V
 }
 
 fn unwritable(error: std::io::Error) -> Problem {
-    Problem::error(format!("can't write the files for kustomize: {error}")).fix("point TMPDIR at a writable folder")
+    Problem::error(format!("can't write the files for kustomize: {error}"))
+        .fix("point TMPDIR at a writable folder")
 }
 
 struct Export<'a, T> {
@@ -70,17 +99,27 @@ struct Export<'a, T> {
 
 impl<T: Tree> Export<'_, T> {
     fn kustomization(&mut self, folder: &str, depth: usize) -> Result<(), Problem> {
-        let Found::Folder(_, node) = resolve(self.tree, folder)? else { return Ok(()) };
-        let Some(name) = manifest_in(self.tree, &node)?.filter(|_| self.seen.insert(folder.to_owned())) else {
+        let Found::Folder(_, node) = resolve(self.tree, folder)? else {
+            return Ok(());
+        };
+        let Some(name) =
+            manifest_in(self.tree, &node)?.filter(|_| self.seen.insert(folder.to_owned()))
+        else {
             return Ok(());
         };
         let path = join(folder, name);
         for document in self.documents(&path, depth)? {
-            for (field, entry) in
-                REFERENCES.iter().flat_map(|field| document.get(field).items().iter().map(move |entry| (*field, entry)))
-            {
+            for (field, entry) in REFERENCES.iter().flat_map(|field| {
+                document
+                    .get(field)
+                    .items()
+                    .iter()
+                    .map(move |entry| (*field, entry))
+            }) {
                 let locate = |problem: Problem| problem.in_file(&path).at(entry.at);
-                let Some(reference) = entry.text().filter(|text| !text.contains('\n')) else { continue };
+                let Some(reference) = entry.text().filter(|text| !text.contains('\n')) else {
+                    continue;
+                };
                 let target = join(folder, reference);
                 match resolve(self.tree, &target)? {
                     _ if reference.starts_with('/') => return Err(locate(remote())),
@@ -105,13 +144,26 @@ impl<T: Tree> Export<'_, T> {
     }
 
     /// Copies the files that `node` names, at any depth.
-    fn paths(&mut self, node: &Node, folder: &str, file: &str, depth: usize) -> Result<(), Problem> {
+    fn paths(
+        &mut self,
+        node: &Node,
+        folder: &str,
+        file: &str,
+        depth: usize,
+    ) -> Result<(), Problem> {
         let mut named = Vec::new();
         node.walk(&mut |map| {
-            named.extend(PATHS.iter().map(|field| map.get(field)).flat_map(|value| value.items().iter().chain([value])))
+            named.extend(
+                PATHS
+                    .iter()
+                    .map(|field| map.get(field))
+                    .flat_map(|value| value.items().iter().chain([value])),
+            )
         });
         for entry in named {
-            let Some(text) = entry.text().filter(|text| !text.contains('\n')) else { continue };
+            let Some(text) = entry.text().filter(|text| !text.contains('\n')) else {
+                continue;
+            };
             // A generator's file may be written `KEY=PATH`.
             let target = text.split_once('=').map_or(text, |(_, target)| target);
             if text.contains("://") {
@@ -123,7 +175,8 @@ impl<T: Tree> Export<'_, T> {
     }
 
     fn documents(&mut self, path: &str, depth: usize) -> Result<Vec<Node>, Problem> {
-        yaml::parse(&self.file(path, depth)?, Dialect::Kubernetes).map_err(|problem| problem.in_file(path))
+        yaml::parse(&self.file(path, depth)?, Dialect::Kubernetes)
+            .map_err(|problem| problem.in_file(path))
     }
 
     /// Copies a file. One that isn't there is left for kustomize to report.
@@ -133,7 +186,11 @@ impl<T: Tree> Export<'_, T> {
             Found::Refused(problem) => return Err(problem.in_file(path)),
             Found::Folder(..) | Found::Nothing => return Ok(Bytes::new()),
         };
-        let bytes = self.tree.read(&node)?.and_then(refuse_pointer).map_err(|problem| problem.in_file(path))?;
+        let bytes = self
+            .tree
+            .read(&node)?
+            .and_then(refuse_pointer)
+            .map_err(|problem| problem.in_file(path))?;
         self.budget.spend(1, bytes.len(), depth)?;
         let copy = self.place(path)?;
         fs::write(copy, &bytes).map_err(unwritable)?;
@@ -159,7 +216,9 @@ impl<T: Tree> Export<'_, T> {
                 _ => steps.push(step),
             }
         }
-        let parent = self.to.join(steps[..steps.len().saturating_sub(1)].join("/"));
+        let parent = self
+            .to
+            .join(steps[..steps.len().saturating_sub(1)].join("/"));
         fs::create_dir_all(parent).map_err(unwritable)?;
         Ok(self.to.join(steps.join("/")))
     }
@@ -172,8 +231,11 @@ fn remote() -> Problem {
 
 fn run(binary: &Path, root: &Path, folder: &str) -> Result<String, Problem> {
     let binary = which::which(binary).map_err(|_| {
-        Problem::error(format!("the path holds a kustomization, but `{}` is not installed", binary.display()))
-            .fix("install kustomize, or name it with --kustomize-binary")
+        Problem::error(format!(
+            "the path holds a kustomization, but `{}` is not installed",
+            binary.display()
+        ))
+        .fix("install kustomize, or name it with --kustomize-binary")
     })?;
     let mut command = Command::new(&binary);
     command.args(["build", "."]).current_dir(root.join(folder));
@@ -183,17 +245,32 @@ fn run(binary: &Path, root: &Path, folder: &str) -> Result<String, Problem> {
         ("HTTP_PROXY", "http://127.0.0.1:0"),
         ("HTTPS_PROXY", "http://127.0.0.1:0"),
     ]);
-    let failed =
-        |error| Problem::error(format!("can't run {}: {error}", binary.display())).fix("check --kustomize-binary");
-    let text = match crate::process::run(&mut command, TIMEOUT, MAX_TOTAL_BYTES + 1).map_err(failed)? {
-        Ok(output) => return Budget::default().spend(0, output.len(), 0).map(|()| output),
-        Err(message) => message,
+    let failed = |error| {
+        Problem::error(format!("can't run {}: {error}", binary.display()))
+            .fix("check --kustomize-binary")
     };
+    let text =
+        match crate::process::run(&mut command, TIMEOUT, MAX_TOTAL_BYTES + 1).map_err(failed)? {
+            Ok(output) => return Budget::default().spend(0, output.len(), 0).map(|()| output),
+            Err(message) => message,
+        };
     // After its first line, or from a map or a quoted document on, the message may dump an object, and so a Secret.
-    let line = text.lines().find(|line| line.starts_with("Error")).or(text.lines().next()).unwrap_or_default();
-    let end =
-        ["map[", "{", "\\n", "literal source"].iter().filter_map(|dump| line.find(dump)).min().unwrap_or(line.len());
-    let message = line[..end].trim_start_matches("Error: ").replace(&format!("{}/", root.display()), "");
-    Err(Problem::error(format!("kustomize failed: {}", shorten(message.trim(), 600)))
-        .fix("run `kustomize build` there to see all of it"))
+    let line = text
+        .lines()
+        .find(|line| line.starts_with("Error"))
+        .or(text.lines().next())
+        .unwrap_or_default();
+    let end = ["map[", "{", "\\n", "literal source"]
+        .iter()
+        .filter_map(|dump| line.find(dump))
+        .min()
+        .unwrap_or(line.len());
+    let message = line[..end]
+        .trim_start_matches("Error: ")
+        .replace(&format!("{}/", root.display()), "");
+    Err(Problem::error(format!(
+        "kustomize failed: {}",
+        shorten(message.trim(), 600)
+    ))
+    .fix("run `kustomize build` there to see all of it"))
 }

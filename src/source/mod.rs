@@ -56,13 +56,25 @@ pub struct Selection {
 
 impl Selection {
     pub fn new(path: &str, kustomize: PathBuf) -> Self {
-        let path = path.split('/').filter(|step| !matches!(*step, "" | ".")).collect::<Vec<_>>().join("/");
-        Self { shown_as: path.clone(), path, kustomize }
+        let path = path
+            .split('/')
+            .filter(|step| !matches!(*step, "" | "."))
+            .collect::<Vec<_>>()
+            .join("/");
+        Self {
+            shown_as: path.clone(),
+            path,
+            kustomize,
+        }
     }
 }
 
 fn join(folder: &str, name: &str) -> String {
-    if folder.is_empty() { name.to_owned() } else { format!("{folder}/{name}") }
+    if folder.is_empty() {
+        name.to_owned()
+    } else {
+        format!("{folder}/{name}")
+    }
 }
 
 /// What `--repo` names. Reading blocks.
@@ -72,14 +84,24 @@ pub enum Source {
 }
 
 impl Source {
-    pub fn open(address: &Address, selection: Selection, settings: git::Settings) -> Result<Self, Problem> {
+    pub fn open(
+        address: &Address,
+        selection: Selection,
+        settings: git::Settings,
+    ) -> Result<Self, Problem> {
         match address.plain_folder() {
-            Some(root) if settings.reference.is_some() => {
-                Err(Problem::error(format!("{} is a plain folder, which has no refs", root.display()))
-                    .fix("leave out --ref"))
-            }
-            Some(root) => Ok(Self::Folder(folder::FolderSource::new(root.to_owned(), selection))),
-            None => Ok(Self::Git(git::GitSource::new(address.clone(), selection, settings)?.into())),
+            Some(root) if settings.reference.is_some() => Err(Problem::error(format!(
+                "{} is a plain folder, which has no refs",
+                root.display()
+            ))
+            .fix("leave out --ref")),
+            Some(root) => Ok(Self::Folder(folder::FolderSource::new(
+                root.to_owned(),
+                selection,
+            ))),
+            None => Ok(Self::Git(
+                git::GitSource::new(address.clone(), selection, settings)?.into(),
+            )),
         }
     }
 

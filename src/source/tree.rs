@@ -27,8 +27,11 @@ pub trait Tree {
 }
 
 pub fn too_large() -> Problem {
-    Problem::error(format!("the file is larger than {} MiB", MAX_FILE_BYTES >> 20))
-        .fix("split it, or name it in .otelsyncignore")
+    Problem::error(format!(
+        "the file is larger than {} MiB",
+        MAX_FILE_BYTES >> 20
+    ))
+    .fix("split it, or name it in .otelsyncignore")
 }
 
 pub fn submodule() -> Problem {
@@ -45,11 +48,22 @@ pub enum Found<N> {
 }
 
 pub fn resolve<T: Tree>(tree: &T, path: &str) -> Result<Found<T::Node>, Problem> {
-    let leaves = || Problem::error("this path or link leads out of the repository").fix("point it at something inside");
-    let steps =
-        |path: &str| path.rsplit('/').filter(|step| !matches!(*step, "" | ".")).map(str::to_owned).collect::<Vec<_>>();
+    let leaves = || {
+        Problem::error("this path or link leads out of the repository")
+            .fix("point it at something inside")
+    };
+    let steps = |path: &str| {
+        path.rsplit('/')
+            .filter(|step| !matches!(*step, "" | "."))
+            .map(str::to_owned)
+            .collect::<Vec<_>>()
+    };
     let (mut pending, mut trail, mut links) = (steps(path), Vec::<(String, T::Node)>::new(), 0);
-    let here = |trail: &[(String, T::Node)]| trail.last().map_or_else(|| tree.root(), |(_, node)| node.clone());
+    let here = |trail: &[(String, T::Node)]| {
+        trail
+            .last()
+            .map_or_else(|| tree.root(), |(_, node)| node.clone())
+    };
     let mut is_file = false;
     while let Some(step) = pending.pop() {
         if is_file {
@@ -60,12 +74,16 @@ pub fn resolve<T: Tree>(tree: &T, path: &str) -> Result<Found<T::Node>, Problem>
             }
             continue;
         }
-        let Some(node) = tree.child(&here(&trail), &step)? else { return Ok(Found::Nothing) };
+        let Some(node) = tree.child(&here(&trail), &step)? else {
+            return Ok(Found::Nothing);
+        };
         match tree.shape(&node)? {
             Shape::Submodule => return Ok(Found::Refused(submodule())),
             Shape::Link(target) if target.starts_with('/') => return Ok(Found::Refused(leaves())),
             Shape::Link(_) if links == MAX_LINKS => {
-                return Ok(Found::Refused(Problem::error("this link leads round in a circle").fix("remove it")));
+                return Ok(Found::Refused(
+                    Problem::error("this link leads round in a circle").fix("remove it"),
+                ));
             }
             Shape::Link(target) => {
                 links += 1;
@@ -77,6 +95,14 @@ pub fn resolve<T: Tree>(tree: &T, path: &str) -> Result<Found<T::Node>, Problem>
             }
         }
     }
-    let real = trail.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join("/");
-    Ok(if is_file { Found::File(real, here(&trail)) } else { Found::Folder(real, here(&trail)) })
+    let real = trail
+        .iter()
+        .map(|(name, _)| name.as_str())
+        .collect::<Vec<_>>()
+        .join("/");
+    Ok(if is_file {
+        Found::File(real, here(&trail))
+    } else {
+        Found::Folder(real, here(&trail))
+    })
 }

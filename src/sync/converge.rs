@@ -51,23 +51,41 @@ impl Engine {
     /// Whether the unit is in place with nothing left to retire, which takes no request to tell.
     pub(super) fn is_settled(&self, unit: &Unit, goal: &Goal) -> bool {
         let mut observed = self.live.observed();
-        let unsure = if observed.holds_all(&unit.id, &unit.objects) { &[][..] } else { &unit.objects };
+        let unsure = if observed.holds_all(&unit.id, &unit.objects) {
+            &[][..]
+        } else {
+            &unit.objects
+        };
         for object in unsure {
             let seen = observed.get(&object.id);
             match plan::step(object, seen.map(Arc::as_ref), &self.settings.instance) {
                 Step::Nothing | Step::Suspended => {}
-                Step::Confirm => seen.cloned().into_iter().for_each(|seen| observed.confirm(&object.id, &seen)),
+                Step::Confirm => seen
+                    .cloned()
+                    .into_iter()
+                    .for_each(|seen| observed.confirm(&object.id, &seen)),
                 _ => return false,
             }
         }
-        (self.tracker.is_unbroken() || unit.objects.iter().all(|object| self.tracker.covers(&object.id)))
-            && !fate::retire(unit, &goal.desired, &observed, self.bar_to_pruning()).iter().any(|left| left.is_due())
+        (self.tracker.is_unbroken()
+            || unit
+                .objects
+                .iter()
+                .all(|object| self.tracker.covers(&object.id)))
+            && !fate::retire(unit, &goal.desired, &observed, self.bar_to_pruning())
+                .iter()
+                .any(|left| left.is_due())
     }
 
     pub(super) async fn converge(&self, id: &UnitId, extent: Extent) -> Tally {
         let _turn = self.turn(id).await;
         let goal = self.goal();
-        let wanted = goal.desired.units.get(id).filter(|unit| unit.is_applicable()).cloned();
+        let wanted = goal
+            .desired
+            .units
+            .get(id)
+            .filter(|unit| unit.is_applicable())
+            .cloned();
         let (last_good, must_wait) = self.record(id, |record| {
             record.last_good.take_if(|_| !goal.preserves(id));
             let is_new = wanted.as_ref().is_some_and(|unit| !record.has_tried(unit));
@@ -76,7 +94,11 @@ impl Engine {
             }
             (record.last_good.clone(), record.is_backing_off())
         });
-        let Some(unit) = wanted.clone().or(last_good.clone()).filter(|_| !self.api.fence.is_paused()) else {
+        let Some(unit) = wanted
+            .clone()
+            .or(last_good.clone())
+            .filter(|_| !self.api.fence.is_paused())
+        else {
             self.announce(id, &goal);
             return Tally::default();
         };
@@ -88,12 +110,18 @@ impl Engine {
             outcome: Outcome::default(),
             tally: Tally::default(),
         };
-        let ended = if wanted.is_some() && !must_wait { Some(run.apply(extent).await) } else { None };
+        let ended = if wanted.is_some() && !must_wait {
+            Some(run.apply(extent).await)
+        } else {
+            None
+        };
         let is_whole = matches!(ended, Some(Ok(())));
         match ended {
             Some(Err(Stop::Superseded)) => return run.tally,
             Some(Ok(())) if extent != Extent::Whole => return run.tally,
-            Some(Err(Stop::Failed(problem) | Stop::NoNamespace(problem))) => run.outcome.error = Some(problem),
+            Some(Err(Stop::Failed(problem) | Stop::NoNamespace(problem))) => {
+                run.outcome.error = Some(problem)
+            }
             Some(Err(Stop::Waiting(reason))) => run.outcome.waiting = Some(reason),
             Some(Ok(())) | None => {}
         }
@@ -136,8 +164,13 @@ impl Run<'_> {
         for object in &unit.objects {
             let seen = engine.live.get(&object.id);
             let step = plan::step(object, seen.as_deref(), &engine.settings.instance);
-            if step.may_write() || step == Step::AwaitDeletion || !engine.tracker.covers(&object.id) {
-                pending.extend(self.resolve(object).await?.map(|resource| (object, resource)));
+            if step.may_write() || step == Step::AwaitDeletion || !engine.tracker.covers(&object.id)
+            {
+                pending.extend(
+                    self.resolve(object)
+                        .await?
+                        .map(|resource| (object, resource)),
+                );
             }
         }
         if !pending.is_empty() {
@@ -145,18 +178,33 @@ impl Run<'_> {
             self.check_references()?;
             for (object, resource) in &pending {
                 let watching = engine.tracker.track_around(resource, &object.id).await;
-                watching.map_err(|error| self.lost(resource, error, format!("watch {}", resource.plural)))?;
+                watching.map_err(|error| {
+                    self.lost(resource, error, format!("watch {}", resource.plural))
+                })?;
             }
-            engine.remember_kinds(pending.iter().map(|(_, resource)| resource)).await?;
+            engine
+                .remember_kinds(pending.iter().map(|(_, resource)| resource))
+                .await?;
         }
         let home = unit.id.path().split('/').next();
         for (object, resource) in &pending {
             if extent == Extent::BeforeBindings && object.id.kind.is_binding() {
                 break;
             }
-            match self.write(object, Target { resource, id: &object.id }).await {
+            match self
+                .write(
+                    object,
+                    Target {
+                        resource,
+                        id: &object.id,
+                    },
+                )
+                .await
+            {
                 // A role for a namespace that isn't there yet doesn't hold up the collector.
-                Err(Stop::NoNamespace(_)) if unit.outline.is_some() && object.id.namespace.as_deref() != home => {
+                Err(Stop::NoNamespace(_))
+                    if unit.outline.is_some() && object.id.namespace.as_deref() != home =>
+                {
                     let namespace = object.id.namespace.as_deref().unwrap_or_default();
                     let cause = format!(
                         "the namespace {namespace} does not exist or is being deleted, so the collector has no rights in it"
@@ -167,39 +215,80 @@ impl Run<'_> {
             }
         }
         if extent == Extent::Whole && self.outcome.waiting.is_none() {
-            let leftovers = fate::retire(&unit, &self.goal.desired, &engine.live.observed(), engine.bar_to_pruning());
-            let failures = engine.delete(&unit.id, &leftovers, &self.goal, &mut self.tally).await;
-            failures.into_iter().for_each(|problem| self.note(problem.into_warning()));
+            let leftovers = fate::retire(
+                &unit,
+                &self.goal.desired,
+                &engine.live.observed(),
+                engine.bar_to_pruning(),
+            );
+            let failures = engine
+                .delete(&unit.id, &leftovers, &self.goal, &mut self.tally)
+                .await;
+            failures
+                .into_iter()
+                .for_each(|problem| self.note(problem.into_warning()));
         }
         Ok(())
     }
 
     /// Repairs the last good form, where the cluster hasn't moved on from it.
     async fn restore(&mut self) {
-        let (engine, Some(last_good)) = (self.engine, self.last_good.clone()) else { return };
-        let is_replacing = engine.state.get().replacements.iter().any(|replacement| replacement.unit == last_good.id);
+        let (engine, Some(last_good)) = (self.engine, self.last_good.clone()) else {
+            return;
+        };
+        let is_replacing = engine
+            .state
+            .get()
+            .replacements
+            .iter()
+            .any(|replacement| replacement.unit == last_good.id);
         let newer = std::mem::replace(&mut self.unit, last_good.clone());
         for object in last_good.objects.iter().filter(|_| !is_replacing) {
             let seen = engine.live.get(&object.id);
-            let is_at_newer = seen.as_ref().is_some_and(|seen| seen.hash.is_some_and(|hash| hash != object.hash));
+            let is_at_newer = seen
+                .as_ref()
+                .is_some_and(|seen| seen.hash.is_some_and(|hash| hash != object.hash));
             // One that the newer form has too is repaired to whichever form it is in.
             let Some(object) = (if is_at_newer {
-                newer.object(&object.id).filter(|newer| seen.as_ref().is_some_and(|seen| seen.hash == Some(newer.hash)))
+                newer.object(&object.id).filter(|newer| {
+                    seen.as_ref()
+                        .is_some_and(|seen| seen.hash == Some(newer.hash))
+                })
             } else {
                 Some(object)
             }) else {
                 continue;
             };
-            let is_ours_to_keep = self.goal.desired.owners.get(&object.id).is_none_or(|owner| *owner == last_good.id);
-            if !matches!(plan::step(object, seen.as_deref(), &engine.settings.instance), Step::Apply | Step::Ask)
-                || !is_ours_to_keep
+            let is_ours_to_keep = self
+                .goal
+                .desired
+                .owners
+                .get(&object.id)
+                .is_none_or(|owner| *owner == last_good.id);
+            if !matches!(
+                plan::step(object, seen.as_deref(), &engine.settings.instance),
+                Step::Apply | Step::Ask
+            ) || !is_ours_to_keep
                 || !engine.tracker.covers(&object.id)
             {
                 continue;
             }
-            let Ok(Some(resource)) = engine.discovery.resolve(&object.id.kind, &object.version).await else { continue };
-            if let Err(Stop::Failed(problem) | Stop::NoNamespace(problem)) =
-                self.write(object, Target { resource: &resource, id: &object.id }).await
+            let Ok(Some(resource)) = engine
+                .discovery
+                .resolve(&object.id.kind, &object.version)
+                .await
+            else {
+                continue;
+            };
+            if let Err(Stop::Failed(problem) | Stop::NoNamespace(problem)) = self
+                .write(
+                    object,
+                    Target {
+                        resource: &resource,
+                        id: &object.id,
+                    },
+                )
+                .await
             {
                 if self.outcome.error.as_ref() != Some(&problem) {
                     self.note(problem.into_warning());
@@ -226,14 +315,25 @@ impl Run<'_> {
     /// A write is made only for the newest commit.
     pub fn ensure_current(&self) -> Result<(), Stop> {
         let now = self.engine.goal();
-        let unit = |goal: &Goal| goal.desired.units.get(&self.unit.id).map(|unit| (unit.is_applicable(), unit.clone()));
+        let unit = |goal: &Goal| {
+            goal.desired
+                .units
+                .get(&self.unit.id)
+                .map(|unit| (unit.is_applicable(), unit.clone()))
+        };
         let is_same = Arc::ptr_eq(&now, &self.goal)
             || match (unit(&now), unit(&self.goal)) {
                 (Some((is_applicable, now)), Some((was_applicable, before))) => {
                     is_applicable == was_applicable && now.matches(&before)
                 }
-                (now_unit, before) => now_unit.is_none() && before.is_none() && now.preserves(&self.unit.id),
+                (now_unit, before) => {
+                    now_unit.is_none() && before.is_none() && now.preserves(&self.unit.id)
+                }
             };
-        if is_same { Ok(()) } else { Err(Stop::Superseded) }
+        if is_same {
+            Ok(())
+        } else {
+            Err(Stop::Superseded)
+        }
     }
 }

@@ -33,31 +33,58 @@ pub fn held(hold: &Hold) -> Problem {
         "if that is meant, run `otelsync trigger --confirm-prune {}`, or pass that flag to `sync`",
         hold.commit
     );
-    Problem::error(format!("the prune of {} unit(s) is held: {}", hold.units.len(), hold.reason)).fix(fix)
+    Problem::error(format!(
+        "the prune of {} unit(s) is held: {}",
+        hold.units.len(),
+        hold.reason
+    ))
+    .fix(fix)
 }
 
 fn log(problem: &Problem) {
     let line = one_line(&problem.to_string());
-    if problem.is_error() { tracing::error!("{line}") } else { tracing::warn!("{line}") }
+    if problem.is_error() {
+        tracing::error!("{line}")
+    } else {
+        tracing::warn!("{line}")
+    }
 }
 
 impl Engine {
     /// The unit's state, and the error if it has failed.
     pub(super) fn verdict(&self, unit: &Unit) -> (Verdict, Option<Problem>) {
-        let (outcome, is_tried) = self.record(&unit.id, |record| (record.outcome.clone(), record.has_tried(unit)));
-        let error = unit.error().cloned().or(outcome.error.filter(|_| is_tried).map(|problem| unit.own(problem)));
-        let plain = |health, detail: &str| Verdict { health, detail: detail.to_owned(), last_words: None };
+        let (outcome, is_tried) = self.record(&unit.id, |record| {
+            (record.outcome.clone(), record.has_tried(unit))
+        });
+        let error = unit.error().cloned().or(outcome
+            .error
+            .filter(|_| is_tried)
+            .map(|problem| unit.own(problem)));
+        let plain = |health, detail: &str| Verdict {
+            health,
+            detail: detail.to_owned(),
+            last_words: None,
+        };
         let observed = self.live.observed();
         let verdict = if error.is_some() {
             plain(Health::Failed, "")
         } else if unit.unmanaged {
             plain(Health::Unmanaged, "neither applied nor pruned")
         } else if !is_tried {
-            plain(Health::Progressing, if self.api.fence.is_paused() { "waits for `resume`" } else { "being applied" })
+            plain(
+                Health::Progressing,
+                if self.api.fence.is_paused() {
+                    "waits for `resume`"
+                } else {
+                    "being applied"
+                },
+            )
         } else if let Some(waiting) = &outcome.waiting {
             plain(Health::Progressing, waiting)
-        } else if let Some(absent) =
-            unit.objects.iter().find(|object| object.id.kind.is_workload() && observed.get(&object.id).is_none())
+        } else if let Some(absent) = unit
+            .objects
+            .iter()
+            .find(|object| object.id.kind.is_workload() && observed.get(&object.id).is_none())
         {
             plain(Health::Progressing, &format!("{} is missing", absent.id))
         } else {
@@ -69,7 +96,9 @@ impl Engine {
     /// Logs and sends an Event if the unit has run into trouble or out of it.
     pub(super) fn announce(&self, id: &UnitId, goal: &Goal) {
         self.progressed.notify_waiters();
-        let Some(unit) = goal.desired.units.get(id) else { return };
+        let Some(unit) = goal.desired.units.get(id) else {
+            return;
+        };
         let (verdict, error) = self.verdict(unit);
         let (reason, trouble) = match (verdict.health, error) {
             (_, Some(error)) => (Reason::Failed, Some(error.to_string())),
@@ -78,7 +107,10 @@ impl Engine {
             (Health::Progressing, _)
                 if self.record(id, |record| {
                     !record.has_tried(unit)
-                        || record.announced.as_ref().is_some_and(|said| said.ends_with(" is degraded"))
+                        || record
+                            .announced
+                            .as_ref()
+                            .is_some_and(|said| said.ends_with(" is degraded"))
                 }) =>
             {
                 return;
@@ -86,10 +118,18 @@ impl Engine {
             _ => (Reason::Recovered, None),
         };
         let (earlier, new_notes) = self.record(id, |record| {
-            let new_notes: Vec<_> =
-                record.outcome.notes.iter().filter(|note| !record.logged_notes.contains(note)).cloned().collect();
+            let new_notes: Vec<_> = record
+                .outcome
+                .notes
+                .iter()
+                .filter(|note| !record.logged_notes.contains(note))
+                .cloned()
+                .collect();
             record.logged_notes = record.outcome.notes.clone();
-            (std::mem::replace(&mut record.announced, trouble.clone()), new_notes)
+            (
+                std::mem::replace(&mut record.announced, trouble.clone()),
+                new_notes,
+            )
         });
         new_notes.into_iter().for_each(|note| log(&unit.own(note)));
         if earlier == trouble {
@@ -111,14 +151,24 @@ impl Engine {
     /// A unit's first error is left to [`Self::announce`].
     pub(super) fn log_new_problems(&self, earlier: &Desired, desired: &Desired) {
         let known: BTreeSet<_> = earlier.file_problems().collect();
-        for problem in desired.file_problems().filter(|problem| !known.contains(problem)) {
+        for problem in desired
+            .file_problems()
+            .filter(|problem| !known.contains(problem))
+        {
             log(problem);
             if problem.is_error() {
                 self.emit(None, Reason::Failed, &problem.to_string());
             }
         }
-        for unit in desired.units.values().filter(|unit| !unit.problems.is_empty()) {
-            let known = earlier.units.get(&unit.id).map_or(&[][..], |before| &before.problems);
+        for unit in desired
+            .units
+            .values()
+            .filter(|unit| !unit.problems.is_empty())
+        {
+            let known = earlier
+                .units
+                .get(&unit.id)
+                .map_or(&[][..], |before| &before.problems);
             unit.problems
                 .iter()
                 .filter(|problem| Some(*problem) != unit.error() && !known.contains(problem))
@@ -144,8 +194,9 @@ impl Engine {
         let goal = self.goal();
         let mut problems = [errors, warnings].concat();
         if goal.desired.revision.id.is_empty() {
-            problems
-                .push(Problem::warning("no commit has been read since the start, so nothing is repaired or pruned"));
+            problems.push(Problem::warning(
+                "no commit has been read since the start, so nothing is repaired or pruned",
+            ));
         }
         let failures: Vec<_> = {
             let records = self.records.lock();
@@ -158,23 +209,41 @@ impl Engine {
                         .error
                         .clone()
                 };
-                unit.error().cloned().or_else(|| applying().map(|problem| unit.own(problem)))
+                unit.error()
+                    .cloned()
+                    .or_else(|| applying().map(|problem| unit.own(problem)))
             };
             goal.desired.units.values().filter_map(failure).collect()
         };
-        let paused =
-            self.api.fence.is_paused().then(|| Problem::error("the instance is paused").fix("run `otelsync resume`"));
-        let general = problems.iter().chain(goal.desired.file_problems()).filter(|problem| problem.is_error());
+        let paused = self
+            .api
+            .fence
+            .is_paused()
+            .then(|| Problem::error("the instance is paused").fix("run `otelsync resume`"));
+        let general = problems
+            .iter()
+            .chain(goal.desired.file_problems())
+            .filter(|problem| problem.is_error());
         report.failed = failures.len();
-        report.error = general.chain(&failures).next().cloned().or(paused).or(self.state.get().hold.as_ref().map(held));
+        report.error = general.chain(&failures).next().cloned().or(paused).or(self
+            .state
+            .get()
+            .hold
+            .as_ref()
+            .map(held));
         report.ok = report.error.is_none();
         report.seconds = began.elapsed().as_secs_f64();
         self.metrics.count_sync(&report);
 
         let mut journal = self.journal.lock();
-        problems.iter().filter(|problem| !journal.problems.contains(problem)).for_each(log);
-        let repeats =
-            journal.last.as_ref().is_some_and(|last| (&last.commit, &last.error) == (&report.commit, &report.error));
+        problems
+            .iter()
+            .filter(|problem| !journal.problems.contains(problem))
+            .for_each(log);
+        let repeats = journal
+            .last
+            .as_ref()
+            .is_some_and(|last| (&last.commit, &last.error) == (&report.commit, &report.error));
         if !(repeats && report.changes.is_empty() && report.is_routine()) {
             tracing::info!("{}", report.summary());
             journal.syncs.push_front(report.clone());

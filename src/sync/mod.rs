@@ -110,20 +110,30 @@ pub struct Engine {
 impl Engine {
     /// Reads the state, and writes nothing.
     pub async fn new(api: Api, settings: Settings, metrics: Arc<Metrics>) -> Result<Self, Problem> {
-        let state = StateStore::load(api.clone(), &settings.state_namespace, &settings.instance).await?;
-        if let Some(recorded) =
-            state.get().source.as_ref().filter(|recorded| **recorded != settings.origin && !settings.rebind)
+        let state =
+            StateStore::load(api.clone(), &settings.state_namespace, &settings.instance).await?;
+        if let Some(recorded) = state
+            .get()
+            .source
+            .as_ref()
+            .filter(|recorded| **recorded != settings.origin && !settings.rebind)
         {
-            let cause =
-                format!("the instance {} belongs to {}, path `{}`", settings.instance, recorded.repo, recorded.path);
-            return Err(
-                Problem::error(cause).fix("choose another --instance, or pass --rebind to move it to this source")
+            let cause = format!(
+                "the instance {} belongs to {}, path `{}`",
+                settings.instance, recorded.repo, recorded.path
             );
+            return Err(Problem::error(cause)
+                .fix("choose another --instance, or pass --rebind to move it to this source"));
         }
         api.fence.set_paused(state.get().paused);
         let live = Arc::<Live>::default();
         Ok(Self {
-            tracker: Tracker::new(api.clone(), live.clone(), settings.instance.clone(), settings.namespaces.clone()),
+            tracker: Tracker::new(
+                api.clone(),
+                live.clone(),
+                settings.instance.clone(),
+                settings.namespaces.clone(),
+            ),
             discovery: Discovery::new(api.clone()),
             access: Access::new(api.clone(), !settings.namespaces.is_empty()),
             events: Events::start(api.clone(), settings.instance.clone()),
@@ -148,7 +158,12 @@ impl Engine {
 
     /// The Secret that holds the key of the stamps.
     fn key_secret(&self) -> Stored<'_> {
-        Stored::new(&self.api, &self.settings.state_namespace, &self.settings.instance.key_secret(), "key")
+        Stored::new(
+            &self.api,
+            &self.settings.state_namespace,
+            &self.settings.instance.key_secret(),
+            "key",
+        )
     }
 
     fn bar_to_pruning(&self) -> Option<&'static str> {
@@ -172,7 +187,10 @@ impl Engine {
     }
 
     /// A kind is in the state before its first object is in the cluster, so that none can be forgotten.
-    async fn remember_kinds<'a>(&self, resources: impl IntoIterator<Item = &'a Resource>) -> Result<(), Problem> {
+    async fn remember_kinds<'a>(
+        &self,
+        resources: impl IntoIterator<Item = &'a Resource>,
+    ) -> Result<(), Problem> {
         let kinds: BTreeSet<_> = resources.into_iter().map(AppliedKind::from).collect();
         if kinds.is_subset(&self.state.get().kinds) {
             return Ok(());
@@ -182,14 +200,27 @@ impl Engine {
 
     /// Shows an Event under the unit's workload, or another of its objects, or else the state.
     fn emit(&self, unit: Option<&Unit>, reason: Reason, note: &str) {
-        let objects = unit.iter().flat_map(|unit| &unit.objects).filter(|object| object.id.namespace.is_some());
-        let live =
-            objects.filter_map(|object| Some((object, self.live.get(&object.id).filter(|seen| seen.is_ours())?)));
+        let objects = unit
+            .iter()
+            .flat_map(|unit| &unit.objects)
+            .filter(|object| object.id.namespace.is_some());
+        let live = objects.filter_map(|object| {
+            Some((
+                object,
+                self.live.get(&object.id).filter(|seen| seen.is_ours())?,
+            ))
+        });
         let subject = match live.max_by_key(|(object, _)| object.id.kind.is_workload()) {
-            Some((object, seen)) => {
-                Subject { id: object.id.clone(), api_version: object.api_version(), uid: Some(seen.uid.clone()) }
-            }
-            None => Subject { id: self.state.id.clone(), api_version: "v1".to_owned(), uid: None },
+            Some((object, seen)) => Subject {
+                id: object.id.clone(),
+                api_version: object.api_version(),
+                uid: Some(seen.uid.clone()),
+            },
+            None => Subject {
+                id: self.state.id.clone(),
+                api_version: "v1".to_owned(),
+                uid: None,
+            },
         };
         self.events.emit(subject, reason, note);
     }

@@ -28,29 +28,54 @@ pub struct Passes {
 
 impl Passes {
     pub fn new(engine: Arc<Engine>, reader: Reader) -> Self {
-        Self { engine, reader, snapshot: None, published: None, stamps: Stamps::default(), key: None }
+        Self {
+            engine,
+            reader,
+            snapshot: None,
+            published: None,
+            stamps: Stamps::default(),
+            key: None,
+        }
     }
 
     pub async fn run(&mut self, request: &Request, poster: Option<&Poster>) -> SyncReport {
         let (engine, began) = (self.engine.clone(), Instant::now());
         let mut report = SyncReport::begun(request);
         engine.journal.lock().syncing = true;
-        let (fetched, mut warnings) = tokio::join!(self.fetch(request), engine.track_applied_kinds());
+        let (fetched, mut warnings) =
+            tokio::join!(self.fetch(request), engine.track_applied_kinds());
         let mut errors = Vec::from_iter(fetched.clone().err());
         if let Some(snapshot) = self.snapshot.clone() {
-            if engine.state.get().commit.as_ref() != Some(&snapshot.revision.id) && !engine.api.fence.is_paused() {
-                poster.iter().for_each(|poster| poster.begun(&snapshot.revision.id));
+            if engine.state.get().commit.as_ref() != Some(&snapshot.revision.id)
+                && !engine.api.fence.is_paused()
+            {
+                poster
+                    .iter()
+                    .for_each(|poster| poster.begun(&snapshot.revision.id));
             }
-            match self.sync(&snapshot, request, fetched.is_ok(), &mut report.changes).await {
+            match self
+                .sync(&snapshot, request, fetched.is_ok(), &mut report.changes)
+                .await
+            {
                 Ok(failures) => errors.extend(failures),
                 Err(problem) => errors.push(problem),
             }
             report.commit = Some(snapshot.revision.id.clone());
             report.concerns_commit = fetched.is_ok() && !engine.api.fence.is_paused();
         }
-        if engine.goal().desired.units.values().any(|unit| unit.outline.is_some()) {
+        if engine
+            .goal()
+            .desired
+            .units
+            .values()
+            .any(|unit| unit.outline.is_some())
+        {
             let crashes = engine.tracker.track_crashes().await;
-            warnings.extend(crashes.err().map(|error| error.problem("watch pods").into_warning()));
+            warnings.extend(
+                crashes
+                    .err()
+                    .map(|error| error.problem("watch pods").into_warning()),
+            );
         }
         let report = engine.close_pass(report, began, errors, warnings);
         poster.iter().for_each(|poster| poster.ended(&report));
@@ -59,15 +84,25 @@ impl Passes {
 
     async fn fetch(&mut self, request: &Request) -> Result<(), Problem> {
         if !request.takes_new_commits() && self.snapshot.is_some() {
-            return self.engine.journal.lock().fetch_error.clone().map_or(Ok(()), Err);
+            return self
+                .engine
+                .journal
+                .lock()
+                .fetch_error
+                .clone()
+                .map_or(Ok(()), Err);
         }
         // Between change windows, a restart goes on with the commit that was last applied.
         let state = self.engine.state.get();
-        let pinned = state
-            .commit
-            .clone()
-            .filter(|_| !request.takes_new_commits() && state.source.as_ref() == Some(&self.engine.settings.origin));
-        let read = self.reader.read(pinned).await.map(|snapshot| self.snapshot = Some(snapshot));
+        let pinned = state.commit.clone().filter(|_| {
+            !request.takes_new_commits()
+                && state.source.as_ref() == Some(&self.engine.settings.origin)
+        });
+        let read = self
+            .reader
+            .read(pinned)
+            .await
+            .map(|snapshot| self.snapshot = Some(snapshot));
         self.engine.note_fetch(read.as_ref().err());
         read
     }
@@ -89,7 +124,8 @@ impl Passes {
             return Ok(Vec::new());
         }
         let is_same = |earlier: &Arc<Snapshot>| earlier.revision == snapshot.revision;
-        if !self.published.as_ref().is_some_and(is_same) || engine.goal().desired.catalog != engine.discovery.catalog()
+        if !self.published.as_ref().is_some_and(is_same)
+            || engine.goal().desired.catalog != engine.discovery.catalog()
         {
             self.publish(snapshot, is_bound).await?;
         }
@@ -104,23 +140,24 @@ impl Passes {
         let is_certain = is_fresh
             && goal.desired.custom_kinds.keys().all(|kind| {
                 goal.desired.catalog.get(kind) == catalog.get(kind)
-                    || goal
-                        .desired
-                        .units
-                        .values()
-                        .any(|unit| unit.defines.as_ref().is_some_and(|defined| defined.kind == *kind))
+                    || goal.desired.units.values().any(|unit| {
+                        unit.defines
+                            .as_ref()
+                            .is_some_and(|defined| defined.kind == *kind)
+                    })
             });
-        let mut failures =
-            if is_certain { engine.prune(&goal, &request.confirmations, tally).await? } else { Vec::new() };
+        let mut failures = if is_certain {
+            engine.prune(&goal, &request.confirmations, tally).await?
+        } else {
+            Vec::new()
+        };
         if was_barred && engine.bar_to_pruning().is_none() {
             *tally += engine.apply_all(&goal, false).await;
         }
         let hold = engine.state.get().hold.clone();
-        for written in request
-            .confirmations
-            .iter()
-            .filter(|written| hold.is_some() && !orphans::names_commit(written, &goal.desired.revision.id))
-        {
+        for written in request.confirmations.iter().filter(|written| {
+            hold.is_some() && !orphans::names_commit(written, &goal.desired.revision.id)
+        }) {
             failures.push(
                 Problem::error(format!("`{written}` is not the commit of the held prune"))
                     .fix("give at least 7 characters of that commit"),
@@ -144,17 +181,31 @@ impl Passes {
             shields: &state.shields,
         };
         let mut absent = orphans::absent(&desired, &engine.live.observed());
-        let remembered = state.shields.values().flatten().chain(earlier.desired.units.keys());
-        absent.extend(remembered.filter(|unit| !desired.units.contains_key(unit)).cloned());
+        let remembered = state
+            .shields
+            .values()
+            .flatten()
+            .chain(earlier.desired.units.keys());
+        absent.extend(
+            remembered
+                .filter(|unit| !desired.units.contains_key(unit))
+                .cloned(),
+        );
         let shields = Shields::of(&desired, past, &absent);
         if !engine.api.fence.is_paused() {
-            engine.state.update(|state| state.shields = shields.by_file.clone()).await?;
+            engine
+                .state
+                .update(|state| state.shields = shields.by_file.clone())
+                .await?;
         }
         engine.log_new_problems(&earlier.desired, &desired);
-        let changed = desired
-            .units
-            .values()
-            .filter(|unit| earlier.desired.units.get(&unit.id).is_none_or(|before| !Arc::ptr_eq(before, unit)));
+        let changed = desired.units.values().filter(|unit| {
+            earlier
+                .desired
+                .units
+                .get(&unit.id)
+                .is_none_or(|before| !Arc::ptr_eq(before, unit))
+        });
         *engine.deferred.lock() = changed.map(|unit| unit.id.clone()).collect();
         *engine.goal.write() = Arc::new(Goal { desired, shields });
         self.published = is_stamped.then(|| snapshot.clone());
@@ -166,19 +217,35 @@ impl Passes {
     /// Whether every unit that needs a stamp has it. Those that can't get it fail.
     async fn stamp(&mut self, desired: &mut Desired) -> bool {
         let (engine, units) = (&self.engine, &mut desired.units);
-        let waiting = if self.key.is_none() { Stamps::due(units) } else { Vec::new() };
+        let waiting = if self.key.is_none() {
+            Stamps::due(units)
+        } else {
+            Vec::new()
+        };
         if !waiting.is_empty() {
-            match engine.key_secret().read_or_create(Clearance::Unpaused).await {
+            match engine
+                .key_secret()
+                .read_or_create(Clearance::Unpaused)
+                .await
+            {
                 Ok(key) => self.key = Some(key),
                 Err(problem) => {
-                    for unit in units.values_mut().filter(|unit| waiting.contains(&unit.id)).map(Arc::make_mut) {
+                    for unit in units
+                        .values_mut()
+                        .filter(|unit| waiting.contains(&unit.id))
+                        .map(Arc::make_mut)
+                    {
                         unit.problems.push(unit.own(problem.clone()));
                     }
                     return false;
                 }
             }
         }
-        self.stamps.stamp(units, self.key.as_deref().unwrap_or_default().as_bytes(), &engine.settings.instance);
+        self.stamps.stamp(
+            units,
+            self.key.as_deref().unwrap_or_default().as_bytes(),
+            &engine.settings.instance,
+        );
         true
     }
 }

@@ -34,16 +34,27 @@ impl Engine {
     pub(super) async fn apply_all(self: &Arc<Self>, goal: &Arc<Goal>, is_explicit: bool) -> Tally {
         let is_first = self.journal.lock().syncs.is_empty();
         let changed = self.deferred.lock().clone();
-        let replacing: BTreeSet<_> = self.state.get().replacements.iter().map(|job| job.unit.clone()).collect();
+        let replacing: BTreeSet<_> = self
+            .state
+            .get()
+            .replacements
+            .iter()
+            .map(|job| job.unit.clone())
+            .collect();
         let mut phases = BTreeMap::<Phase, Vec<&Unit>>::new();
         for unit in goal.desired.units.values() {
             // After a start, this compares each object with its fields, and HTTP and the Lease must not wait for that.
             tokio::task::consume_budget().await;
             let is_new = changed.contains(&unit.id);
-            let is_retrying = || self.record(&unit.id, |record| record.retry_at.is_some() && record.has_tried(unit));
+            let is_retrying = || {
+                self.record(&unit.id, |record| {
+                    record.retry_at.is_some() && record.has_tried(unit)
+                })
+            };
             if !replacing.contains(&unit.id) && self.skip_if_settled(unit, goal) {
                 self.deferred.lock().remove(&unit.id);
-                if is_first || is_new || self.record(&unit.id, |record| record.announced.is_some()) {
+                if is_first || is_new || self.record(&unit.id, |record| record.announced.is_some())
+                {
                     self.announce(&unit.id, goal);
                 }
             } else if is_explicit || is_new || !changed.is_empty() || !is_retrying() {
@@ -56,9 +67,13 @@ impl Engine {
         if is_explicit {
             self.access.forget_refusals();
         }
-        for unit in
-            replacing.iter().filter(|unit| !goal.desired.units.get(unit).is_some_and(|unit| unit.is_applicable()))
-        {
+        for unit in replacing.iter().filter(|unit| {
+            !goal
+                .desired
+                .units
+                .get(unit)
+                .is_some_and(|unit| unit.is_applicable())
+        }) {
             let _turn = self.turn(unit).await;
             self.finish_replacements(unit).await.ok();
         }
@@ -68,7 +83,9 @@ impl Engine {
         }
         self.deferred.lock().clear();
         self.records.lock().retain(|unit, record| {
-            goal.desired.units.contains_key(unit) || goal.preserves(unit) || Arc::strong_count(&record.turn) > 1
+            goal.desired.units.contains_key(unit)
+                || goal.preserves(unit)
+                || Arc::strong_count(&record.turn) > 1
         });
         tally
     }
@@ -90,9 +107,13 @@ impl Engine {
                 self.deferred.lock().remove(&unit);
             }
             let engine = self.clone();
-            AbortOnDropHandle::new(tokio::spawn(async move { engine.converge(&unit, extent).await }))
+            AbortOnDropHandle::new(tokio::spawn(
+                async move { engine.converge(&unit, extent).await },
+            ))
         };
-        let mut tries = futures::stream::iter(queue).map(converge).buffer_unordered(self.settings.concurrency);
+        let mut tries = futures::stream::iter(queue)
+            .map(converge)
+            .buffer_unordered(self.settings.concurrency);
         let mut tally = Tally::default();
         while let Some(done) = tries.next().await {
             tally += task::outcome(done);

@@ -15,8 +15,12 @@ use crate::rbac::{self, Right, daemon};
 const CRD_PATIENCE: Duration = Duration::from_secs(10);
 
 pub fn not_served(object: &Object) -> Problem {
-    Problem::error(format!("the cluster doesn't serve {} in {}", object.id.kind.name, object.api_version()))
-        .fix("it is applied once its CRD is there")
+    Problem::error(format!(
+        "the cluster doesn't serve {} in {}",
+        object.id.kind.name,
+        object.api_version()
+    ))
+    .fix("it is applied once its CRD is there")
 }
 
 impl Run<'_> {
@@ -24,8 +28,18 @@ impl Run<'_> {
     pub async fn resolve(&mut self, object: &Object) -> Result<Option<Resource>, Stop> {
         let (engine, kind, began) = (self.engine, &object.id.kind, Instant::now());
         let is_coming = || {
-            let defines_it = |unit: &&Arc<Unit>| unit.defines.as_ref().is_some_and(|defined| defined.kind == *kind);
-            let crd = self.goal.desired.units.values().find(defines_it).and_then(|crd| crd.objects.first());
+            let defines_it = |unit: &&Arc<Unit>| {
+                unit.defines
+                    .as_ref()
+                    .is_some_and(|defined| defined.kind == *kind)
+            };
+            let crd = self
+                .goal
+                .desired
+                .units
+                .values()
+                .find(defines_it)
+                .and_then(|crd| crd.objects.first());
             crd.is_some_and(|crd| engine.live.get(&crd.id).is_some())
                 && !engine.record(&self.unit.id, |record| record.has_tried(&self.unit))
         };
@@ -39,7 +53,9 @@ impl Run<'_> {
         };
         let (api_version, name) = (object.api_version(), &kind.name);
         let problem = match found {
-            Ok(Some(resource)) if resource.namespaced == object.id.namespace.is_some() => return Ok(Some(resource)),
+            Ok(Some(resource)) if resource.namespaced == object.id.namespace.is_some() => {
+                return Ok(Some(resource));
+            }
             Ok(Some(_)) => {
                 return Err(Stop::Waiting(format!(
                     "the kind {name} has just arrived, and is applied with the next sync"
@@ -62,10 +78,19 @@ impl Run<'_> {
         for (object, resource) in pending {
             let id = &object.id;
             let deletes = self.engine.settings.limits.prunes && !id.kind.is_precious();
-            rights.extend(daemon::to_manage(resource, id.namespace.as_deref(), confined, deletes));
+            rights.extend(daemon::to_manage(
+                resource,
+                id.namespace.as_deref(),
+                confined,
+                deletes,
+            ));
             if id.kind.is_role() {
-                rights
-                    .extend(rbac::granted_by(&object.body()).into_iter().flatten().map(|(_, right): (_, Right)| right));
+                rights.extend(
+                    rbac::granted_by(&object.body())
+                        .into_iter()
+                        .flatten()
+                        .map(|(_, right): (_, Right)| right),
+                );
             }
         }
         let lacking = self
@@ -74,7 +99,11 @@ impl Run<'_> {
             .lacking(rights)
             .await
             .map_err(|error| self.engine.stop(error, "check the daemon's rights"))?;
-        if lacking.is_empty() { Ok(()) } else { Err(daemon::lacking(&lacking).into()) }
+        if lacking.is_empty() {
+            Ok(())
+        } else {
+            Err(daemon::lacking(&lacking).into())
+        }
     }
 
     /// A binding needs its role to be the repository's own, and a collector its Secrets and ConfigMaps in place.
@@ -83,21 +112,30 @@ impl Run<'_> {
         for id in &self.unit.refers_to {
             let seen = self.engine.live.get(id);
             let own_unit = UnitId::manifest(id);
-            let is_in_place = match desired.units.get(desired.owners.get(id).unwrap_or(&own_unit)) {
+            let is_in_place = match desired
+                .units
+                .get(desired.owners.get(id).unwrap_or(&own_unit))
+            {
                 Some(owner) => {
                     owner.error().is_none()
                         && owner.object(id).is_some_and(|object| {
                             let step = plan::step(object, seen.as_deref(), instance);
                             matches!(step, Step::Nothing | Step::Confirm)
-                                || (step == Step::Suspended && id.kind != Kind::CLUSTER_ROLE && id.kind != Kind::ROLE)
+                                || (step == Step::Suspended
+                                    && id.kind != Kind::CLUSTER_ROLE
+                                    && id.kind != Kind::ROLE)
                         })
                 }
-                None => !(seen.is_some_and(|seen| seen.is_ours()) && self.goal.preserves(&own_unit)),
+                None => {
+                    !(seen.is_some_and(|seen| seen.is_ours()) && self.goal.preserves(&own_unit))
+                }
             };
             if !is_in_place {
-                return Err(Problem::error(format!("it needs {id}, which could not be applied"))
-                    .fix("mend that first")
-                    .into());
+                return Err(
+                    Problem::error(format!("it needs {id}, which could not be applied"))
+                        .fix("mend that first")
+                        .into(),
+                );
             }
         }
         Ok(())

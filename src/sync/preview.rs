@@ -33,7 +33,11 @@ impl From<Stop> for Problem {
 }
 
 impl Engine {
-    pub async fn preview(&self, reader: &Reader, snapshot: &Arc<Snapshot>) -> Result<Forecast, Problem> {
+    pub async fn preview(
+        &self,
+        reader: &Reader,
+        snapshot: &Arc<Snapshot>,
+    ) -> Result<Forecast, Problem> {
         let mut problems = self.track_applied_kinds().await;
         let mut desired = self.compile(reader, snapshot).await;
         self.survey(&desired).await?;
@@ -41,10 +45,17 @@ impl Engine {
             let key = self.key_secret().read().await?.unwrap_or_default();
             Stamps::default().stamp(&mut desired.units, key.as_bytes(), &self.settings.instance);
         }
-        let coming: BTreeSet<_> =
-            desired.owners.keys().filter(|id| id.kind == Kind::NAMESPACE).map(|id| &*id.name).collect();
-        let defined: BTreeSet<_> =
-            desired.units.values().filter_map(|unit| Some(&unit.defines.as_ref()?.kind)).collect();
+        let coming: BTreeSet<_> = desired
+            .owners
+            .keys()
+            .filter(|id| id.kind == Kind::NAMESPACE)
+            .map(|id| &*id.name)
+            .collect();
+        let defined: BTreeSet<_> = desired
+            .units
+            .values()
+            .filter_map(|unit| Some(&unit.defines.as_ref()?.kind))
+            .collect();
         let tries: Vec<_> = desired
             .units
             .values()
@@ -52,8 +63,10 @@ impl Engine {
             .map(async |unit| (unit, self.try_unit(unit, &coming, &defined).await))
             .collect();
         let (mut changes, mut failing) = (Vec::new(), BTreeSet::new());
-        for (unit, outcome) in
-            futures::stream::iter(tries).buffered(self.settings.concurrency).collect::<Vec<_>>().await
+        for (unit, outcome) in futures::stream::iter(tries)
+            .buffered(self.settings.concurrency)
+            .collect::<Vec<_>>()
+            .await
         {
             match outcome {
                 Ok(found) => changes.extend(found),
@@ -68,7 +81,10 @@ impl Engine {
         state.unconfirmed |= state.source.is_none() && observed.units().next().is_some();
         let shields = Shields::of(
             &desired,
-            Past { desired: None, shields: &state.shields },
+            Past {
+                desired: None,
+                shields: &state.shields,
+            },
             &orphans::absent(&desired, &observed),
         );
         let doubted = self.doubted_kinds();
@@ -82,20 +98,32 @@ impl Engine {
         let mut forecast = diff::conclude(&desired, &mut observed, changes, &aftermath);
         forecast.from = "the cluster".to_owned();
         forecast.problems.extend(problems);
-        let readings: Vec<_> = forecast.changes.iter_mut().map(async |change| self.read_before(change).await).collect();
-        futures::stream::iter(readings).buffer_unordered(self.settings.concurrency).try_collect::<()>().await?;
+        let readings: Vec<_> = forecast
+            .changes
+            .iter_mut()
+            .map(async |change| self.read_before(change).await)
+            .collect();
+        futures::stream::iter(readings)
+            .buffer_unordered(self.settings.concurrency)
+            .try_collect::<()>()
+            .await?;
         Ok(forecast)
     }
 
     /// Fills in the live form of what is deleted, and of the config that a new one succeeds.
     async fn read_before(&self, change: &mut Change) -> Result<(), Problem> {
-        let Some(id) = change.compared_with.clone() else { return Ok(()) };
+        let Some(id) = change.compared_with.clone() else {
+            return Ok(());
+        };
         let resource = match id.kind.known() {
             Some(known) => Some(known.clone()),
             None => self.discovery.catalog().remove(&id.kind),
         };
         if let Some(resource) = &resource {
-            change.before = self.read(Target { resource, id: &id }).await?.map(|whole| whole.json);
+            change.before = self
+                .read(Target { resource, id: &id })
+                .await?
+                .map(|whole| whole.json);
         }
         Ok(())
     }
@@ -109,7 +137,13 @@ impl Engine {
         let mut changes = Vec::new();
         for object in &unit.objects {
             let id = &object.id;
-            if !plan::step(object, self.live.get(id).as_deref(), &self.settings.instance).may_write() {
+            if !plan::step(
+                object,
+                self.live.get(id).as_deref(),
+                &self.settings.instance,
+            )
+            .may_write()
+            {
                 continue;
             }
             let found = self
@@ -118,10 +152,16 @@ impl Engine {
                 .await
                 .map_err(|error| error.problem(format!("look up {}", id.kind)))?;
             match found {
-                Some(resource) => changes.extend(self.try_object(unit, object, &resource, coming).await?),
-                None if defined.contains(&id.kind) => {
-                    changes.push(Change::new(&unit.id, id, Action::Create, None, Some(object.body())))
+                Some(resource) => {
+                    changes.extend(self.try_object(unit, object, &resource, coming).await?)
                 }
+                None if defined.contains(&id.kind) => changes.push(Change::new(
+                    &unit.id,
+                    id,
+                    Action::Create,
+                    None,
+                    Some(object.body()),
+                )),
                 None if unit.outline.is_some() => {}
                 None => return Err(not_served(object)),
             }
@@ -143,7 +183,13 @@ impl Engine {
         let step = plan::step(object, seen, instance);
         let body = plan::body(object, seen, instance);
         let change = |action, after| {
-            Ok(Some(Change::new(&unit.id, id, action, live.as_ref().map(|whole| whole.json.clone()), Some(after))))
+            Ok(Some(Change::new(
+                &unit.id,
+                id,
+                action,
+                live.as_ref().map(|whole| whole.json.clone()),
+                Some(after),
+            )))
         };
         match (step, seen) {
             (Step::Claim, Some(seen)) if !self.settings.may_adopt(&unit.id, &id.kind) => {
@@ -153,16 +199,27 @@ impl Engine {
             _ => {}
         }
         let force = plan::forces(seen);
-        let mut apply = target.apply(body.clone(), Some(""), &instance.manager(), force).dry_run();
+        let mut apply = target
+            .apply(body.clone(), Some(""), &instance.manager(), force)
+            .dry_run();
         apply.accept = "application/json";
-        let refusal =
-            |error: crate::cluster::error::ApiError| error.hiding(&secret_values(&body)).problem(format!("apply {id}"));
-        let action = if step == Step::Claim { Action::Adopt } else { Action::Update };
+        let refusal = |error: crate::cluster::error::ApiError| {
+            error
+                .hiding(&secret_values(&body))
+                .problem(format!("apply {id}"))
+        };
+        let action = if step == Step::Claim {
+            Action::Adopt
+        } else {
+            Action::Update
+        };
         match (self.api.call(&apply).await, &live) {
             (Ok(_), None) => change(Action::Create, body),
             (Ok(reply), Some(Whole { seen, json })) => {
-                let (after, (_, tried)): (Value, _) =
-                    (reply.parse().map_err(refusal)?, Seen::parse(&id.kind, &reply.body, instance).map_err(refusal)?);
+                let (after, (_, tried)): (Value, _) = (
+                    reply.parse().map_err(refusal)?,
+                    Seen::parse(&id.kind, &reply.body, instance).map_err(refusal)?,
+                );
                 match id.kind == Kind::SERVICE && replacement::stays_headless(&body, json) {
                     _ if step == Step::Ask && tried.held == seen.held => Ok(None),
                     true => change(Action::Replace, body),
@@ -170,19 +227,37 @@ impl Engine {
                 }
             }
             (Err(error), Some(whole)) if error.is_immutable() => {
-                replacement::permit(id, &body, &whole.seen, &replacement::way(&id.kind, &body, &whole.json))?;
-                target.check_replacement(&self.api, &body, &whole.json).await.map_err(refusal)?;
+                replacement::permit(
+                    id,
+                    &body,
+                    &whole.seen,
+                    &replacement::way(&id.kind, &body, &whole.json),
+                )?;
+                target
+                    .check_replacement(&self.api, &body, &whole.json)
+                    .await
+                    .map_err(refusal)?;
                 change(Action::Replace, body)
             }
-            (Err(error), Some(whole)) if error.code() == 422 && !clashes::find(&body, &whole.json).is_empty() => {
+            (Err(error), Some(whole))
+                if error.code() == 422 && !clashes::find(&body, &whole.json).is_empty() =>
+            {
                 change(action, body)
             }
             (Err(error), None)
                 if error.is_about_namespace()
-                    && !id.namespace.as_deref().is_some_and(|namespace| coming.contains(namespace)) =>
+                    && !id
+                        .namespace
+                        .as_deref()
+                        .is_some_and(|namespace| coming.contains(namespace)) =>
             {
-                let is_abroad = unit.outline.is_some() && id.namespace.as_deref() != unit.id.split('/').next();
-                if is_abroad { Ok(None) } else { Err(refusal(error)) }
+                let is_abroad =
+                    unit.outline.is_some() && id.namespace.as_deref() != unit.id.split('/').next();
+                if is_abroad {
+                    Ok(None)
+                } else {
+                    Err(refusal(error))
+                }
             }
             // Its namespace, or the role that it binds, comes with the same sync.
             (Err(error), None) if error.code() == 404 => change(Action::Create, body),

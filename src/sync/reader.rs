@@ -31,9 +31,15 @@ impl Reader {
 
     pub async fn read(&self, pinned: Option<String>) -> Result<Arc<Snapshot>, Problem> {
         let source = self.source.clone();
-        let hung = || Problem::error("reading the source has timed out").fix("check the host, or raise --git-timeout");
-        let reading = task::blocking(move || source.try_lock().ok_or_else(hung)?.read(pinned.as_deref()));
-        tokio::time::timeout(self.patience, reading).await.map_err(|_| hung())?
+        let hung = || {
+            Problem::error("reading the source has timed out")
+                .fix("check the host, or raise --git-timeout")
+        };
+        let reading =
+            task::blocking(move || source.try_lock().ok_or_else(hung)?.read(pinned.as_deref()));
+        tokio::time::timeout(self.patience, reading)
+            .await
+            .map_err(|_| hung())?
     }
 }
 
@@ -41,11 +47,15 @@ impl Engine {
     /// Compiles, and does so again if the cluster tells the scope of a kind that was guessed.
     pub(super) async fn compile(&self, reader: &Reader, snapshot: &Arc<Snapshot>) -> Desired {
         let desired = reader.compile(snapshot, self.discovery.catalog()).await;
-        let unknown = desired.custom_kinds.iter().filter(|(kind, _)| !desired.catalog.contains_key(kind));
+        let unknown = desired
+            .custom_kinds
+            .iter()
+            .filter(|(kind, _)| !desired.catalog.contains_key(kind));
         // A failure here is met again, and reported, by the unit that has the kind.
-        join_all(
-            unknown.map(|(kind, api_version)| self.discovery.resolve(kind, kind::split_api_version(api_version).1)),
-        )
+        join_all(unknown.map(|(kind, api_version)| {
+            self.discovery
+                .resolve(kind, kind::split_api_version(api_version).1)
+        }))
         .await;
         match self.discovery.catalog() {
             catalog if catalog == desired.catalog => desired,

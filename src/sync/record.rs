@@ -49,11 +49,20 @@ pub struct Outcome {
 impl Record {
     pub fn conclude(&mut self, outcome: Outcome) {
         let is_done = outcome == Outcome::default();
-        self.retry_at = (!is_done).then(|| Instant::now() + backoff::delay(self.failures, FIRST_RETRY, LAST_RETRY));
-        self.failures = if is_done { 0 } else { self.failures.saturating_add(1) };
+        self.retry_at = (!is_done)
+            .then(|| Instant::now() + backoff::delay(self.failures, FIRST_RETRY, LAST_RETRY));
+        self.failures = if is_done {
+            0
+        } else {
+            self.failures.saturating_add(1)
+        };
         self.outcome = outcome;
         self.fights.retain(|fight| !fight.is_over());
-        let truces = self.fights.iter().map(|fight| fight.until).filter(|until| Instant::now() < *until);
+        let truces = self
+            .fights
+            .iter()
+            .map(|fight| fight.until)
+            .filter(|until| Instant::now() < *until);
         self.retry_at = self.retry_at.into_iter().chain(truces).min();
     }
 
@@ -72,10 +81,19 @@ impl Record {
 
     pub fn fight_over(&mut self, object: &ObjectId) -> &mut Fight {
         self.fights.retain(|fight| !fight.is_over());
-        let index = self.fights.iter().position(|fight| fight.object == *object).unwrap_or_else(|| {
-            self.fights.push(Fight { object: object.clone(), repairs: 0, until: Instant::now(), account: None });
-            self.fights.len() - 1
-        });
+        let index = self
+            .fights
+            .iter()
+            .position(|fight| fight.object == *object)
+            .unwrap_or_else(|| {
+                self.fights.push(Fight {
+                    object: object.clone(),
+                    repairs: 0,
+                    until: Instant::now(),
+                    account: None,
+                });
+                self.fights.len() - 1
+            });
         &mut self.fights[index]
     }
 }
@@ -115,6 +133,8 @@ impl Engine {
     }
 
     pub(super) async fn turn(&self, unit: &UnitId) -> tokio::sync::OwnedMutexGuard<()> {
-        self.record(unit, |record| record.turn.clone()).lock_owned().await
+        self.record(unit, |record| record.turn.clone())
+            .lock_owned()
+            .await
     }
 }

@@ -44,7 +44,10 @@ impl Engine {
                     due
                 }
             };
-            for unit in units.into_iter().filter(|unit| !self.deferred.lock().contains(unit)) {
+            for unit in units
+                .into_iter()
+                .filter(|unit| !self.deferred.lock().contains(unit))
+            {
                 if running.insert(unit.clone(), false).is_some() {
                     running.insert(unit, true);
                     continue;
@@ -62,7 +65,12 @@ impl Engine {
         // Most changes are the echoes of a pass that is still writing this unit, and they must take no slot.
         drop(self.turn(id).await);
         let goal = self.goal();
-        if !goal.desired.units.get(id).is_some_and(|unit| self.skip_if_settled(unit, &goal)) {
+        if !goal
+            .desired
+            .units
+            .get(id)
+            .is_some_and(|unit| self.skip_if_settled(unit, &goal))
+        {
             let _slot = self.repairs.acquire().await;
             self.converge(id, Extent::Whole).await;
         }
@@ -74,13 +82,23 @@ impl Engine {
         let mut units = HashSet::new();
         for (id, unit) in changes {
             units.extend(
-                goal.desired.owners.get(&id).cloned().into_iter().chain(unit.filter(|unit| goal.preserves(unit))),
+                goal.desired
+                    .owners
+                    .get(&id)
+                    .cloned()
+                    .into_iter()
+                    .chain(unit.filter(|unit| goal.preserves(unit))),
             );
             if id.kind != Kind::NAMESPACE {
                 continue;
             }
             // What failed for want of this namespace needn't wait out its backoff.
-            for (unit, record) in self.records.lock().iter_mut().filter(|(_, record)| record.retry_at.is_some()) {
+            for (unit, record) in self
+                .records
+                .lock()
+                .iter_mut()
+                .filter(|(_, record)| record.retry_at.is_some())
+            {
                 if record
                     .tried
                     .iter()
@@ -100,8 +118,16 @@ impl Engine {
         let (mut records, now) = (self.records.lock(), Instant::now());
         let due = records
             .iter_mut()
-            .filter_map(|(unit, record)| record.retry_at.take_if(|at| *at <= now).map(|_| unit.clone()))
+            .filter_map(|(unit, record)| {
+                record
+                    .retry_at
+                    .take_if(|at| *at <= now)
+                    .map(|_| unit.clone())
+            })
             .collect();
-        (due, records.values().filter_map(|record| record.retry_at).min())
+        (
+            due,
+            records.values().filter_map(|record| record.retry_at).min(),
+        )
     }
 }

@@ -25,16 +25,25 @@ impl Run<'_> {
     /// Nothing is deleted without our label in our manager's hands, and here no apply can put it there.
     async fn mark(&self, target: Target<'_>, old: &Whole) -> Result<Next, Stop> {
         let patch = match old.json["metadata"]["labels"][marks::OWNER] {
-            Value::Null => json!({"metadata": {"labels": {marks::OWNER: self.engine.settings.instance.name()}}}),
+            Value::Null => {
+                json!({"metadata": {"labels": {marks::OWNER: self.engine.settings.instance.name()}}})
+            }
             _ => self
                 .ledger(old)
-                .claim(&[["f:metadata", "f:labels", &format!("f:{}", marks::OWNER)].map(str::to_owned).into()])
+                .claim(&[["f:metadata", "f:labels", &format!("f:{}", marks::OWNER)]
+                    .map(str::to_owned)
+                    .into()])
                 .into_patch(),
         };
         self.patch(target, old, patch).await
     }
 
-    pub async fn replace(&mut self, target: Target<'_>, body: Value, old: &Whole) -> Result<Next, Stop> {
+    pub async fn replace(
+        &mut self,
+        target: Target<'_>,
+        body: Value,
+        old: &Whole,
+    ) -> Result<Next, Stop> {
         let (engine, id) = (self.engine, target.id);
         let way = replacement::way(&id.kind, &body, &old.json);
         replacement::permit(id, &body, &old.seen, &way)?;
@@ -46,8 +55,16 @@ impl Run<'_> {
             return self.mark(target, old).await;
         }
         let is_relabelled = !replacement::is_relabelling(&old.json)
-            || old.seen.workload.as_ref().is_some_and(|workload| workload.is_complete());
-        let relabelling = || Stop::Waiting(format!("the pods of {id} are getting the labels of its new selector"));
+            || old
+                .seen
+                .workload
+                .as_ref()
+                .is_some_and(|workload| workload.is_complete());
+        let relabelling = || {
+            Stop::Waiting(format!(
+                "the pods of {id} are getting the labels of its new selector"
+            ))
+        };
         let dependents = match way {
             Way::Relabel(patch) => {
                 return match self.patch(target, old, patch).await? {
@@ -60,16 +77,26 @@ impl Run<'_> {
             Way::Recreate => Dependents::Delete,
         };
         let carried = replacement::carried(&body, &old.json, &self.ledger(old));
-        let job = Replacement { unit: self.unit.id.clone(), uid: old.seen.uid.to_string(), body, carried };
+        let job = Replacement {
+            unit: self.unit.id.clone(),
+            uid: old.seen.uid.to_string(),
+            body,
+            carried,
+        };
         // The state is no place for a Secret or a megabyte of data, and with these two nothing is stranded meanwhile.
         if ![Kind::SECRET, Kind::CONFIG_MAP].contains(&id.kind) {
-            engine.state.update(|state| state.replacements.push(job.clone())).await?;
+            engine
+                .state
+                .update(|state| state.replacements.push(job.clone()))
+                .await?;
         }
         let deleted = engine.api.call(&target.delete(&old.seen, dependents)).await;
         let finished = engine.finish(&job).await;
         match deleted {
             Err(error) if error.is_outdated() => return finished.map(|()| Next::Reread),
-            Err(error) if error.code() != 404 => return Err(engine.stop(error, format!("replace {id}"))),
+            Err(error) if error.code() != 404 => {
+                return Err(engine.stop(error, format!("replace {id}")));
+            }
             _ => finished?,
         }
         tracing::info!(unit = %self.unit.id, "replaced {id}");
@@ -81,7 +108,13 @@ impl Run<'_> {
 impl Engine {
     /// Goes on with what an earlier try, or an earlier process, began.
     pub(super) async fn finish_replacements(&self, unit: &UnitId) -> Result<(), Stop> {
-        for job in self.state.get().replacements.iter().filter(|job| job.unit == *unit) {
+        for job in self
+            .state
+            .get()
+            .replacements
+            .iter()
+            .filter(|job| job.unit == *unit)
+        {
             self.finish(job).await?;
         }
         Ok(())
@@ -99,29 +132,47 @@ impl Engine {
         if let Some(resource) = &resource {
             let target = Target { resource, id: &id };
             let mut found = self.read(target).await?;
-            while found.as_ref().is_some_and(|old| *old.seen.uid == job.uid && old.seen.terminating.is_some()) {
+            while found
+                .as_ref()
+                .is_some_and(|old| *old.seen.uid == job.uid && old.seen.terminating.is_some())
+            {
                 if began.elapsed() > PATIENCE {
-                    return Err(Stop::Waiting(format!("{id} is being replaced, and the old one is not gone yet")));
+                    return Err(Stop::Waiting(format!(
+                        "{id} is being replaced, and the old one is not gone yet"
+                    )));
                 }
                 tokio::time::sleep(POLL).await;
                 found = self.read(target).await?;
             }
-            if found.as_ref().is_none_or(|found| *found.seen.uid != job.uid) {
+            if found
+                .as_ref()
+                .is_none_or(|found| *found.seen.uid != job.uid)
+            {
                 self.live.forget(&id, &job.uid);
                 outcome = match self.create(target, job, found).await {
                     // What was valid no longer is, so the commit has the last word.
-                    Err(error @ ApiError::Status { code: 400 | 403 | 404 | 422, .. }) => {
-                        Err(self.stop(error, format!("replace {id}")))
-                    }
+                    Err(
+                        error @ ApiError::Status {
+                            code: 400 | 403 | 404 | 422,
+                            ..
+                        },
+                    ) => Err(self.stop(error, format!("replace {id}"))),
                     other => Ok(other.map_err(|error| self.stop(error, format!("replace {id}")))?),
                 };
             }
         }
-        self.state.update(|state| state.replacements.retain(|other| other.uid != job.uid)).await?;
+        self.state
+            .update(|state| state.replacements.retain(|other| other.uid != job.uid))
+            .await?;
         outcome
     }
 
-    async fn create(&self, target: Target<'_>, job: &Replacement, made: Option<Whole>) -> Result<(), ApiError> {
+    async fn create(
+        &self,
+        target: Target<'_>,
+        job: &Replacement,
+        made: Option<Whole>,
+    ) -> Result<(), ApiError> {
         let manager = self.settings.instance.manager();
         let (mut body, mut carried) = (job.body.clone(), job.carried.clone());
         // The count must be right from the start, or the new workload would scale the pods that it takes over.
@@ -139,13 +190,23 @@ impl Engine {
         };
         while made.seen.is_ours() && (count.is_some() || carried["metadata"].is_object()) {
             let ledger = Ledger::of(&made.json, &manager);
-            let mut patch = if count.is_some() { ledger.release_replicas() } else { ledger }.into_patch();
-            for section in
-                ["labels", "annotations"].into_iter().filter(|section| carried["metadata"][section].is_object())
+            let mut patch = if count.is_some() {
+                ledger.release_replicas()
+            } else {
+                ledger
+            }
+            .into_patch();
+            for section in ["labels", "annotations"]
+                .into_iter()
+                .filter(|section| carried["metadata"][section].is_object())
             {
                 patch["metadata"][section] = carried["metadata"][section].clone();
             }
-            match self.api.call(&target.merge(patch, &made.seen.version, HEIR)).await {
+            match self
+                .api
+                .call(&target.merge(patch, &made.seen.version, HEIR))
+                .await
+            {
                 Err(error) if error.is_outdated() => match target.get(&self.api).await? {
                     Some(reply) => made = self.whole(target, &reply)?,
                     None => break,

@@ -24,7 +24,12 @@ impl Engine {
         let mut units = Vec::with_capacity(goal.desired.units.len());
         for unit in goal.desired.units.values() {
             if unit.is_applicable() {
-                let leftovers = fate::retire(unit, &goal.desired, &self.live.observed(), self.bar_to_pruning());
+                let leftovers = fate::retire(
+                    unit,
+                    &goal.desired,
+                    &self.live.observed(),
+                    self.bar_to_pruning(),
+                );
                 kept.extend(describe_kept(&unit.id, &leftovers));
             }
             units.push(self.describe(unit, detail.covers(&unit.id)));
@@ -32,7 +37,11 @@ impl Engine {
         // A unit whose file can't be read has failed, although the commit no longer names it.
         for file in goal.desired.opaque.iter().filter(|file| file.is_broken()) {
             for id in goal.lost_in(file) {
-                let error = file.problems.iter().find(|problem| problem.is_error()).cloned();
+                let error = file
+                    .problems
+                    .iter()
+                    .find(|problem| problem.is_error())
+                    .cloned();
                 units.push(UnitStatus {
                     id: id.to_string(),
                     file: file.path.to_string(),
@@ -43,7 +52,12 @@ impl Engine {
             }
         }
         let journal = self.journal.lock();
-        let problems = journal.problems.iter().chain(goal.desired.file_problems()).cloned().chain(self.events.denial());
+        let problems = journal
+            .problems
+            .iter()
+            .chain(goal.desired.file_problems())
+            .cloned()
+            .chain(self.events.denial());
         Status {
             commit: Some(goal.desired.revision.id.clone()).filter(|id| !id.is_empty()),
             message: goal.desired.revision.message.clone(),
@@ -67,30 +81,62 @@ impl Engine {
             held: state.hold.as_ref().map_or(0, |hold| hold.units.len()),
             ..status::Census::default()
         };
-        goal.desired.units.values().for_each(|unit| *census.units.entry(self.verdict(unit).0.health).or_default() += 1);
+        goal.desired
+            .units
+            .values()
+            .for_each(|unit| *census.units.entry(self.verdict(unit).0.health).or_default() += 1);
         let broken = goal.desired.opaque.iter().filter(|file| file.is_broken());
-        *census.units.entry(Health::Failed).or_default() += broken.flat_map(|file| goal.lost_in(file)).count();
+        *census.units.entry(Health::Failed).or_default() +=
+            broken.flat_map(|file| goal.lost_in(file)).count();
         census
     }
 
     fn describe(&self, unit: &Unit, in_detail: bool) -> UnitStatus {
         let (verdict, error) = self.verdict(unit);
-        let mut warnings: Vec<_> =
-            unit.problems.iter().filter(|problem| Some(*problem) != error.as_ref()).cloned().collect();
+        let mut warnings: Vec<_> = unit
+            .problems
+            .iter()
+            .filter(|problem| Some(*problem) != error.as_ref())
+            .cloned()
+            .collect();
         let mut found = self.record(&unit.id, |record| {
-            let from_server = record.warnings.iter().map(|(id, warning)| Problem::warning(format!("{id}: {warning}")));
-            let fights =
-                record.fights.iter().filter(|fight| !fight.is_over()).filter_map(|fight| fight.account.clone());
-            record.outcome.notes.iter().cloned().chain(from_server).chain(fights).collect::<Vec<_>>()
+            let from_server = record
+                .warnings
+                .iter()
+                .map(|(id, warning)| Problem::warning(format!("{id}: {warning}")));
+            let fights = record
+                .fights
+                .iter()
+                .filter(|fight| !fight.is_over())
+                .filter_map(|fight| fight.account.clone());
+            record
+                .outcome
+                .notes
+                .iter()
+                .cloned()
+                .chain(from_server)
+                .chain(fights)
+                .collect::<Vec<_>>()
         });
         let mut objects = Vec::new();
         for object in &unit.objects {
             let (id, seen) = (&object.id, self.live.get(&object.id));
             if let Some(seen) = &seen {
-                let suspended =
-                    || Problem::warning(format!("{id} is suspended, so it is neither repaired nor updated"));
-                found.extend(seen.suspended.then(|| suspended().fix("remove its annotation otelsync/suspend")));
-                let added = || Problem::warning(format!("others have added to {id}: {}", seen.additions.join(", ")));
+                let suspended = || {
+                    Problem::warning(format!(
+                        "{id} is suspended, so it is neither repaired nor updated"
+                    ))
+                };
+                found.extend(
+                    seen.suspended
+                        .then(|| suspended().fix("remove its annotation otelsync/suspend")),
+                );
+                let added = || {
+                    Problem::warning(format!(
+                        "others have added to {id}: {}",
+                        seen.additions.join(", ")
+                    ))
+                };
                 found.extend((!seen.additions.is_empty()).then(added));
             }
             objects.extend(in_detail.then(|| {
@@ -102,7 +148,10 @@ impl Engine {
                     Step::Suspended => "suspended",
                     Step::AwaitDeletion => "being deleted",
                 };
-                ObjectStatus { object: id.to_string(), state: state.to_owned() }
+                ObjectStatus {
+                    object: id.to_string(),
+                    state: state.to_owned(),
+                }
             }));
         }
         warnings.extend(found.into_iter().map(|problem| unit.own(problem)));
@@ -114,8 +163,14 @@ impl Engine {
             detail: verdict.detail,
             last_words: verdict.last_words,
             mode: outline.map(|outline| outline.mode.name().to_owned()),
-            pipelines: outline.map(|outline| outline.pipelines.to_vec()).unwrap_or_default(),
-            permissions: if in_detail { status::permissions(unit) } else { Vec::new() },
+            pipelines: outline
+                .map(|outline| outline.pipelines.to_vec())
+                .unwrap_or_default(),
+            permissions: if in_detail {
+                status::permissions(unit)
+            } else {
+                Vec::new()
+            },
             error,
             warnings,
             objects,
@@ -133,6 +188,10 @@ fn describe_kept<'a>(unit: &'a UnitId, leftovers: &'a [Leftover]) -> impl Iterat
             (Fate::Keep(reason), _) => reason.to_owned(),
             (Fate::Delete | Fate::Release, _) => "it is due to be pruned".to_owned(),
         };
-        Some(Kept { unit: unit.to_string(), object: left.id.to_string(), reason })
+        Some(Kept {
+            unit: unit.to_string(),
+            object: left.id.to_string(),
+            reason,
+        })
     })
 }

@@ -42,10 +42,14 @@ impl Run<'_> {
             .as_ref()
             .and_then(|unit| unit.object(&object.id))
             .is_some_and(|before| before.hash == object.hash);
-        let was_skipped =
-            self.engine.record(&self.unit.id, |record| !record.outcome.notes.is_empty()) && seen.is_none();
-        let is_repair =
-            (was_in_place && !was_skipped) || seen.as_ref().is_some_and(|seen| seen.hash == Some(object.hash));
+        let was_skipped = self
+            .engine
+            .record(&self.unit.id, |record| !record.outcome.notes.is_empty())
+            && seen.is_none();
+        let is_repair = (was_in_place && !was_skipped)
+            || seen
+                .as_ref()
+                .is_some_and(|seen| seen.hash == Some(object.hash));
         for _ in 0..TRIES {
             self.ensure_current()?;
             seen = match self.try_once(object, target, seen, is_repair).await? {
@@ -54,9 +58,11 @@ impl Run<'_> {
                 Next::Reread => self.read(target).await?.map(|whole| whole.seen),
             };
         }
-        Err(Problem::error(format!("{} keeps changing while it is applied", object.id))
-            .fix("find what else writes it")
-            .into())
+        Err(
+            Problem::error(format!("{} keeps changing while it is applied", object.id))
+                .fix("find what else writes it")
+                .into(),
+        )
     }
 
     async fn try_once(
@@ -75,27 +81,51 @@ impl Run<'_> {
                 let finalizers = seen.terminating.as_deref().unwrap_or_default();
                 let cause = format!(
                     "{id} is being deleted{}",
-                    if finalizers.is_empty() { String::new() } else { format!(", and waits for {finalizers}") }
+                    if finalizers.is_empty() {
+                        String::new()
+                    } else {
+                        format!(", and waits for {finalizers}")
+                    }
                 );
-                return Err(Problem::error(cause).fix("it is made anew once it is gone").into());
+                return Err(Problem::error(cause)
+                    .fix("it is made anew once it is gone")
+                    .into());
             }
             (Step::Apply | Step::Ask, _) => {}
             _ => return Ok(Next::Done),
         }
         let body = plan::body(object, seen.as_deref(), instance);
         let force = plan::forces(seen.as_deref());
-        let apply = target.apply(body.clone(), seen.as_ref().map(|seen| &*seen.version), &instance.manager(), force);
+        let apply = target.apply(
+            body.clone(),
+            seen.as_ref().map(|seen| &*seen.version),
+            &instance.manager(),
+            force,
+        );
         if let Some(seen) = &seen {
             if step == Step::Ask && self.changes_nothing(&apply, seen, target).await {
                 engine.live.observed().confirm(id, seen);
                 return Ok(Next::Done);
             }
             let holds_replicas = seen.held.as_ref().is_some_and(|held| held.replicas);
-            if holds_replicas && body["spec"]["replicas"].is_null() && self.goal.desired.scaled.contains(id) {
-                let Some(whole) = self.read(target).await?.filter(|whole| whole.seen.version == seen.version) else {
+            if holds_replicas
+                && body["spec"]["replicas"].is_null()
+                && self.goal.desired.scaled.contains(id)
+            {
+                let Some(whole) = self
+                    .read(target)
+                    .await?
+                    .filter(|whole| whole.seen.version == seen.version)
+                else {
                     return Ok(Next::Reread);
                 };
-                return self.patch(target, &whole, self.ledger(&whole).release_replicas().into_patch()).await;
+                return self
+                    .patch(
+                        target,
+                        &whole,
+                        self.ledger(&whole).release_replicas().into_patch(),
+                    )
+                    .await;
             }
         }
         if is_repair && self.holds_back(object, target).await? {
@@ -110,7 +140,10 @@ impl Run<'_> {
             Err(error) => return Err(self.refused(target, &body, error)),
         };
         let applied = self.accept(target, &reply, &body)?;
-        if seen.as_ref().is_none_or(|seen| seen.version != applied.version) {
+        if seen
+            .as_ref()
+            .is_none_or(|seen| seen.version != applied.version)
+        {
             self.count(object, &reply, is_repair);
         }
         if id.kind == Kind::SERVICE
@@ -126,12 +159,15 @@ impl Run<'_> {
     /// Whether this apply stops declaring a Service's `clusterIP`.
     fn drops_cluster_ip(&self, body: &Value, seen: Option<&Seen>) -> bool {
         let held = seen.and_then(|seen| seen.held.as_ref());
-        body["spec"]["clusterIP"].is_null() && held.is_some_and(|held| !held.set()["f:spec"]["f:clusterIP"].is_null())
+        body["spec"]["clusterIP"].is_null()
+            && held.is_some_and(|held| !held.set()["f:spec"]["f:clusterIP"].is_null())
     }
 
     async fn changes_nothing(&self, apply: &Call, seen: &Seen, target: Target<'_>) -> bool {
         let reply = self.engine.api.call(&apply.clone().dry_run()).await;
-        let result = reply.and_then(|reply| Seen::parse(&target.id.kind, &reply.body, &self.engine.settings.instance));
+        let result = reply.and_then(|reply| {
+            Seen::parse(&target.id.kind, &reply.body, &self.engine.settings.instance)
+        });
         result.is_ok_and(|(_, result)| result.held == seen.held)
     }
 
@@ -143,7 +179,9 @@ impl Run<'_> {
         body: Value,
         error: ApiError,
     ) -> Result<Next, Stop> {
-        let Some(whole) = self.read(target).await? else { return Ok(Next::Again(None)) };
+        let Some(whole) = self.read(target).await? else {
+            return Ok(Next::Again(None));
+        };
         if plan::step(object, Some(&whole.seen), &self.engine.settings.instance) != Step::Apply
             && whole.seen.hash != Some(object.hash)
         {
@@ -158,7 +196,8 @@ impl Run<'_> {
         if clashes.is_empty() || !whole.seen.is_ours() || whole.seen.suspended {
             return Err(self.refused(target, &body, error));
         }
-        self.patch(target, &whole, ledger.claim(&clashes).into_patch()).await
+        self.patch(target, &whole, ledger.claim(&clashes).into_patch())
+            .await
     }
 
     /// Whether a fight over the object calls for a truce. It is named once.
@@ -178,7 +217,11 @@ impl Run<'_> {
                         .unwrap_or_default();
                     let (ledger, shown) = (
                         self.ledger(&whole),
-                        if field.is_empty() { "a field".to_owned() } else { fields::show(&field) },
+                        if field.is_empty() {
+                            "a field".to_owned()
+                        } else {
+                            fields::show(&field)
+                        },
                     );
                     format!(
                         "the manager `{}` keeps changing {shown} of {id}",
@@ -189,18 +232,27 @@ impl Run<'_> {
             let account = Problem::warning(format!("{cause}, so repairs are slowed"))
                 .fix("stop it, or leave that field out of the repository");
             tracing::warn!(unit = %self.unit.id, "{account}");
-            engine.record(&self.unit.id, |record| record.fight_over(id).account = Some(account));
+            engine.record(&self.unit.id, |record| {
+                record.fight_over(id).account = Some(account)
+            });
         }
         Ok(is_in_truce)
     }
 
     fn count(&mut self, object: &Object, reply: &Reply, is_repair: bool) {
         let (engine, id) = (self.engine, &object.id);
-        *(if reply.created { &mut self.tally.created } else { &mut self.tally.configured }) += 1;
+        *(if reply.created {
+            &mut self.tally.created
+        } else {
+            &mut self.tally.configured
+        }) += 1;
         if is_repair {
             engine.record(&self.unit.id, |record| record.fight_over(id).count_repair());
             engine.metrics.repairs.inc();
-            let note = format!("repaired {id}, which was {}", if reply.created { "deleted" } else { "changed" });
+            let note = format!(
+                "repaired {id}, which was {}",
+                if reply.created { "deleted" } else { "changed" }
+            );
             tracing::info!(unit = %self.unit.id, "{note}");
             engine.emit(Some(&self.unit), Reason::Repaired, &note);
         } else {
@@ -213,17 +265,28 @@ impl Run<'_> {
     }
 
     pub fn refused(&self, target: Target<'_>, body: &Value, error: ApiError) -> Stop {
-        self.lost(target.resource, error.hiding(&secret_values(body)), format!("apply {}", target.id))
+        self.lost(
+            target.resource,
+            error.hiding(&secret_values(body)),
+            format!("apply {}", target.id),
+        )
     }
 
     /// Takes in the answer to an apply.
     fn accept(&self, target: Target<'_>, reply: &Reply, body: &Value) -> Result<Seen, Stop> {
         let (engine, id) = (self.engine, target.id);
         let parsed = Seen::parse(&id.kind, &reply.body, &engine.settings.instance);
-        let seen = Seen { fit: Fit::Whole, ..parsed.map_err(|error| self.refused(target, body, error))?.1 };
+        let seen = Seen {
+            fit: Fit::Whole,
+            ..parsed.map_err(|error| self.refused(target, body, error))?.1
+        };
         engine.live.answered(id, seen.clone());
-        let warnings =
-            reply.warnings.iter().map(|warning| (id.clone(), crate::secret::hide(warning, secret_values(body))));
+        let warnings = reply.warnings.iter().map(|warning| {
+            (
+                id.clone(),
+                crate::secret::hide(warning, secret_values(body)),
+            )
+        });
         engine.record(&self.unit.id, |record| {
             let earlier: Vec<_> = record.warnings.extract_if(.., |(about, _)| about == id).collect();
             for warning in warnings {
@@ -241,9 +304,24 @@ impl Run<'_> {
     }
 
     /// A merge patch that holds only if the object is still `whole`.
-    pub async fn patch(&self, target: Target<'_>, whole: &Whole, patch: Value) -> Result<Next, Stop> {
-        let call = target.merge(patch, &whole.seen.version, &self.engine.settings.instance.manager());
-        match self.engine.api.call(&call).await.and_then(|reply| self.engine.whole(target, &reply)) {
+    pub async fn patch(
+        &self,
+        target: Target<'_>,
+        whole: &Whole,
+        patch: Value,
+    ) -> Result<Next, Stop> {
+        let call = target.merge(
+            patch,
+            &whole.seen.version,
+            &self.engine.settings.instance.manager(),
+        );
+        match self
+            .engine
+            .api
+            .call(&call)
+            .await
+            .and_then(|reply| self.engine.whole(target, &reply))
+        {
             Ok(patched) => Ok(Next::Again(Some(patched.seen))),
             Err(error) if error.is_outdated() || error.code() == 404 => Ok(Next::Reread),
             Err(error) => Err(self.refused(target, &whole.json, error)),
@@ -253,8 +331,10 @@ impl Run<'_> {
 
 impl super::Engine {
     pub(super) async fn read(&self, target: Target<'_>) -> Result<Option<Whole>, Stop> {
-        let found =
-            target.get(&self.api).await.and_then(|reply| reply.map(|reply| self.whole(target, &reply)).transpose());
+        let found = target
+            .get(&self.api)
+            .await
+            .and_then(|reply| reply.map(|reply| self.whole(target, &reply)).transpose());
         found.map_err(|error| self.stop(error, format!("read {}", target.id)))
     }
 
@@ -267,14 +347,24 @@ impl super::Engine {
         if seen.ownership == Ownership::Proven {
             self.live.answered(target.id, seen.clone());
         }
-        Ok(Whole { seen: seen.into(), json: reply.parse()? })
+        Ok(Whole {
+            seen: seen.into(),
+            json: reply.parse()?,
+        })
     }
 }
 
 /// A Secret's values, encoded and plain.
 pub fn secret_values(body: &Value) -> Vec<String> {
-    let encoded = entries(&body["data"]).filter(|_| body["kind"] == "Secret").map(|(_, value)| text(value));
-    let plain =
-        |encoded: &str| String::from_utf8_lossy(&BASE64_STANDARD.decode(encoded).unwrap_or_default()).trim().to_owned();
-    encoded.flat_map(|encoded| [encoded.to_owned(), plain(encoded)]).collect()
+    let encoded = entries(&body["data"])
+        .filter(|_| body["kind"] == "Secret")
+        .map(|(_, value)| text(value));
+    let plain = |encoded: &str| {
+        String::from_utf8_lossy(&BASE64_STANDARD.decode(encoded).unwrap_or_default())
+            .trim()
+            .to_owned()
+    };
+    encoded
+        .flat_map(|encoded| [encoded.to_owned(), plain(encoded)])
+        .collect()
 }

@@ -33,7 +33,10 @@ pub struct Request {
 
 impl From<Reason> for Request {
     fn from(reason: Reason) -> Self {
-        Self { reasons: [reason].into(), confirmations: Vec::new() }
+        Self {
+            reasons: [reason].into(),
+            confirmations: Vec::new(),
+        }
     }
 }
 
@@ -62,13 +65,19 @@ pub struct Queue {
 
 impl Queue {
     pub fn push(&self, request: impl Into<Request>) {
-        self.merge(Waiting { request: request.into(), callers: Vec::new() });
+        self.merge(Waiting {
+            request: request.into(),
+            callers: Vec::new(),
+        });
     }
 
     /// The report of a sync that begins after this call.
     pub fn push_and_wait(&self, request: Request) -> oneshot::Receiver<Arc<SyncReport>> {
         let (caller, report) = oneshot::channel();
-        self.merge(Waiting { request, callers: vec![caller] });
+        self.merge(Waiting {
+            request,
+            callers: vec![caller],
+        });
         report
     }
 
@@ -77,7 +86,12 @@ impl Queue {
         let Waiting { request, callers } = waiting.get_or_insert_default();
         request.reasons.extend(more.request.reasons);
         request.confirmations.extend(more.request.confirmations);
-        request.confirmations.drain(..request.confirmations.len().saturating_sub(MAX_CONFIRMATIONS));
+        request.confirmations.drain(
+            ..request
+                .confirmations
+                .len()
+                .saturating_sub(MAX_CONFIRMATIONS),
+        );
         callers.retain(|caller| !caller.is_closed());
         callers.extend(more.callers);
         self.wake.notify_one();
@@ -86,7 +100,11 @@ impl Queue {
     pub async fn next(&self) -> Batch<'_> {
         loop {
             if let Some(waiting) = self.waiting.lock().take() {
-                return Batch { queue: self, waiting, is_answered: false };
+                return Batch {
+                    queue: self,
+                    waiting,
+                    is_answered: false,
+                };
             }
             self.wake.notified().await;
         }
@@ -108,7 +126,10 @@ impl Batch<'_> {
     pub fn answer(mut self, report: SyncReport) {
         let report = Arc::new(report);
         // A caller may have hung up.
-        self.waiting.callers.drain(..).for_each(|caller| drop(caller.send(report.clone())));
+        self.waiting
+            .callers
+            .drain(..)
+            .for_each(|caller| drop(caller.send(report.clone())));
         self.is_answered = true;
     }
 }
@@ -139,8 +160,14 @@ mod tests {
 
         drop(queue.next().now_or_never().unwrap());
         let next = queue.next().now_or_never().unwrap();
-        assert_eq!(next.request().reasons, [Reason::Webhook, Reason::Manual].into());
-        next.answer(SyncReport { ok: true, ..SyncReport::default() });
+        assert_eq!(
+            next.request().reasons,
+            [Reason::Webhook, Reason::Manual].into()
+        );
+        next.answer(SyncReport {
+            ok: true,
+            ..SyncReport::default()
+        });
         assert!(caller.try_recv().unwrap().ok);
         assert!(queue.next().now_or_never().is_none());
     }

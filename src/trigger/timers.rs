@@ -29,12 +29,23 @@ impl FromStr for Schedule {
         let zone = zoned.map_or(Ok(TimeZone::UTC), |(name, _)| {
             TimeZone::get(name).map_err(|_| format!("unknown time zone `{name}`"))
         })?;
-        let parser =
-            CronParser::builder().seconds(Seconds::Disallowed).year(Year::Disallowed).sloppy_ranges(true).build();
-        let example = |error| format!("{error}; write five fields, such as \"TZ=Europe/Berlin 0 9 * * 1-5\"");
-        let schedule =
-            Self { cron: parser.parse(zoned.map_or(text, |(_, fields)| fields.trim())).map_err(example)?, zone };
-        schedule.after(Timestamp::now()).map(|_| schedule).ok_or("that time never comes".to_owned())
+        let parser = CronParser::builder()
+            .seconds(Seconds::Disallowed)
+            .year(Year::Disallowed)
+            .sloppy_ranges(true)
+            .build();
+        let example =
+            |error| format!("{error}; write five fields, such as \"TZ=Europe/Berlin 0 9 * * 1-5\"");
+        let schedule = Self {
+            cron: parser
+                .parse(zoned.map_or(text, |(_, fields)| fields.trim()))
+                .map_err(example)?,
+            zone,
+        };
+        schedule
+            .after(Timestamp::now())
+            .map(|_| schedule)
+            .ok_or("that time never comes".to_owned())
     }
 }
 
@@ -84,9 +95,23 @@ mod tests {
             // 02:30 is lost to daylight saving that night.
             ("CRON_TZ=Europe/Berlin 30 2 * * 0", "2027-03-28T01:00:00Z"),
         ] {
-            assert_eq!(text.parse::<Schedule>().unwrap().after(now).unwrap().to_string(), want, "{text}");
+            assert_eq!(
+                text.parse::<Schedule>()
+                    .unwrap()
+                    .after(now)
+                    .unwrap()
+                    .to_string(),
+                want,
+                "{text}"
+            );
         }
-        for wrong in ["* * * *", "0 0 0 * * *", "61 * * * *", "0 0 30 2 *", "TZ=Mars/Base * * * * *"] {
+        for wrong in [
+            "* * * *",
+            "0 0 0 * * *",
+            "61 * * * *",
+            "0 0 30 2 *",
+            "TZ=Mars/Base * * * * *",
+        ] {
             assert!(wrong.parse::<Schedule>().is_err(), "{wrong}");
         }
     }

@@ -12,10 +12,12 @@ use self::harness::{daemon, project};
 
 fn main() {
     let mut build = Command::new(env!("CARGO"));
-    build.args(["build", "--locked", "--bin", "otelsync"]).args((!cfg!(debug_assertions)).then_some("--release"));
+    build
+        .args(["build", "--locked", "--bin", "otelsync"])
+        .args((!cfg!(debug_assertions)).then_some("--release"));
     // Cargo describes this example in variables that would make it build some dependencies again.
-    for (name, _) in
-        std::env::vars().filter(|(name, _)| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_"))
+    for (name, _) in std::env::vars()
+        .filter(|(name, _)| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_"))
     {
         build.env_remove(name);
     }
@@ -37,10 +39,18 @@ fn main() {
             "--selector=otelsync/owner=demo",
             "--output=name",
         ]));
-        println!("The cluster holds:\n{}", names.lines().map(|name| format!("  {name}\n")).collect::<String>());
+        println!(
+            "The cluster holds:\n{}",
+            names
+                .lines()
+                .map(|name| format!("  {name}\n"))
+                .collect::<String>()
+        );
     };
 
-    println!("== Starting the daemon, with only the rights that `otelsync permissions` prints, and pushing examples/.");
+    println!(
+        "== Starting the daemon, with only the rights that `otelsync permissions` prints, and pushing examples/."
+    );
     world.repo.commit("Start");
     let polling = world.start();
     world.repo.copy_from(&project("examples"));
@@ -58,29 +68,57 @@ fn main() {
     let daemon = world.set("interval", "1h").start();
     daemon.sync();
     let gateway = std::fs::read_to_string(world.repo.root.join("gateway.yaml")).unwrap();
-    world.write("gateway.yaml", gateway.replace("replicas: 2", "replicas: 3"));
+    world.write(
+        "gateway.yaml",
+        gateway.replace("replicas: 2", "replicas: 3"),
+    );
     world.repo.commit("Scale the gateway");
     println!("POST /sync?wait=true answers: {}", daemon.sync());
-    let replicas =
-        &plane.admin.get(&harness::kube::path("Deployment", "observability", "gateway-collector"))["spec"]["replicas"];
+    let replicas = &plane.admin.get(&harness::kube::path(
+        "Deployment",
+        "observability",
+        "gateway-collector",
+    ))["spec"]["replicas"];
     println!("The Deployment has {replicas} replicas.\n");
 
     println!("== Removing agent.yaml. Its objects are pruned, the cluster-scoped ones too.");
     world.repo.remove("agent.yaml");
     world.repo.commit("Remove the agent");
-    print!("{}", world.run(&["trigger", "--wait", "--url", &daemon.url]).expect(0).stdout);
+    print!(
+        "{}",
+        world
+            .run(&["trigger", "--wait", "--url", &daemon.url])
+            .expect(0)
+            .stdout
+    );
     read_back();
-    println!("== `otelsync status`\n{}", world.run(&["status", "--url", &daemon.url]).expect(0).stdout);
+    println!(
+        "== `otelsync status`\n{}",
+        world
+            .run(&["status", "--url", &daemon.url])
+            .expect(0)
+            .stdout
+    );
 
     if std::env::args().any(|argument| argument == "--stay") {
-        println!("== It is yours until you press Ctrl-C. Commit in the repository, then press Sync on the page.");
-        println!("page        {}\nrepository  {}", daemon.url, world.repo.root.display());
+        println!(
+            "== It is yours until you press Ctrl-C. Commit in the repository, then press Sync on the page."
+        );
+        println!(
+            "page        {}\nrepository  {}",
+            daemon.url,
+            world.repo.root.display()
+        );
         println!(
             "cluster     {} --kubeconfig {} get all -A",
             harness::tools::find("kubectl").display(),
             plane.folder.join("kubeconfig").display()
         );
-        println!("sync        {} trigger --wait --url {}", daemon::binary().display(), daemon.url);
+        println!(
+            "sync        {} trigger --wait --url {}",
+            daemon::binary().display(),
+            daemon.url
+        );
         loop {
             std::thread::park();
         }

@@ -47,9 +47,14 @@ pub struct Audit<'a> {
 
 impl<'a> Audit<'a> {
     pub fn begin(plane: &'a Plane, namespace: &str, account: &str) -> Self {
-        let offset = std::fs::metadata(plane.folder.join("audit.log")).unwrap().len();
-        let mut audit =
-            Self { plane, user: format!("\"username\":\"system:serviceaccount:{namespace}:{account}\""), offset };
+        let offset = std::fs::metadata(plane.folder.join("audit.log"))
+            .unwrap()
+            .len();
+        let mut audit = Self {
+            plane,
+            user: format!("\"username\":\"system:serviceaccount:{namespace}:{account}\""),
+            offset,
+        };
         audit.take();
         audit
     }
@@ -80,7 +85,10 @@ impl<'a> Audit<'a> {
 
     /// As [`Self::take`], less the renewals that go on in any case.
     pub fn beyond_the_lease(&mut self) -> Vec<Request> {
-        self.take().into_iter().filter(|request| request.resource != "leases").collect()
+        self.take()
+            .into_iter()
+            .filter(|request| request.resource != "leases")
+            .collect()
     }
 
     /// The writes that landed on the units' objects since the last call, each as `verb resource name`.
@@ -96,7 +104,10 @@ impl<'a> Audit<'a> {
 fn parse(line: &str) -> Option<Request> {
     let event: Value = serde_json::from_str(line).ok()?;
     let about = |field: &str| text(&event["objectRef"][field]).to_owned();
-    let subresource = event["objectRef"]["subresource"].as_str().map(|name| format!("/{name}")).unwrap_or_default();
+    let subresource = event["objectRef"]["subresource"]
+        .as_str()
+        .map(|name| format!("/{name}"))
+        .unwrap_or_default();
     (event["verb"] != "watch" || event["stage"] == "ResponseStarted").then(|| Request {
         verb: text(&event["verb"]).to_owned(),
         resource: about("resource") + &subresource,

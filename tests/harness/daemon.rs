@@ -12,14 +12,25 @@ use super::{eventually, http_client, items, until};
 
 pub fn binary() -> PathBuf {
     // An example is told no path, and sits one folder below the program.
-    option_env!("CARGO_BIN_EXE_otelsync")
-        .map_or_else(|| std::env::current_exe().unwrap().parent().unwrap().with_file_name("otelsync"), PathBuf::from)
+    option_env!("CARGO_BIN_EXE_otelsync").map_or_else(
+        || {
+            std::env::current_exe()
+                .unwrap()
+                .parent()
+                .unwrap()
+                .with_file_name("otelsync")
+        },
+        PathBuf::from,
+    )
 }
 
 /// The program, with none of the user's variables and no way to find the user's cluster.
 pub fn otelsync() -> Command {
     let mut command = Command::new(binary());
-    command.env_clear().env("KUBECONFIG", "/dev/null").env("HOME", "/nonexistent");
+    command
+        .env_clear()
+        .env("KUBECONFIG", "/dev/null")
+        .env("HOME", "/nonexistent");
     command
 }
 
@@ -36,21 +47,47 @@ impl Daemon {
         let mut process = Process::start(command, log);
         let url = until("the daemon listens", || {
             process.assert_running();
-            Some(process.log().split_once("listening on ")?.1.split_once(['\n', '"'])?.0.to_owned())
+            Some(
+                process
+                    .log()
+                    .split_once("listening on ")?
+                    .1
+                    .split_once(['\n', '"'])?
+                    .0
+                    .to_owned(),
+            )
         });
-        Self { process, url, token: None, http: http_client(None) }
+        Self {
+            process,
+            url,
+            token: None,
+            http: http_client(None),
+        }
     }
 
     pub fn request(&self, method: Method, route: &str) -> RequestBuilder {
-        self.token.iter().fold(self.http.request(method, format!("{}{route}", self.url)), RequestBuilder::bearer_auth)
+        self.token.iter().fold(
+            self.http.request(method, format!("{}{route}", self.url)),
+            RequestBuilder::bearer_auth,
+        )
     }
 
     pub fn get(&self, route: &str) -> String {
-        self.request(Method::GET, route).send().unwrap().text().unwrap()
+        self.request(Method::GET, route)
+            .send()
+            .unwrap()
+            .text()
+            .unwrap()
     }
 
     pub fn post(&self, route: &str) -> Value {
-        self.request(Method::POST, route).send().unwrap().error_for_status().unwrap().json().unwrap()
+        self.request(Method::POST, route)
+            .send()
+            .unwrap()
+            .error_for_status()
+            .unwrap()
+            .json()
+            .unwrap()
     }
 
     /// The report of a sync, whatever its result.
@@ -88,12 +125,16 @@ impl Daemon {
 
     #[track_caller]
     pub fn await_state(&self, name: &str, state: &str) -> Value {
-        until(&format!("{name} is {state}"), || Some(self.unit(name)).filter(|unit| unit["state"] == state))
+        until(&format!("{name} is {state}"), || {
+            Some(self.unit(name)).filter(|unit| unit["state"] == state)
+        })
     }
 
     #[track_caller]
     pub fn await_commit(&self, commit: &str) {
-        eventually("the commit is synced", || self.status()["lastSync"]["commit"] == commit);
+        eventually("the commit is synced", || {
+            self.status()["lastSync"]["commit"] == commit
+        });
     }
 
     pub fn metric(&self, series: &str) -> f64 {
@@ -117,7 +158,10 @@ impl Drop for Daemon {
     fn drop(&mut self) {
         if std::thread::panicking() {
             let log = self.process.log();
-            eprintln!("the daemon's log ends:\n{}", &log[log.ceil_char_boundary(log.len().saturating_sub(4000))..]);
+            eprintln!(
+                "the daemon's log ends:\n{}",
+                &log[log.ceil_char_boundary(log.len().saturating_sub(4000))..]
+            );
         }
     }
 }

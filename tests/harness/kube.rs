@@ -6,8 +6,14 @@ use serde_json::{Value, json};
 use super::{eventually, http_client, items, text};
 
 const GROUPS: [(&str, &[&str]); 10] = [
-    ("apps/v1", &["Deployment", "DaemonSet", "StatefulSet", "ReplicaSet"]),
-    ("rbac.authorization.k8s.io/v1", &["Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding"]),
+    (
+        "apps/v1",
+        &["Deployment", "DaemonSet", "StatefulSet", "ReplicaSet"],
+    ),
+    (
+        "rbac.authorization.k8s.io/v1",
+        &["Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding"],
+    ),
     ("policy/v1", &["PodDisruptionBudget"]),
     ("autoscaling/v2", &["HorizontalPodAutoscaler"]),
     ("coordination.k8s.io/v1", &["Lease"]),
@@ -35,19 +41,31 @@ pub const RENDERED: [&str; 12] = [
 ];
 
 pub fn api_version(kind: &str) -> &'static str {
-    GROUPS.iter().find(|(_, kinds)| kinds.contains(&kind)).map_or("v1", |(version, _)| version)
+    GROUPS
+        .iter()
+        .find(|(_, kinds)| kinds.contains(&kind))
+        .map_or("v1", |(version, _)| version)
 }
 
 pub fn plural(kind: &str) -> String {
     let kind = kind.to_lowercase();
-    kind.strip_suffix('y')
-        .map_or_else(|| format!("{kind}{}", if kind.ends_with('s') { "es" } else { "s" }), |stem| format!("{stem}ies"))
+    kind.strip_suffix('y').map_or_else(
+        || format!("{kind}{}", if kind.ends_with('s') { "es" } else { "s" }),
+        |stem| format!("{stem}ies"),
+    )
 }
 
 fn path_in(api_version: &str, kind: &str, namespace: &str, name: &str) -> String {
-    let scope = if namespace.is_empty() { String::new() } else { format!("/namespaces/{namespace}") };
-    let path =
-        format!("/{}/{api_version}{scope}/{}/{name}", if api_version == "v1" { "api" } else { "apis" }, plural(kind));
+    let scope = if namespace.is_empty() {
+        String::new()
+    } else {
+        format!("/namespaces/{namespace}")
+    };
+    let path = format!(
+        "/{}/{api_version}{scope}/{}/{name}",
+        if api_version == "v1" { "api" } else { "apis" },
+        plural(kind)
+    );
     path.trim_end_matches('/').to_owned()
 }
 
@@ -58,7 +76,12 @@ pub fn path(kind: &str, namespace: &str, name: &str) -> String {
 
 pub fn path_of(object: &Value) -> String {
     let metadata = &object["metadata"];
-    path_in(text(&object["apiVersion"]), text(&object["kind"]), text(&metadata["namespace"]), text(&metadata["name"]))
+    path_in(
+        text(&object["apiVersion"]),
+        text(&object["kind"]),
+        text(&metadata["namespace"]),
+        text(&metadata["name"]),
+    )
 }
 
 #[derive(Clone)]
@@ -70,7 +93,11 @@ pub struct Kube {
 
 impl Kube {
     pub fn new(url: String, authority: &str, token: String) -> Self {
-        Self { url, token, http: http_client(Some(authority)) }
+        Self {
+            url,
+            token,
+            http: http_client(Some(authority)),
+        }
     }
 
     pub fn is_ready(&self) -> bool {
@@ -81,13 +108,22 @@ impl Kube {
             .is_ok_and(|reply| reply.status().is_success())
     }
 
-    pub fn send(&self, method: Method, path: &str, content_type: &str, body: Option<&Value>) -> (u16, Value) {
+    pub fn send(
+        &self,
+        method: Method,
+        path: &str,
+        content_type: &str,
+        body: Option<&Value>,
+    ) -> (u16, Value) {
         let request = self
             .http
             .request(method, format!("{}{path}", self.url))
             .bearer_auth(&self.token)
             .header("content-type", content_type);
-        let reply = request.body(body.map(Value::to_string).unwrap_or_default()).send().unwrap();
+        let reply = request
+            .body(body.map(Value::to_string).unwrap_or_default())
+            .send()
+            .unwrap();
         (reply.status().as_u16(), reply.json().unwrap_or_default())
     }
 
@@ -100,7 +136,13 @@ impl Kube {
 
     /// The code of a GET, whose body is not read.
     pub fn code(&self, path: &str) -> u16 {
-        self.http.get(format!("{}{path}", self.url)).bearer_auth(&self.token).send().unwrap().status().as_u16()
+        self.http
+            .get(format!("{}{path}", self.url))
+            .bearer_auth(&self.token)
+            .send()
+            .unwrap()
+            .status()
+            .as_u16()
     }
 
     /// A null if it doesn't exist.
@@ -119,11 +161,16 @@ impl Kube {
     }
 
     pub fn list(&self, kind: &str, namespace: &str, selector: &str) -> Vec<Value> {
-        let mut objects =
-            items(&self.get(&format!("{}?labelSelector={selector}", path(kind, namespace, "")))["items"]).to_vec();
-        objects
-            .iter_mut()
-            .for_each(|object| (object["kind"], object["apiVersion"]) = (kind.into(), api_version(kind).into()));
+        let mut objects = items(
+            &self.get(&format!(
+                "{}?labelSelector={selector}",
+                path(kind, namespace, "")
+            ))["items"],
+        )
+        .to_vec();
+        objects.iter_mut().for_each(|object| {
+            (object["kind"], object["apiVersion"]) = (kind.into(), api_version(kind).into())
+        });
         objects
     }
 
@@ -144,15 +191,29 @@ impl Kube {
 
     #[track_caller]
     pub fn create(&self, object: &Value, manager: &str) -> Value {
-        self.post(&format!("{}?fieldManager={manager}", path_of(object).rsplit_once('/').unwrap().0), object)
+        self.post(
+            &format!(
+                "{}?fieldManager={manager}",
+                path_of(object).rsplit_once('/').unwrap().0
+            ),
+            object,
+        )
     }
 
     /// A merge patch, or a JSON patch if `patch` is a list.
     #[track_caller]
     pub fn patch(&self, path: &str, manager: &str, patch: Value) -> Value {
-        let content_type =
-            if patch.is_array() { "application/json-patch+json" } else { "application/merge-patch+json" };
-        self.must(Method::PATCH, &format!("{path}?fieldManager={manager}"), content_type, Some(&patch))
+        let content_type = if patch.is_array() {
+            "application/json-patch+json"
+        } else {
+            "application/merge-patch+json"
+        };
+        self.must(
+            Method::PATCH,
+            &format!("{path}?fieldManager={manager}"),
+            content_type,
+            Some(&patch),
+        )
     }
 
     #[track_caller]
@@ -161,7 +222,10 @@ impl Kube {
     }
 
     pub fn create_namespace(&self, name: &str) {
-        self.apply(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}), "admin");
+        self.apply(
+            &json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}),
+            "admin",
+        );
     }
 
     pub fn as_account(&self, namespace: &str, name: &str) -> Self {
@@ -169,13 +233,18 @@ impl Kube {
             &format!("{}/token", path("ServiceAccount", namespace, name)),
             &json!({"spec": {"expirationSeconds": 86_400}}),
         );
-        Self { token: text(&issued["status"]["token"]).to_owned(), ..self.clone() }
+        Self {
+            token: text(&issued["status"]["token"]).to_owned(),
+            ..self.clone()
+        }
     }
 
     /// Installs a namespaced kind that takes any fields.
     pub fn define(&self, api_version: &str, kind: &str) {
         self.apply(&definition_of(api_version, kind), "admin");
-        eventually("the kind is served", || self.code(&path_in(api_version, kind, "", "")) == 200);
+        eventually("the kind is served", || {
+            self.code(&path_in(api_version, kind, "", "")) == 200
+        });
     }
 
     /// Writes the status that a workload has once all its pods are available.
@@ -190,7 +259,12 @@ impl Kube {
                 "numberReady",
                 "numberAvailable",
             ],
-            false => &["replicas", "updatedReplicas", "readyReplicas", "availableReplicas"],
+            false => &[
+                "replicas",
+                "updatedReplicas",
+                "readyReplicas",
+                "availableReplicas",
+            ],
         };
         let mut status: Value = fields.iter().map(|field| (*field, count)).collect();
         status["observedGeneration"] = workload["metadata"]["generation"].clone();

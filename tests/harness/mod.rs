@@ -1,5 +1,8 @@
 //! Real parts for the tests, the demo and the benchmark: a control plane, Git repositories and the daemon.
-#![allow(dead_code, reason = "each of the programs that include this module uses a part of it")]
+#![allow(
+    dead_code,
+    reason = "each of the programs that include this module uses a part of it"
+)]
 
 pub mod audit;
 pub mod daemon;
@@ -28,7 +31,9 @@ pub fn until<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
             return found;
         }
         assert!(began.elapsed() < PATIENCE, "gave up waiting until {what}");
-        std::thread::sleep((began.elapsed() / 10).clamp(Duration::from_millis(5), Duration::from_millis(200)));
+        std::thread::sleep(
+            (began.elapsed() / 10).clamp(Duration::from_millis(5), Duration::from_millis(200)),
+        );
     }
 }
 
@@ -59,36 +64,58 @@ pub fn items(value: &Value) -> &[Value] {
 
 pub fn documents(yaml: &str) -> Vec<Value> {
     let options = serde_saphyr::options! { budget: None };
-    let all: Vec<Value> =
-        serde_saphyr::from_multiple_with_options(yaml, options).unwrap_or_else(|error| panic!("{error}"));
-    all.into_iter().filter(|document| !document.is_null()).collect()
+    let all: Vec<Value> = serde_saphyr::from_multiple_with_options(yaml, options)
+        .unwrap_or_else(|error| panic!("{error}"));
+    all.into_iter()
+        .filter(|document| !document.is_null())
+        .collect()
 }
 
 pub fn free_port() -> u16 {
     // Below the range that the kernel hands to clients, so that none takes it before its server does.
-    until("a port is free", || std::net::TcpListener::bind(("127.0.0.1", fastrand::u16(12_000..32_000))).ok())
-        .local_addr()
-        .unwrap()
-        .port()
+    until("a port is free", || {
+        std::net::TcpListener::bind(("127.0.0.1", fastrand::u16(12_000..32_000))).ok()
+    })
+    .local_addr()
+    .unwrap()
+    .port()
 }
 
 /// A client that trusts only `authority`, and uses no proxy.
 pub fn http_client(authority: Option<&str>) -> reqwest::blocking::Client {
     #[expect(deprecated, reason = "it is the provider that the program has")]
-    rustls::crypto::ring::default_provider().install_default().ok();
+    rustls::crypto::ring::default_provider()
+        .install_default()
+        .ok();
     let certificates = authority.map(|pem| reqwest::Certificate::from_pem(pem.as_bytes()).unwrap());
-    reqwest::blocking::Client::builder().no_proxy().tls_certs_only(certificates).timeout(None).build().unwrap()
+    reqwest::blocking::Client::builder()
+        .no_proxy()
+        .tls_certs_only(certificates)
+        .timeout(None)
+        .build()
+        .unwrap()
 }
 
 /// Writes `ca.crt`, and `tls.crt` and `tls.key` for 127.0.0.1, and returns the authority's certificate.
 pub fn write_certificates(folder: &std::path::Path) -> String {
     let mut authority = rcgen::CertificateParams::default();
     authority.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
-    authority.distinguished_name.push(rcgen::DnType::CommonName, "throwaway authority");
-    let authority = rcgen::CertifiedIssuer::self_signed(authority, rcgen::KeyPair::generate().unwrap()).unwrap();
+    authority
+        .distinguished_name
+        .push(rcgen::DnType::CommonName, "throwaway authority");
+    let authority =
+        rcgen::CertifiedIssuer::self_signed(authority, rcgen::KeyPair::generate().unwrap())
+            .unwrap();
     let key = rcgen::KeyPair::generate().unwrap();
-    let leaf = rcgen::CertificateParams::new(["127.0.0.1".to_owned()]).unwrap().signed_by(&key, &authority).unwrap();
-    for (name, pem) in [("ca.crt", authority.pem()), ("tls.crt", leaf.pem()), ("tls.key", key.serialize_pem())] {
+    let leaf = rcgen::CertificateParams::new(["127.0.0.1".to_owned()])
+        .unwrap()
+        .signed_by(&key, &authority)
+        .unwrap();
+    for (name, pem) in [
+        ("ca.crt", authority.pem()),
+        ("tls.crt", leaf.pem()),
+        ("tls.key", key.serialize_pem()),
+    ] {
         std::fs::write(folder.join(name), pem).unwrap();
     }
     authority.pem()

@@ -45,15 +45,30 @@ impl Plane {
         let mut random = [0; 16];
         getrandom::fill(&mut random).unwrap();
         let (token, port, etcd_port) = (hex::encode(random), free_port(), free_port());
-        folder.write("tokens.csv", format!("{token},admin,admin,system:masters\n"));
+        folder.write(
+            "tokens.csv",
+            format!("{token},admin,admin,system:masters\n"),
+        );
         let rules = json!([{"level": "Metadata", "userGroups": ["system:serviceaccounts"]}, {"level": "Metadata", "nonResourceURLs": ["/version"]}]);
         folder.write("audit.json", json!({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "omitStages": ["RequestReceived"], "rules": rules}).to_string());
 
         let admin = Kube::new(format!("https://127.0.0.1:{port}"), &authority, token);
-        let plane = Self { processes: Mutex::default(), admin, authority, port, etcd_port, folder };
+        let plane = Self {
+            processes: Mutex::default(),
+            admin,
+            authority,
+            port,
+            etcd_port,
+            folder,
+        };
         plane.start_etcd();
         plane.start_api_server();
-        let kubeconfig = plane.kubeconfig("kubeconfig", &plane.admin.url, &plane.admin.token, "default");
+        let kubeconfig = plane.kubeconfig(
+            "kubeconfig",
+            &plane.admin.url,
+            &plane.admin.token,
+            "default",
+        );
         if controllers != Controllers::None {
             let mut manager = tools::command("kube-controller-manager");
             manager.arg("--kubeconfig").arg(kubeconfig).args([
@@ -66,18 +81,22 @@ impl Plane {
             } else {
                 "--controllers=garbagecollector,namespace"
             });
-            plane
-                .processes
-                .lock()
-                .unwrap()
-                .insert(0, Process::start(manager.current_dir(&*plane.folder), plane.folder.join("controllers.log")));
+            plane.processes.lock().unwrap().insert(
+                0,
+                Process::start(
+                    manager.current_dir(&*plane.folder),
+                    plane.folder.join("controllers.log"),
+                ),
+            );
         }
         plane
     }
 
     fn start_etcd(&self) {
-        let (clients, peers) =
-            (format!("http://127.0.0.1:{}", self.etcd_port), format!("http://127.0.0.1:{}", free_port()));
+        let (clients, peers) = (
+            format!("http://127.0.0.1:{}", self.etcd_port),
+            format!("http://127.0.0.1:{}", free_port()),
+        );
         let mut etcd = tools::command("etcd");
         etcd.args([
             "--data-dir=etcd",
@@ -89,7 +108,10 @@ impl Plane {
             "--advertise-client-urls",
             &clients,
         ]);
-        let etcd = Process::start(etcd.current_dir(&*self.folder), self.folder.join("etcd.log"));
+        let etcd = Process::start(
+            etcd.current_dir(&*self.folder),
+            self.folder.join("etcd.log"),
+        );
         self.processes.lock().unwrap().push(etcd);
     }
 
@@ -117,7 +139,10 @@ impl Plane {
                 "--audit-log-path=audit.log",
                 "--audit-log-maxsize=8192",
             ]);
-        let mut server = Process::start(server.current_dir(&*self.folder), self.folder.join("apiserver.log"));
+        let mut server = Process::start(
+            server.current_dir(&*self.folder),
+            self.folder.join("apiserver.log"),
+        );
         eventually("the API server is ready", || {
             server.assert_running();
             self.admin.is_ready()
@@ -126,7 +151,12 @@ impl Plane {
     }
 
     pub fn process_ids(&self) -> Vec<u32> {
-        self.processes.lock().unwrap().iter().map(|process| process.child.id()).collect()
+        self.processes
+            .lock()
+            .unwrap()
+            .iter()
+            .map(|process| process.child.id())
+            .collect()
     }
 
     /// Kills the API server, and starts it again on the same etcd.
@@ -156,7 +186,10 @@ impl Plane {
     /// `program` as this cluster's admin, with nothing of the user's own set-up.
     pub fn command(&self, program: &str) -> Command {
         let mut command = tools::command(program);
-        command.env_clear().env("KUBECONFIG", self.folder.join("kubeconfig")).env("HOME", &*self.folder);
+        command
+            .env_clear()
+            .env("KUBECONFIG", self.folder.join("kubeconfig"))
+            .env("HOME", &*self.folder);
         command
     }
 }

@@ -14,8 +14,18 @@ struct Janitor(Child);
 impl Janitor {
     fn hire(script: &str, argument: impl AsRef<std::ffi::OsStr>) -> Self {
         let mut shell = Command::new("sh");
-        shell.args(["-c", &format!("read -r _ || {{ {script}; }}"), "janitor"]).arg(argument).process_group(0);
-        Self(shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap())
+        shell
+            .args(["-c", &format!("read -r _ || {{ {script}; }}"), "janitor"])
+            .arg(argument)
+            .process_group(0);
+        Self(
+            shell
+                .stdin(Stdio::piped())
+                .stdout(Stdio::null())
+                .stderr(Stdio::null())
+                .spawn()
+                .unwrap(),
+        )
     }
 }
 
@@ -35,7 +45,10 @@ impl Scratch {
     pub fn new() -> Self {
         let folder = tempfile::TempDir::with_prefix("otelsync-test-").unwrap();
         // The pause lets the processes that write there die first.
-        Self { _janitor: Janitor::hire(r#"sleep 1; rm -rf "$1""#, folder.path()), folder }
+        Self {
+            _janitor: Janitor::hire(r#"sleep 1; rm -rf "$1""#, folder.path()),
+            folder,
+        }
     }
 
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
@@ -64,13 +77,26 @@ pub struct Process {
 impl Process {
     pub fn start(command: &mut Command, log: PathBuf) -> Self {
         let file = File::create(&log).unwrap();
-        Self::start_with(command.stdin(Stdio::null()).stdout(file.try_clone().unwrap()).stderr(file), log)
+        Self::start_with(
+            command
+                .stdin(Stdio::null())
+                .stdout(file.try_clone().unwrap())
+                .stderr(file),
+            log,
+        )
     }
 
     /// For a command whose input and output are already set.
     pub fn start_with(command: &mut Command, log: PathBuf) -> Self {
-        let child = command.process_group(0).spawn().unwrap_or_else(|error| panic!("{command:?}: {error}"));
-        Self { _janitor: Janitor::hire(r#"kill -s KILL -- "-$1""#, child.id().to_string()), child, log }
+        let child = command
+            .process_group(0)
+            .spawn()
+            .unwrap_or_else(|error| panic!("{command:?}: {error}"));
+        Self {
+            _janitor: Janitor::hire(r#"kill -s KILL -- "-$1""#, child.id().to_string()),
+            child,
+            log,
+        }
     }
 
     pub fn log(&self) -> String {
@@ -88,7 +114,11 @@ impl Process {
 
     #[track_caller]
     pub fn assert_running(&mut self) {
-        assert!(self.child.try_wait().unwrap().is_none(), "the process has ended:\n{}", self.log());
+        assert!(
+            self.child.try_wait().unwrap().is_none(),
+            "the process has ended:\n{}",
+            self.log()
+        );
     }
 }
 
@@ -125,9 +155,16 @@ impl Ran {
 }
 
 pub fn run(command: &mut Command) -> Ran {
-    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
-    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-    Ran { code: output.status.code().unwrap_or(-1), stdout, stderr }
+    let output = command
+        .output()
+        .unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    let [stdout, stderr] =
+        [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    Ran {
+        code: output.status.code().unwrap_or(-1),
+        stdout,
+        stderr,
+    }
 }
 
 /// The stdout of a command that must succeed.

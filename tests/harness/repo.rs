@@ -25,8 +25,17 @@ impl Repo {
             ("GIT_CONFIG_NOSYSTEM", "1"),
             ("NO_PROXY", "127.0.0.1"),
         ]);
-        git.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE").env_remove("GIT_INDEX_FILE");
-        git.args(["-c", "user.name=otelsync", "-c", "user.email=otelsync@example.com", "-c", "maintenance.auto=false"]);
+        git.env_remove("GIT_DIR")
+            .env_remove("GIT_WORK_TREE")
+            .env_remove("GIT_INDEX_FILE");
+        git.args([
+            "-c",
+            "user.name=otelsync",
+            "-c",
+            "user.email=otelsync@example.com",
+            "-c",
+            "maintenance.auto=false",
+        ]);
         git
     }
 
@@ -46,7 +55,12 @@ impl Repo {
     }
 
     pub fn copy_from(&self, folder: &Path) {
-        output(std::process::Command::new("cp").arg("-R").arg(folder.join(".")).arg(&self.root));
+        output(
+            std::process::Command::new("cp")
+                .arg("-R")
+                .arg(folder.join("."))
+                .arg(&self.root),
+        );
     }
 
     /// Commits all that is there, and returns the commit's id.
@@ -61,10 +75,18 @@ impl Repo {
         let port = free_port();
         let mut daemon = self.command();
         daemon
-            .args(["daemon", "--export-all", "--reuseaddr", "--listen=127.0.0.1", &format!("--port={port}")])
+            .args([
+                "daemon",
+                "--export-all",
+                "--reuseaddr",
+                "--listen=127.0.0.1",
+                &format!("--port={port}"),
+            ])
             .arg(format!("--base-path={}", self.root.display()));
         let process = Process::start(&mut daemon, self.root.with_extension("log"));
-        eventually("git daemon listens", || std::net::TcpStream::connect(("127.0.0.1", port)).is_ok());
+        eventually("git daemon listens", || {
+            std::net::TcpStream::connect(("127.0.0.1", port)).is_ok()
+        });
         (process, format!("git://127.0.0.1:{port}/.git"))
     }
 }

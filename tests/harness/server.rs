@@ -30,20 +30,39 @@ pub fn serve(handler: impl Fn(Request, TcpStream) + Send + Sync + 'static) -> u1
 fn read(stream: &TcpStream) -> Option<Request> {
     stream.set_nodelay(true).ok()?;
     let mut reader = BufReader::new(stream);
-    let head: Vec<_> = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+    let head: Vec<_> = reader
+        .by_ref()
+        .lines()
+        .map_while(Result::ok)
+        .take_while(|line| !line.is_empty())
+        .collect();
     let mut start = head.first()?.split(' ').map(str::to_owned);
     let headers: HashMap<_, _> = head
         .iter()
         .filter_map(|line| line.split_once(": "))
         .map(|(name, value)| (name.to_lowercase(), value.to_owned()))
         .collect();
-    let mut body = vec![0; headers.get("content-length").map_or(Some(0), |length| length.parse().ok())?];
+    let mut body = vec![
+        0;
+        headers
+            .get("content-length")
+            .map_or(Some(0), |length| length.parse().ok())?
+    ];
     reader.read_exact(&mut body).ok()?;
-    Some(Request { method: start.next()?, target: start.next()?, headers, body })
+    Some(Request {
+        method: start.next()?,
+        target: start.next()?,
+        headers,
+        body,
+    })
 }
 
 /// `headers` are whole lines.
 pub fn respond(mut stream: &TcpStream, code: u16, headers: &str, body: &str) {
-    write!(stream, "HTTP/1.1 {code} X\r\nconnection: close\r\ncontent-length: {}\r\n{headers}\r\n{body}", body.len())
-        .ok();
+    write!(
+        stream,
+        "HTTP/1.1 {code} X\r\nconnection: close\r\ncontent-length: {}\r\n{headers}\r\n{body}",
+        body.len()
+    )
+    .ok();
 }

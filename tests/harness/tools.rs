@@ -5,7 +5,11 @@ use std::fs::{self, File};
 use std::path::PathBuf;
 use std::process::Command;
 
-const KUBERNETES: &[&str] = &["kubernetes-server=1.34.3", "kubernetes-client=1.34.3", "etcd"];
+const KUBERNETES: &[&str] = &[
+    "kubernetes-server=1.34.3",
+    "kubernetes-client=1.34.3",
+    "etcd",
+];
 
 fn packages(program: &str) -> &'static [&'static str] {
     match program {
@@ -23,7 +27,9 @@ fn packages(program: &str) -> &'static [&'static str] {
 }
 
 pub fn cache() -> PathBuf {
-    let base = env::var_os("XDG_CACHE_HOME").map(PathBuf::from).or(env::home_dir().map(|home| home.join(".cache")));
+    let base = env::var_os("XDG_CACHE_HOME")
+        .map(PathBuf::from)
+        .or(env::home_dir().map(|home| home.join(".cache")));
     let folder = base.unwrap_or_else(env::temp_dir).join("otelsync-tools");
     fs::create_dir_all(&folder).unwrap();
     folder
@@ -31,7 +37,10 @@ pub fn cache() -> PathBuf {
 
 pub fn find(program: &str) -> PathBuf {
     let asset = env::var_os("KUBEBUILDER_ASSETS").map(|folder| PathBuf::from(folder).join(program));
-    asset.filter(|path| path.is_file()).or_else(|| which::which(program).ok()).unwrap_or_else(|| install(program))
+    asset
+        .filter(|path| path.is_file())
+        .or_else(|| which::which(program).ok())
+        .unwrap_or_else(|| install(program))
 }
 
 pub fn command(program: &str) -> Command {
@@ -53,13 +62,25 @@ pub fn install(program: &str) -> PathBuf {
                     packages.join(" ")
                 )
             });
-        eprintln!("installing {} into {}", packages.join(" "), prefix.display());
+        eprintln!(
+            "installing {} into {}",
+            packages.join(" "),
+            prefix.display()
+        );
         // What an interrupted install left.
         fs::remove_dir_all(&prefix).ok();
         let mut create = Command::new(installer);
         super::process::output(
             create
-                .args(["create", "--yes", "--quiet", "--override-channels", "-c", "conda-forge", "-p"])
+                .args([
+                    "create",
+                    "--yes",
+                    "--quiet",
+                    "--override-channels",
+                    "-c",
+                    "conda-forge",
+                    "-p",
+                ])
                 .arg(&prefix)
                 .args(packages),
         );
@@ -72,7 +93,10 @@ pub fn install(program: &str) -> PathBuf {
 pub fn build_go(folder: &str, tags: &str) -> PathBuf {
     let binary = cache().join(folder.replace('/', "-"));
     super::process::output(
-        command("go").args(["build", "-tags", tags, "-o"]).arg(&binary).current_dir(super::project(folder)),
+        command("go")
+            .args(["build", "-tags", tags, "-o"])
+            .arg(&binary)
+            .current_dir(super::project(folder)),
     );
     binary
 }

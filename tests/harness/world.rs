@@ -50,20 +50,44 @@ impl<'a> World<'a> {
             &json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"namespace": home, "name": "otelsync"}}),
             "admin",
         );
-        let (token, repo) = (admin.as_account(&home, "otelsync").token, Repo::init(folder.join("repo")));
-        let mut world =
-            Self { plane, admin, ns, home, repo, env: BTreeMap::new(), token, granted: Mutex::default(), folder };
+        let (token, repo) = (
+            admin.as_account(&home, "otelsync").token,
+            Repo::init(folder.join("repo")),
+        );
+        let mut world = Self {
+            plane,
+            admin,
+            ns,
+            home,
+            repo,
+            env: BTreeMap::new(),
+            token,
+            granted: Mutex::default(),
+            folder,
+        };
         world.connect_to(&admin.url);
-        world.env.insert("TMPDIR".to_owned(), world.folder.display().to_string());
+        world
+            .env
+            .insert("TMPDIR".to_owned(), world.folder.display().to_string());
         let (instance, repo) = (world.ns.clone(), world.repo.root.display().to_string());
         // Syncs come when a test asks for one, unless it sets an interval of its own.
-        world.set("instance", instance).set("repo", repo).set("listen", "127.0.0.1:0").set("interval", "1h");
+        world
+            .set("instance", instance)
+            .set("repo", repo)
+            .set("listen", "127.0.0.1:0")
+            .set("interval", "1h");
         world
     }
 
     fn connect_to(&mut self, url: &str) {
-        let file = self.plane.kubeconfig(&format!("{}-{}", self.ns, next()), url, &self.token, &self.home);
-        self.env.insert("KUBECONFIG".to_owned(), file.display().to_string());
+        let file = self.plane.kubeconfig(
+            &format!("{}-{}", self.ns, next()),
+            url,
+            &self.token,
+            &self.home,
+        );
+        self.env
+            .insert("KUBECONFIG".to_owned(), file.display().to_string());
     }
 
     /// Puts a proxy between the API server and the commands that start from now on.
@@ -84,7 +108,10 @@ impl<'a> World<'a> {
 
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = otelsync();
-        command.envs(&self.env).args(arguments).current_dir(&self.repo.root);
+        command
+            .envs(&self.env)
+            .args(arguments)
+            .current_dir(&self.repo.root);
         command
     }
 
@@ -93,11 +120,15 @@ impl<'a> World<'a> {
     }
 
     pub fn start(&self) -> Daemon {
-        Daemon::start(&mut self.command(&["run"]), self.folder.join(format!("daemon-{}.log", next())))
+        Daemon::start(
+            &mut self.command(&["run"]),
+            self.folder.join(format!("daemon-{}.log", next())),
+        )
     }
 
     pub fn write(&self, path: &str, content: impl ToString) {
-        self.repo.write(path, content.to_string().replace("$NS", &self.ns));
+        self.repo
+            .write(path, content.to_string().replace("$NS", &self.ns));
     }
 
     /// Writes one file and commits.
@@ -131,7 +162,9 @@ impl<'a> World<'a> {
             }
             // The authorizer lags behind, and this right of no consequence shows when it has caught up.
             if let Some(rules) = object.get_mut("rules").and_then(Value::as_array_mut) {
-                rules.push(json!({"apiGroups": ["probe.example"], "resources": [name], "verbs": ["get"]}));
+                rules.push(
+                    json!({"apiGroups": ["probe.example"], "resources": [name], "verbs": ["get"]}),
+                );
             }
             self.admin.apply(object, "admin");
         }
@@ -144,9 +177,11 @@ impl<'a> World<'a> {
 
     /// Whether the daemon's account has the right that these resource attributes describe.
     pub fn may(&self, attributes: &Value) -> bool {
-        let spec =
-            json!({"user": format!("system:serviceaccount:{}:otelsync", self.home), "resourceAttributes": attributes});
-        self.admin.post("/apis/authorization.k8s.io/v1/subjectaccessreviews", &json!({"spec": spec}))["status"]["allowed"]
+        let spec = json!({"user": format!("system:serviceaccount:{}:otelsync", self.home), "resourceAttributes": attributes});
+        self.admin.post(
+            "/apis/authorization.k8s.io/v1/subjectaccessreviews",
+            &json!({"spec": spec}),
+        )["status"]["allowed"]
             == true
     }
 
@@ -171,7 +206,10 @@ impl<'a> World<'a> {
 
     /// Applies an object as the admin, with `$NS` filled in.
     pub fn put(&self, object: &Value) -> Value {
-        self.admin.apply(&serde_json::from_str(&object.to_string().replace("$NS", &self.ns)).unwrap(), "admin")
+        self.admin.apply(
+            &serde_json::from_str(&object.to_string().replace("$NS", &self.ns)).unwrap(),
+            "admin",
+        )
     }
 
     /// Every object of a rendered kind that has the instance's label, by its path.
@@ -185,7 +223,10 @@ impl<'a> World<'a> {
     }
 
     pub fn versions(&self) -> BTreeMap<String, Value> {
-        self.owned().into_iter().map(|(path, object)| (path, object["metadata"]["resourceVersion"].clone())).collect()
+        self.owned()
+            .into_iter()
+            .map(|(path, object)| (path, object["metadata"]["resourceVersion"].clone()))
+            .collect()
     }
 
     pub fn state_path(&self) -> String {
@@ -193,23 +234,30 @@ impl<'a> World<'a> {
     }
 
     pub fn state(&self) -> Value {
-        serde_json::from_str(text(&self.admin.get(&self.state_path())["data"]["state.json"])).unwrap_or_default()
+        serde_json::from_str(text(
+            &self.admin.get(&self.state_path())["data"]["state.json"],
+        ))
+        .unwrap_or_default()
     }
 
     /// The instance's Events, each as `Reason: note`.
     pub fn events(&self) -> Vec<String> {
-        let lists = [&self.ns, &self.home].map(|namespace| self.admin.get(&kube::path("Event", namespace, "")));
+        let lists = [&self.ns, &self.home]
+            .map(|namespace| self.admin.get(&kube::path("Event", namespace, "")));
         let ours = lists
             .iter()
             .flat_map(|list| items(&list["items"]))
             .filter(|event| event["reportingComponent"] == "otelsync");
-        ours.map(|event| format!("{}: {}", text(&event["reason"]), text(&event["message"]))).collect()
+        ours.map(|event| format!("{}: {}", text(&event["reason"]), text(&event["message"])))
+            .collect()
     }
 }
 
 /// Applies a JSON merge patch.
 pub fn merged(mut base: Value, patch: Value) -> Value {
-    let (Some(entries), Value::Object(changes)) = (base.as_object_mut(), &patch) else { return patch };
+    let (Some(entries), Value::Object(changes)) = (base.as_object_mut(), &patch) else {
+        return patch;
+    };
     for (key, change) in changes {
         let earlier = entries.remove(key).unwrap_or_default();
         entries.extend((!change.is_null()).then(|| (key.clone(), merged(earlier, change.clone()))));
@@ -242,14 +290,14 @@ pub fn receiving(id: &str, settings: Value) -> Value {
 
 /// The part of a spec that scrapes the pods of `namespaces`, or of all if there are none.
 pub fn scraping(namespaces: &[&str]) -> Value {
-    let job =
-        json!({"job_name": "pods", "kubernetes_sd_configs": [{"role": "pod", "namespaces": {"names": namespaces}}]});
+    let job = json!({"job_name": "pods", "kubernetes_sd_configs": [{"role": "pod", "namespaces": {"names": namespaces}}]});
     receiving("prometheus", json!({"config": {"scrape_configs": [job]}}))
 }
 
 /// A plain manifest in `$NS`, unless its kind is cluster-scoped.
 pub fn manifest(kind: &str, name: &str, fields: Value) -> Value {
-    let mut object = json!({"apiVersion": kube::api_version(kind), "kind": kind, "metadata": {"name": name}});
+    let mut object =
+        json!({"apiVersion": kube::api_version(kind), "kind": kind, "metadata": {"name": name}});
     if !kind.starts_with("Cluster") && kind != "Namespace" {
         object["metadata"]["namespace"] = "$NS".into();
     }

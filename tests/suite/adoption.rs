@@ -9,10 +9,15 @@ const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
 
 fn world_with_operator() -> World<'static> {
     let world = World::on(Plane::shared_with_controllers());
-    world.admin.define("opentelemetry.io/v1beta1", "OpenTelemetryCollector");
+    world
+        .admin
+        .define("opentelemetry.io/v1beta1", "OpenTelemetryCollector");
     for name in ["one", "two"] {
         // Objects that nothing stands behind, for a DaemonSet to put its pods on.
-        world.admin.apply(&json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": name}}), "admin");
+        world.admin.apply(
+            &json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": name}}),
+            "admin",
+        );
     }
     world
 }
@@ -24,19 +29,28 @@ fn install_as_operator(world: &World, definition: &Value) {
     world.write("rendered/a.yaml", definition);
     let theirs = json!({MANAGED_BY: "opentelemetry-operator"});
     for object in documents(&world.run(&["render", "rendered"]).expect(0).stdout) {
-        let marks =
-            json!({"otelsync/hash": null, "otelsync/unit": null, "opentelemetry-operator-config/sha256": "stale"});
-        let metadata = json!({"labels": theirs, "annotations": marks, "ownerReferences": [reference]});
+        let marks = json!({"otelsync/hash": null, "otelsync/unit": null, "opentelemetry-operator-config/sha256": "stale"});
+        let metadata =
+            json!({"labels": theirs, "annotations": marks, "ownerReferences": [reference]});
         let mut object = merged(
             merged(object, json!({"metadata": metadata})),
             json!({"metadata": {"labels": {"otelsync/owner": null}}}),
         );
-        for labels in ["/spec/selector/matchLabels", "/spec/template/metadata/labels"] {
-            object.pointer_mut(labels).into_iter().for_each(|labels| labels[MANAGED_BY] = theirs[MANAGED_BY].clone());
+        for labels in [
+            "/spec/selector/matchLabels",
+            "/spec/template/metadata/labels",
+        ] {
+            object
+                .pointer_mut(labels)
+                .into_iter()
+                .for_each(|labels| labels[MANAGED_BY] = theirs[MANAGED_BY].clone());
         }
         if object["kind"] == "Service" {
             object["spec"]["selector"][MANAGED_BY] = theirs[MANAGED_BY].clone();
-            object["spec"]["ports"].as_array_mut().unwrap().push(json!({"name": "stale", "port": 9}));
+            object["spec"]["ports"]
+                .as_array_mut()
+                .unwrap()
+                .push(json!({"name": "stale", "port": 9}));
         }
         if let Some(image) = object.pointer_mut("/spec/template/spec/containers/0/image") {
             *image = "running:0.150.0".into();
@@ -48,7 +62,12 @@ fn install_as_operator(world: &World, definition: &Value) {
 
 /// Plays the kubelet.
 fn start_pods(world: &World) {
-    for pod in world.admin.list("Pod", &world.ns, "").iter().filter(|pod| pod["status"]["phase"] == "Pending") {
+    for pod in world
+        .admin
+        .list("Pod", &world.ns, "")
+        .iter()
+        .filter(|pod| pod["status"]["phase"] == "Pending")
+    {
         let ready = json!({"phase": "Running", "conditions": [{"type": "Ready", "status": "True", "lastTransitionTime": "2020-01-01T00:00:00Z"}]});
         world.admin.send(
             reqwest::Method::PATCH,
@@ -61,11 +80,17 @@ fn start_pods(world: &World) {
 
 fn running_behind(world: &World, service: &str) -> usize {
     let selector = world.get("Service", service)["spec"]["selector"].clone();
-    let selector: Vec<_> =
-        selector.as_object().unwrap().iter().map(|(key, value)| format!("{key}={}", text(value))).collect();
+    let selector: Vec<_> = selector
+        .as_object()
+        .unwrap()
+        .iter()
+        .map(|(key, value)| format!("{key}={}", text(value)))
+        .collect();
     let pods = world.admin.list("Pod", &world.ns, &selector.join(","));
     pods.iter()
-        .filter(|pod| pod["status"]["phase"] == "Running" && pod["metadata"]["deletionTimestamp"].is_null())
+        .filter(|pod| {
+            pod["status"]["phase"] == "Running" && pod["metadata"]["deletionTimestamp"].is_null()
+        })
         .count()
 }
 
@@ -92,14 +117,22 @@ fn take_over_from_the_operator(mode: &str, kind: &str) {
 
     let as_admin = world.plane.folder.join("kubeconfig");
     crate::harness::process::run(
-        world.command(&["import", ".", "--namespaces", &world.ns]).env("KUBECONFIG", as_admin),
+        world
+            .command(&["import", ".", "--namespaces", &world.ns])
+            .env("KUBECONFIG", as_admin),
     )
     .expect(0);
-    assert_mentions(world.run(&["check", "."]).expect(0).stdout, &["1 unit(s), 0 error(s), 0 warning(s)"]);
+    assert_mentions(
+        world.run(&["check", "."]).expect(0).stdout,
+        &["1 unit(s), 0 error(s), 0 warning(s)"],
+    );
     world.commit();
     assert_mentions(world.run(&["sync"]).expect(1).stdout, &["is not ours"]);
     world.set("adopt", "$NS/*").commit();
-    assert_mentions(world.run(&["sync"]).expect(1).stdout, &["still manages", "\"managementState\":\"unmanaged\""]);
+    assert_mentions(
+        world.run(&["sync"]).expect(1).stdout,
+        &["still manages", "\"managementState\":\"unmanaged\""],
+    );
     world.admin.patch(
         &world.path("OpenTelemetryCollector", "a"),
         "admin",
@@ -108,28 +141,52 @@ fn take_over_from_the_operator(mode: &str, kind: &str) {
 
     let daemon = world.start();
     eventually("it is ours and healthy", || {
-        assert!(running_behind(&world, "a-collector") > 0, "the Service selects no running pod");
+        assert!(
+            running_behind(&world, "a-collector") > 0,
+            "the Service selects no running pod"
+        );
         start_pods(&world);
         daemon.unit("a")["state"] == "Healthy"
     });
     let workload = world.get(kind, "a-collector");
-    assert_eq!(workload["spec"]["template"]["spec"]["containers"][0]["image"], "running:0.150.0");
-    assert_eq!(world.get("Service", "a-collector")["spec"]["clusterIP"], address);
-    assert_eq!(world.get("ServiceAccount", "a-collector")["imagePullSecrets"], json!([{"name": "pull"}]));
+    assert_eq!(
+        workload["spec"]["template"]["spec"]["containers"][0]["image"],
+        "running:0.150.0"
+    );
+    assert_eq!(
+        world.get("Service", "a-collector")["spec"]["clusterIP"],
+        address
+    );
+    assert_eq!(
+        world.get("ServiceAccount", "a-collector")["imagePullSecrets"],
+        json!([{"name": "pull"}])
+    );
     let owned = world.owned();
     for (path, object) in &owned {
         assert!(
-            !object.to_string().contains("stale") && object["metadata"]["ownerReferences"].is_null(),
+            !object.to_string().contains("stale")
+                && object["metadata"]["ownerReferences"].is_null(),
             "{path}: {object}"
         );
     }
 
     let canary = json!({"apiVersion": "opentelemetry.io/v1beta1", "kind": "OpenTelemetryCollector", "name": "a", "uid": world.get("OpenTelemetryCollector", "a")["metadata"]["uid"]});
-    world.put(&manifest("ConfigMap", "canary", json!({"metadata": {"ownerReferences": [canary]}})));
-    world.admin.delete(&world.path("OpenTelemetryCollector", "a"));
-    eventually("the garbage is collected", || !world.has("ConfigMap", "canary"));
+    world.put(&manifest(
+        "ConfigMap",
+        "canary",
+        json!({"metadata": {"ownerReferences": [canary]}}),
+    ));
+    world
+        .admin
+        .delete(&world.path("OpenTelemetryCollector", "a"));
+    eventually("the garbage is collected", || {
+        !world.has("ConfigMap", "canary")
+    });
     let uids = |objects: std::collections::BTreeMap<String, Value>| {
-        objects.values().map(|object| object["metadata"]["uid"].to_string()).collect::<BTreeSet<_>>()
+        objects
+            .values()
+            .map(|object| object["metadata"]["uid"].to_string())
+            .collect::<BTreeSet<_>>()
     };
     assert_eq!(uids(world.owned()), uids(owned));
 }
@@ -152,7 +209,10 @@ fn a_daemon_set_is_taken_over_from_the_operator_without_a_gap() {
 #[test]
 fn a_collector_that_kubectl_made_with_other_labels_is_taken_over_without_a_gap() {
     let mut world = World::on(Plane::shared_with_controllers());
-    let (labels, container) = (json!({"app": "old"}), json!({"name": "old", "image": "old"}));
+    let (labels, container) = (
+        json!({"app": "old"}),
+        json!({"name": "old", "image": "old"}),
+    );
     let template = json!({"metadata": {"labels": labels}, "spec": {"containers": [container]}});
     let in_ns = |object: Value| merged(object, json!({"metadata": {"namespace": world.ns}}));
     let workload = manifest(
@@ -160,7 +220,9 @@ fn a_collector_that_kubectl_made_with_other_labels_is_taken_over_without_a_gap()
         "a-collector",
         json!({"spec": {"replicas": 3, "selector": {"matchLabels": labels}, "template": template}}),
     );
-    world.admin.create(&in_ns(workload), "kubectl-client-side-apply");
+    world
+        .admin
+        .create(&in_ns(workload), "kubectl-client-side-apply");
     let service = manifest(
         "Service",
         "a-collector",
@@ -174,11 +236,16 @@ fn a_collector_that_kubectl_made_with_other_labels_is_taken_over_without_a_gap()
     world.set("adopt", "$NS/a").push("a.yaml", gateway("a"));
     let daemon = world.start();
     eventually("it is ours and healthy", || {
-        assert!(running_behind(&world, "a-collector") > 0, "the Service selects no running pod");
+        assert!(
+            running_behind(&world, "a-collector") > 0,
+            "the Service selects no running pod"
+        );
         start_pods(&world);
         daemon.unit("a")["state"] == "Healthy"
     });
-    eventually("no old pod is stranded", || world.admin.list("Pod", &world.ns, "app=old").is_empty());
+    eventually("no old pod is stranded", || {
+        world.admin.list("Pod", &world.ns, "app=old").is_empty()
+    });
     assert_eq!(running_behind(&world, "a-collector"), 3);
     assert_eq!(
         items(&world.get("Service", "a-collector")["spec"]["ports"])
@@ -192,7 +259,10 @@ fn a_collector_that_kubectl_made_with_other_labels_is_taken_over_without_a_gap()
 #[test]
 fn import_leaves_the_count_to_a_scaler_and_warns_of_one_aimed_at_the_resource() {
     let world = world_with_operator();
-    world.put(&collector("scaled", json!({"replicas": 7, "managementState": "unmanaged", "ingress": {"route": {}}})));
+    world.put(&collector(
+        "scaled",
+        json!({"replicas": 7, "managementState": "unmanaged", "ingress": {"route": {}}}),
+    ));
     world.put(&collector("side", json!({"mode": "sidecar"})));
     let target = json!({"apiVersion": "opentelemetry.io/v1beta1", "kind": "OpenTelemetryCollector", "name": "scaled"});
     world.put(&manifest(
@@ -209,11 +279,20 @@ fn import_leaves_the_count_to_a_scaler_and_warns_of_one_aimed_at_the_resource() 
     };
     assert_mentions(
         import().expect(0).stderr,
-        &["HorizontalPodAutoscaler mine is aimed at the custom resource", "/side: a sidecar needs"],
+        &[
+            "HorizontalPodAutoscaler mine is aimed at the custom resource",
+            "/side: a sidecar needs",
+        ],
     );
     let file = format!("out/{}/scaled.yaml", world.ns);
     let written = documents(&std::fs::read_to_string(world.repo.root.join(&file)).unwrap());
-    assert_eq!(written, [merged(gateway("scaled"), json!({"metadata": {"namespace": world.ns}}))]);
+    assert_eq!(
+        written,
+        [merged(
+            gateway("scaled"),
+            json!({"metadata": {"namespace": world.ns}})
+        )]
+    );
     world.write(&file, "edited");
     assert_mentions(import().expect(1).stderr, &["can't write"]);
 }
@@ -222,7 +301,9 @@ fn import_leaves_the_count_to_a_scaler_and_warns_of_one_aimed_at_the_resource() 
 fn allowing_a_collector_does_not_hand_over_a_secret_of_its_name() {
     let mut world = World::new();
     let theirs = world.put(&manifest("Secret", "a", json!({"stringData": {"k": "v"}})));
-    world.set("adopt", "$NS/a").push("a.yaml", manifest("Secret", "a", json!({})));
+    world
+        .set("adopt", "$NS/a")
+        .push("a.yaml", manifest("Secret", "a", json!({})));
     assert_mentions(world.run(&["sync"]).expect(1).stdout, &["--adopt Secret/"]);
     assert_eq!(world.get("Secret", "a"), theirs);
 }

@@ -8,13 +8,29 @@ fn the_old_workload_and_its_rights_go_once_the_new_one_is_available() {
     world.push("a.yaml", collector("a", scraping(&[])));
     let daemon = world.start();
     daemon.sync();
-    let has_rights = || world.owned().keys().any(|path| path.contains("clusterrolebindings"));
+    let has_rights = || {
+        world
+            .owned()
+            .keys()
+            .any(|path| path.contains("clusterrolebindings"))
+    };
     world.push("a.yaml", collector("a", json!({"mode": "statefulset"})));
     daemon.sync();
-    assert!(world.has("StatefulSet", "a-collector") && world.has("Deployment", "a-collector") && has_rights());
-    assert_mentions(&daemon.status()["kept"], &["its replacement is not available yet"]);
-    world.admin.mark_available(&world.path("StatefulSet", "a-collector"));
-    eventually("they go", || !world.has("Deployment", "a-collector") && !has_rights());
+    assert!(
+        world.has("StatefulSet", "a-collector")
+            && world.has("Deployment", "a-collector")
+            && has_rights()
+    );
+    assert_mentions(
+        &daemon.status()["kept"],
+        &["its replacement is not available yet"],
+    );
+    world
+        .admin
+        .mark_available(&world.path("StatefulSet", "a-collector"));
+    eventually("they go", || {
+        !world.has("Deployment", "a-collector") && !has_rights()
+    });
 }
 
 #[test]
@@ -24,11 +40,21 @@ fn an_autoscaler_never_drops_the_count() {
         world.push("a.yaml", collector("a", spec));
         world.run(&["sync"]).expect(0);
         let workload = world.get("Deployment", "a-collector");
-        (workload["spec"]["replicas"].as_i64().unwrap(), workload["metadata"]["generation"].as_i64().unwrap())
+        (
+            workload["spec"]["replicas"].as_i64().unwrap(),
+            workload["metadata"]["generation"].as_i64().unwrap(),
+        )
     };
     assert_eq!(count_after(json!({"replicas": 5})), (5, 1));
-    assert_eq!(count_after(json!({"autoscaler": {"minReplicas": 2, "maxReplicas": 9}})).0, 5);
-    assert!(!world.get("Deployment", "a-collector")["metadata"]["managedFields"].to_string().contains("f:replicas"));
+    assert_eq!(
+        count_after(json!({"autoscaler": {"minReplicas": 2, "maxReplicas": 9}})).0,
+        5
+    );
+    assert!(
+        !world.get("Deployment", "a-collector")["metadata"]["managedFields"]
+            .to_string()
+            .contains("f:replicas")
+    );
     assert_eq!(count_after(json!({"replicas": 3})).0, 3);
     assert_eq!(count_after(json!({})).0, 1);
 }
@@ -37,7 +63,10 @@ fn an_autoscaler_never_drops_the_count() {
 fn a_strategy_a_role_ref_and_headlessness_can_change() {
     let world = World::new();
     let push = |strategy: Value, role: &str, cluster_ip: Value| {
-        world.write("a.yaml", collector("a", json!({"deploymentUpdateStrategy": strategy})));
+        world.write(
+            "a.yaml",
+            collector("a", json!({"deploymentUpdateStrategy": strategy})),
+        );
         for name in ["one", "two"] {
             world.write(&format!("{name}.yaml"), manifest("Role", name, json!({})));
         }
@@ -51,16 +80,27 @@ fn a_strategy_a_role_ref_and_headlessness_can_change() {
         );
         world.push(
             "service.yaml",
-            manifest("Service", "s", json!({"spec": {"clusterIP": cluster_ip, "ports": [{"port": 1}]}})),
+            manifest(
+                "Service",
+                "s",
+                json!({"spec": {"clusterIP": cluster_ip, "ports": [{"port": 1}]}}),
+            ),
         );
         world.run(&["sync"]).expect(0);
     };
     push(Value::Null, "one", Value::Null);
-    world.admin.patch(&world.path("Service", "s"), "someone", json!({"metadata": {"annotations": {"theirs": "kept"}}}));
+    world.admin.patch(
+        &world.path("Service", "s"),
+        "someone",
+        json!({"metadata": {"annotations": {"theirs": "kept"}}}),
+    );
     let uid = world.get("Deployment", "a-collector")["metadata"]["uid"].clone();
     push(json!({"type": "Recreate"}), "two", json!("None"));
     let workload = world.get("Deployment", "a-collector");
-    assert_eq!((&workload["spec"]["strategy"], &workload["metadata"]["uid"]), (&json!({"type": "Recreate"}), &uid));
+    assert_eq!(
+        (&workload["spec"]["strategy"], &workload["metadata"]["uid"]),
+        (&json!({"type": "Recreate"}), &uid)
+    );
     assert_eq!(world.get("RoleBinding", "b")["roleRef"]["name"], "two");
     assert_eq!(world.get("Service", "s")["spec"]["clusterIP"], "None");
     push(Value::Null, "two", Value::Null);
@@ -76,10 +116,19 @@ fn a_strategy_a_role_ref_and_headlessness_can_change() {
 #[test]
 fn a_replacement_that_a_finalizer_holds_up_blocks_nothing_and_ends_by_itself() {
     let world = World::new();
-    let service =
-        |address: Value| manifest("Service", "s", json!({"spec": {"clusterIP": address, "ports": [{"port": 1}]}}));
+    let service = |address: Value| {
+        manifest(
+            "Service",
+            "s",
+            json!({"spec": {"clusterIP": address, "ports": [{"port": 1}]}}),
+        )
+    };
     let finalize = |finalizers: Value| {
-        world.admin.patch(&world.path("Service", "s"), "someone", json!({"metadata": {"finalizers": finalizers}}))
+        world.admin.patch(
+            &world.path("Service", "s"),
+            "someone",
+            json!({"metadata": {"finalizers": finalizers}}),
+        )
     };
     world.push("service.yaml", service(Value::Null));
     let daemon = world.start();
@@ -89,15 +138,25 @@ fn a_replacement_that_a_finalizer_holds_up_blocks_nothing_and_ends_by_itself() {
     world.push("service.yaml", service(json!("None")));
     daemon.try_sync();
     assert!(world.has("Deployment", "a-collector"));
-    assert_mentions(daemon.await_state("s", "Progressing"), &["the old one is not gone yet"]);
+    assert_mentions(
+        daemon.await_state("s", "Progressing"),
+        &["the old one is not gone yet"],
+    );
     finalize(Value::Null);
-    eventually("the new one is there", || world.get("Service", "s")["spec"]["clusterIP"] == "None");
-    eventually("the state is clear", || world.state()["replacements"] == json!([]));
+    eventually("the new one is there", || {
+        world.get("Service", "s")["spec"]["clusterIP"] == "None"
+    });
+    eventually("the state is clear", || {
+        world.state()["replacements"] == json!([])
+    });
 }
 
 fn stateful(size: &str) -> Value {
     let claim = json!({"metadata": {"name": "data"}, "spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": size}}}});
-    collector("a", json!({"mode": "statefulset", "volumeClaimTemplates": [claim]}))
+    collector(
+        "a",
+        json!({"mode": "statefulset", "volumeClaimTemplates": [claim]}),
+    )
 }
 
 #[test]
@@ -107,21 +166,35 @@ fn a_replacement_keeps_the_pods_and_the_count_and_is_finished_after_a_crash() {
     world.push("a.yaml", stateful("1Gi"));
     world.run(&["sync"]).expect(0);
     let workload = world.path("StatefulSet", "a-collector");
-    world.admin.patch(&format!("{workload}/scale"), "autoscaler", json!({"spec": {"replicas": 2}}));
+    world.admin.patch(
+        &format!("{workload}/scale"),
+        "autoscaler",
+        json!({"spec": {"replicas": 2}}),
+    );
     let pods = || world.admin.list("Pod", &world.ns, "").len();
     eventually("it has pods", || pods() == 2);
-    let claim_of_second = world.get("PersistentVolumeClaim", "data-a-collector-1")["metadata"]["uid"].clone();
+    let claim_of_second =
+        world.get("PersistentVolumeClaim", "data-a-collector-1")["metadata"]["uid"].clone();
 
     let mut audit = world.audit();
     world.push("a.yaml", stateful("-1Gi"));
-    assert_mentions(world.run(&["sync"]).expect(1).stdout, &["must be greater than zero"]);
+    assert_mentions(
+        world.run(&["sync"]).expect(1).stdout,
+        &["must be greater than zero"],
+    );
     assert_eq!(audit.writes(), NO_WRITES);
 
     let creates = |request: &crate::harness::server::Request| {
         request.target.contains("statefulsets/")
             && String::from_utf8_lossy(&request.body).contains(r#""resourceVersion":"1""#)
     };
-    proxy.set(move |request| if creates(request) { Fault::DropRequest } else { Fault::None });
+    proxy.set(move |request| {
+        if creates(request) {
+            Fault::DropRequest
+        } else {
+            Fault::None
+        }
+    });
     world.push("a.yaml", stateful("2Gi"));
     let daemon = world.start();
     eventually("the old one is gone", || !world.admin.has(&workload));
@@ -132,10 +205,16 @@ fn a_replacement_keeps_the_pods_and_the_count_and_is_finished_after_a_crash() {
     world.run(&["sync"]).expect(1);
     let spec = world.admin.get(&workload)["spec"].clone();
     assert_eq!(
-        (&spec["replicas"], text(&spec["volumeClaimTemplates"][0]["spec"]["resources"]["requests"]["storage"])),
+        (
+            &spec["replicas"],
+            text(&spec["volumeClaimTemplates"][0]["spec"]["resources"]["requests"]["storage"])
+        ),
         (&json!(2), "2Gi")
     );
-    assert_eq!(world.get("PersistentVolumeClaim", "data-a-collector-1")["metadata"]["uid"], claim_of_second);
+    assert_eq!(
+        world.get("PersistentVolumeClaim", "data-a-collector-1")["metadata"]["uid"],
+        claim_of_second
+    );
     assert_eq!(world.state()["replacements"], json!([]));
 }
 
@@ -143,16 +222,22 @@ fn a_replacement_keeps_the_pods_and_the_count_and_is_finished_after_a_crash() {
 fn a_kind_that_may_hold_data_is_replaced_only_if_git_says_so() {
     let world = World::new();
     let mut crd = crate::harness::kube::definition_of("$NS.example/v1", "Database");
-    let fixed =
-        json!({"type": "string", "x-kubernetes-validations": [{"rule": "self == oldSelf", "message": "is immutable"}]});
+    let fixed = json!({"type": "string", "x-kubernetes-validations": [{"rule": "self == oldSelf", "message": "is immutable"}]});
     crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"] = json!({"zone": fixed});
     world.write("crd.yaml", crd);
     let database = |zone: &str, prune: Value| {
-        let metadata = json!({"name": "d", "namespace": "$NS", "annotations": {"otelsync/prune": prune}});
+        let metadata =
+            json!({"name": "d", "namespace": "$NS", "annotations": {"otelsync/prune": prune}});
         world.push("d.yaml", merged(json!({"apiVersion": "$NS.example/v1", "kind": "Database", "zone": zone, "metadata": {"annotations": {}}}), json!({"metadata": metadata})));
         world.run(&["sync"])
     };
     database("a", Value::Null).expect(0);
-    assert_mentions(database("b", Value::Null).expect(1).stdout, &["may not be deleted"]);
-    assert_mentions(database("b", json!("true")).expect(0).stdout, &["1 replaced"]);
+    assert_mentions(
+        database("b", Value::Null).expect(1).stdout,
+        &["may not be deleted"],
+    );
+    assert_mentions(
+        database("b", json!("true")).expect(0).stdout,
+        &["1 replaced"],
+    );
 }

@@ -21,24 +21,46 @@ fn template(namespace: &str, release: &str, values: &[&str]) -> Ran {
 /// By namespace, which is empty for the whole cluster.
 fn rights(manifests: &str) -> BTreeMap<String, BTreeSet<Atom>> {
     let mut rights = BTreeMap::<_, BTreeSet<_>>::new();
-    for role in documents(manifests).iter().filter(|role| role["rules"].is_array()) {
-        rights.entry(text(&role["metadata"]["namespace"]).to_owned()).or_default().extend(atoms(role));
+    for role in documents(manifests)
+        .iter()
+        .filter(|role| role["rules"].is_array())
+    {
+        rights
+            .entry(text(&role["metadata"]["namespace"]).to_owned())
+            .or_default()
+            .extend(atoms(role));
     }
     rights
 }
 
 fn permissions(instance: &str, flags: &[&str]) -> BTreeMap<String, BTreeSet<Atom>> {
     rights(
-        &run_in(&project(""), &[&["permissions", "--state-namespace", "home", "--instance", instance], flags].concat())
-            .expect(0)
-            .stdout,
+        &run_in(
+            &project(""),
+            &[
+                &[
+                    "permissions",
+                    "--state-namespace",
+                    "home",
+                    "--instance",
+                    instance,
+                ],
+                flags,
+            ]
+            .concat(),
+        )
+        .expect(0)
+        .stdout,
     )
 }
 
 fn as_rules(atoms: &BTreeSet<Atom>) -> String {
     let mut verbs = BTreeMap::<_, Vec<_>>::new();
-    atoms.iter().for_each(|(verb, group, resource)| verbs.entry((group, resource)).or_default().push(verb));
-    let rule = |((group, resource), verbs): ((&String, &String), _)| match resource.split_once('#') {
+    atoms
+        .iter()
+        .for_each(|(verb, group, resource)| verbs.entry((group, resource)).or_default().push(verb));
+    let rule = |((group, resource), verbs): ((&String, &String), _)| match resource.split_once('#')
+    {
         Some((resource, name)) => {
             json!({"apiGroups": [group], "resources": [resource], "resourceNames": [name], "verbs": verbs})
         }
@@ -48,7 +70,10 @@ fn as_rules(atoms: &BTreeSet<Atom>) -> String {
     if atoms.is_empty() {
         " []".to_owned()
     } else {
-        verbs.into_iter().map(|entry| format!("\n    - {}", rule(entry))).collect()
+        verbs
+            .into_iter()
+            .map(|entry| format!("\n    - {}", rule(entry)))
+            .collect()
     }
 }
 
@@ -56,15 +81,31 @@ fn as_rules(atoms: &BTreeSet<Atom>) -> String {
 fn the_generated_files_have_not_drifted() {
     let mut table =
         "# Generated from `otelsync permissions`. To update it, run the tests with OTELSYNC_UPDATE=1.\n".to_owned();
-    for (mode, scope, place) in [("cluster", &[][..], ""), ("confined", &["--namespaces", "work"], "work")] {
+    for (mode, scope, place) in [
+        ("cluster", &[][..], ""),
+        ("confined", &["--namespaces", "work"], "work"),
+    ] {
         let with = |flags: &[&str]| permissions("the-instance", &[scope, flags].concat());
         let base = with(&[]);
-        table += &format!("{mode}:\n  work:{}\n  home:{}\n", as_rules(&base[place]), as_rules(&base["home"]));
-        table += &format!("  token:{}\n", as_rules(&(&with(&["--token-secret", "the-token"])["home"] - &base["home"])));
-        for (name, flag) in
-            [("adopt", "--adopt"), ("secrets", "--allow"), ("allocator-secrets", "--allow"), ("nodes-proxy", "--allow")]
-        {
-            table += &format!("  {name}:{}\n", as_rules(&(&with(&[flag, name])[place] - &base[place])));
+        table += &format!(
+            "{mode}:\n  work:{}\n  home:{}\n",
+            as_rules(&base[place]),
+            as_rules(&base["home"])
+        );
+        table += &format!(
+            "  token:{}\n",
+            as_rules(&(&with(&["--token-secret", "the-token"])["home"] - &base["home"]))
+        );
+        for (name, flag) in [
+            ("adopt", "--adopt"),
+            ("secrets", "--allow"),
+            ("allocator-secrets", "--allow"),
+            ("nodes-proxy", "--allow"),
+        ] {
+            table += &format!(
+                "  {name}:{}\n",
+                as_rules(&(&with(&[flag, name])[place] - &base[place]))
+            );
         }
     }
     assert_generated("charts/otelsync/rules.yaml", &table);
@@ -72,12 +113,17 @@ fn the_generated_files_have_not_drifted() {
     let head = "# Generated from the chart. To update it, run the tests with OTELSYNC_UPDATE=1.\n# Before you apply it, set --repo and the image.\n";
     let namespace = "apiVersion: v1\nkind: Namespace\nmetadata:\n  name: otelsync\n  labels:\n    pod-security.kubernetes.io/enforce: restricted\n";
     let rendered = template("otelsync", "otelsync", &[REPO]).expect(0).stdout;
-    let lines = rendered
-        .lines()
-        .filter(|line| !line.trim().is_empty() && !line.starts_with("# Source:") && !line.contains("managed-by: Helm"));
+    let lines = rendered.lines().filter(|line| {
+        !line.trim().is_empty()
+            && !line.starts_with("# Source:")
+            && !line.contains("managed-by: Helm")
+    });
     assert_generated(
         "charts/install.yaml",
-        &format!("{head}{namespace}{}", lines.map(|line| format!("{line}\n")).collect::<String>()),
+        &format!(
+            "{head}{namespace}{}",
+            lines.map(|line| format!("{line}\n")).collect::<String>()
+        ),
     );
 }
 
@@ -87,7 +133,10 @@ fn the_charts_roles_are_what_permissions_prints() {
     for (values, flags) in [
         (&[][..], &token[..]),
         (&["credentials.apiToken.existingSecret=mine"], &[]),
-        (&["rbac.namespaces={a,b}", "adopt={a/*}"], &[token[0], token[1], "--namespaces=a,b", "--adopt=a/*"]),
+        (
+            &["rbac.namespaces={a,b}", "adopt={a/*}"],
+            &[token[0], token[1], "--namespaces=a,b", "--adopt=a/*"],
+        ),
         (
             &[
                 "ceiling.allow={nodes-proxy,aggregation}",
@@ -102,7 +151,11 @@ fn the_charts_roles_are_what_permissions_prints() {
         ),
     ] {
         assert_eq!(
-            rights(&template("home", "r", &[&[REPO], values].concat()).expect(0).stdout),
+            rights(
+                &template("home", "r", &[&[REPO], values].concat())
+                    .expect(0)
+                    .stdout
+            ),
             permissions("home.r", flags),
             "{values:?}"
         );
@@ -115,16 +168,35 @@ fn wrong_values_are_refused_and_nothing_random_is_rendered() {
         (&[][..], "repo"),
         (&[REPO, "replcas=2"], "replcas"),
         (&["repo.url=https://me:password@host/r"], "repo"),
-        (&[REPO, "credentials.sshKey.existingSecret=k"], "sshKnownHosts"),
+        (
+            &[REPO, "credentials.sshKey.existingSecret=k"],
+            "sshKnownHosts",
+        ),
     ] {
         assert_mentions(template("a", "b", values).expect(1).stderr, &[cause]);
     }
     let (long, other) = ("n".repeat(63), "r".repeat(40));
     let rendered = template(&long, &other, &[REPO]).expect(0).stdout;
-    assert!(rendered == template(&long, &other, &[REPO]).stdout && !rendered.contains("kind: Secret"));
-    let instance = rendered.split_once("--instance=").unwrap().1.split_once('"').unwrap().0;
-    run_in(&project("examples"), &["render", ".", "--instance", instance]).expect(0);
-    assert!(!template(&long, "another", &[REPO]).stdout.contains(instance));
+    assert!(
+        rendered == template(&long, &other, &[REPO]).stdout && !rendered.contains("kind: Secret")
+    );
+    let instance = rendered
+        .split_once("--instance=")
+        .unwrap()
+        .1
+        .split_once('"')
+        .unwrap()
+        .0;
+    run_in(
+        &project("examples"),
+        &["render", ".", "--instance", instance],
+    )
+    .expect(0);
+    assert!(
+        !template(&long, "another", &[REPO])
+            .stdout
+            .contains(instance)
+    );
 }
 
 #[test]
@@ -136,34 +208,62 @@ fn helm_installs_upgrades_and_uninstalls_under_restricted_pod_security() {
         json!({"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}}),
     );
     let helm = |arguments: &[&str]| {
-        run(world.plane.command("helm").args(arguments).args(["--namespace", &world.ns]).current_dir(project("charts")))
-            .expect(0)
+        run(world
+            .plane
+            .command("helm")
+            .args(arguments)
+            .args(["--namespace", &world.ns])
+            .current_dir(project("charts")))
+        .expect(0)
     };
     assert_mentions(
         helm(&["install", "otelsync", "./otelsync", "--set", REPO]).stdout,
         &["Whoever can push", &format!("{}.otelsync", world.ns)],
     );
-    eventually("its pod is admitted", || world.admin.list("Pod", &world.ns, "").len() == 1);
-    let credentials =
-        ["gitToken", "gitCA", "gitProxy", "sshKey", "sshKnownHosts", "webhookSecret", "commitStatusToken", "apiToken"];
+    eventually("its pod is admitted", || {
+        world.admin.list("Pod", &world.ns, "").len() == 1
+    });
+    let credentials = [
+        "gitToken",
+        "gitCA",
+        "gitProxy",
+        "sshKey",
+        "sshKnownHosts",
+        "webhookSecret",
+        "commitStatusToken",
+        "apiToken",
+    ];
     let mut values = vec!["ingress.enabled=true,ingress.host=a.example,ingress.tlsSecret=t,networkPolicy.enabled=true,podDisruptionBudget.enabled=true".to_owned()];
     values.push(
         "commitStatus.host=gitea,schedule=0 9 * * 1,vars.a=b,vars.n=10000000,nodeSelector.a=b,prune=false,rebind=true"
             .to_owned(),
     );
-    values.extend(
-        credentials
-            .iter()
-            .enumerate()
-            .map(|(index, name)| format!("credentials.{name}.{}=s", ["value", "existingSecret"][index % 2])),
-    );
-    helm(&["upgrade", "otelsync", "./otelsync", "--reuse-values", "--set", &values.join(",")]);
-    eventually("its new pod is admitted", || world.admin.list("Pod", &world.ns, "").len() == 2);
-    let container = world.get("Deployment", "otelsync")["spec"]["template"]["spec"]["containers"][0].clone();
+    values.extend(credentials.iter().enumerate().map(|(index, name)| {
+        format!(
+            "credentials.{name}.{}=s",
+            ["value", "existingSecret"][index % 2]
+        )
+    }));
+    helm(&[
+        "upgrade",
+        "otelsync",
+        "./otelsync",
+        "--reuse-values",
+        "--set",
+        &values.join(","),
+    ]);
+    eventually("its new pod is admitted", || {
+        world.admin.list("Pod", &world.ns, "").len() == 2
+    });
+    let container =
+        world.get("Deployment", "otelsync")["spec"]["template"]["spec"]["containers"][0].clone();
     let arguments: Vec<_> = items(&container["args"]).iter().map(text).collect();
     assert_mentions(arguments.join(" "), &["--var=n=10000000", "--prune=false"]);
     // The program takes every flag, and stops at the first file that only the pod has.
-    assert_mentions(run_in(&world.folder, &arguments).expect(1).stderr, &["can't read /etc/otelsync/"]);
+    assert_mentions(
+        run_in(&world.folder, &arguments).expect(1).stderr,
+        &["can't read /etc/otelsync/"],
+    );
     helm(&["uninstall", "otelsync"]);
     assert!(!world.has("Deployment", "otelsync"));
     run(world

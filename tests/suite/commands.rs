@@ -8,7 +8,10 @@ use crate::harness::tools;
 use crate::prelude::*;
 
 pub fn run_in(folder: &Path, arguments: &[&str]) -> Ran {
-    run(otelsync().current_dir(folder).env("OTELSYNC_KUSTOMIZE_BINARY", tools::find("kustomize")).args(arguments))
+    run(otelsync()
+        .current_dir(folder)
+        .env("OTELSYNC_KUSTOMIZE_BINARY", tools::find("kustomize"))
+        .args(arguments))
 }
 
 /// Fails if a generated file has drifted. With `OTELSYNC_UPDATE` set, it is written instead.
@@ -29,15 +32,27 @@ fn example(name: &str) -> String {
 
 #[test]
 fn the_examples_are_clean() {
-    for path in [".", "multi-cluster/overlays/staging", "multi-cluster/overlays/production"] {
+    for path in [
+        ".",
+        "multi-cluster/overlays/staging",
+        "multi-cluster/overlays/production",
+    ] {
         assert_mentions(
-            run_in(&project("examples"), &["check", path, "--var", "cluster=a"]).expect(0).stdout,
+            run_in(&project("examples"), &["check", path, "--var", "cluster=a"])
+                .expect(0)
+                .stdout,
             &["0 error(s), 0 warning(s)"],
         );
     }
-    let workflows =
-        [".github/workflows/release.yml", ".github/workflows/kind.yml", "examples/.github/workflows/otelsync.yml"];
-    run(tools::command("actionlint").args(workflows).current_dir(project(""))).expect(0);
+    let workflows = [
+        ".github/workflows/release.yml",
+        ".github/workflows/kind.yml",
+        "examples/.github/workflows/otelsync.yml",
+    ];
+    run(tools::command("actionlint")
+        .args(workflows)
+        .current_dir(project("")))
+    .expect(0);
 }
 
 #[test]
@@ -45,7 +60,9 @@ fn check_reports_everything_at_once_in_each_format() {
     let folder = Scratch::new();
     folder.write(
         "repo/a.yaml",
-        example("gateway.yaml").replace("  replicas:", "  replcas:").replace("[health_check]", "[health_chek]"),
+        example("gateway.yaml")
+            .replace("  replicas:", "  replcas:")
+            .replace("[health_check]", "[health_chek]"),
     );
     folder.write("repo/b,c.yaml", "values: 1\n");
     folder.write(
@@ -64,12 +81,20 @@ fn check_reports_everything_at_once_in_each_format() {
     );
     assert_mentions(&report, &["repo/s.yaml:4", "3 error(s), 1 warning(s)"]);
     assert!(!report.contains("hunter2"));
-    let json = run_in(&folder, &["check", "repo", "--format", "json"]).expect(1).json();
+    let json = run_in(&folder, &["check", "repo", "--format", "json"])
+        .expect(1)
+        .json();
     assert_eq!(
-        (&json["errors"], &json["problems"][0]["line"], &json["problems"][0]["unit"]),
+        (
+            &json["errors"],
+            &json["problems"][0]["line"],
+            &json["problems"][0]["unit"]
+        ),
         (&json!(3), &json!(9), &json!("observability/gateway"))
     );
-    let annotations = run_in(&folder, &["check", "repo", "--format", "github"]).expect(1).stdout;
+    let annotations = run_in(&folder, &["check", "repo", "--format", "github"])
+        .expect(1)
+        .stdout;
     assert_mentions(
         annotations,
         &[
@@ -82,7 +107,8 @@ fn check_reports_everything_at_once_in_each_format() {
 #[test]
 fn explain_traces_each_rule_to_its_line_and_marks_the_dangerous() {
     let folder = Scratch::new();
-    let objects = "      k8s_objects:\n        objects:\n          - name: secrets\n      kubelet_stats:";
+    let objects =
+        "      k8s_objects:\n        objects:\n          - name: secrets\n      kubelet_stats:";
     folder.write(
         "a.yaml",
         example("agent.yaml")
@@ -90,32 +116,59 @@ fn explain_traces_each_rule_to_its_line_and_marks_the_dangerous() {
             .replace("[kubelet_stats]", "[kubelet_stats, k8s_objects]"),
     );
     let explained = run_in(&folder, &["explain", ".", "observability/agent"]).expect(0);
-    let rows: Vec<_> =
-        explained.stdout.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
-    assert_eq!(rows[1], "list secrets cluster-wide DANGEROUS a.yaml:22 k8s_objects collects these objects");
-    assert_eq!(rows[2], "get nodes/stats cluster-wide a.yaml:24 kubelet_stats reads the kubelet's statistics");
+    let rows: Vec<_> = explained
+        .stdout
+        .lines()
+        .map(|line| line.split_whitespace().collect::<Vec<_>>().join(" "))
+        .collect();
+    assert_eq!(
+        rows[1],
+        "list secrets cluster-wide DANGEROUS a.yaml:22 k8s_objects collects these objects"
+    );
+    assert_eq!(
+        rows[2],
+        "get nodes/stats cluster-wide a.yaml:24 kubelet_stats reads the kubelet's statistics"
+    );
     assert_mentions(explained.stderr, &["--allow secrets"]);
-    assert_mentions(run_in(&folder, &["explain", ".", "observability/agnet"]).expect(1).stderr, &["did you mean"]);
-    assert_mentions(run_in(&folder, &["render", "."]).expect(0).stdout, &["- secrets"]);
+    assert_mentions(
+        run_in(&folder, &["explain", ".", "observability/agnet"])
+            .expect(1)
+            .stderr,
+        &["did you mean"],
+    );
+    assert_mentions(
+        run_in(&folder, &["render", "."]).expect(0).stdout,
+        &["- secrets"],
+    );
 }
 
 #[test]
 fn input_past_a_limit_is_refused() {
-    let bomb =
-        (1..40).fold("k0: &k0 [x, x]\n".to_owned(), |text, n| format!("{text}k{n}: &k{n} [*k{0}, *k{0}]\n", n - 1));
+    let bomb = (1..40).fold("k0: &k0 [x, x]\n".to_owned(), |text, n| {
+        format!("{text}k{n}: &k{n} [*k{0}, *k{0}]\n", n - 1)
+    });
     for (content, cause) in [
-        (format!("a: {}{}", "[".repeat(100), "]".repeat(100)), "nests deeper than 64 levels"),
+        (
+            format!("a: {}{}", "[".repeat(100), "]".repeat(100)),
+            "nests deeper than 64 levels",
+        ),
         ("[".repeat(1 << 20), "error"),
         (bomb, "use fewer aliases"),
         ("#".repeat((4 << 20) + 1), "larger than 4 MiB"),
     ] {
         let folder = Scratch::new();
         folder.write("a.yaml", content);
-        assert_mentions(run_in(&folder, &["render", "."]).expect(1).stderr, &["a.yaml", cause]);
+        assert_mentions(
+            run_in(&folder, &["render", "."]).expect(1).stderr,
+            &["a.yaml", cause],
+        );
     }
     let folder = Scratch::new();
     (0..17).for_each(|index| drop(folder.write(&format!("{index}.yaml"), "#".repeat(4 << 20))));
-    assert_mentions(run_in(&folder, &["render", "."]).expect(1).stderr, &["64 MiB"]);
+    assert_mentions(
+        run_in(&folder, &["render", "."]).expect(1).stderr,
+        &["64 MiB"],
+    );
 }
 
 #[test]
@@ -124,11 +177,31 @@ fn wrong_usage_exits_with_two_and_quotes_no_credential() {
     folder.write("empty", "\n");
     for (arguments, code, cause) in [
         (&["run"][..], 2, "--repo"),
-        (&["run", "--repo", ".", "--listen", "192.0.2.1:1"], 2, "a token is required"),
-        (&["run", "--repo", ".", "--schedule", "* * *"], 2, "five fields"),
-        (&["sync", "--repo", "https://me:hunter2#@host/r"], 2, "not a valid URL"),
-        (&["run", "--repo", ".", "--token-file", "empty"], 1, "empty is empty"),
-        (&["run", "--repo", ".", "--webhook-secret-file", "empty"], 1, "empty is empty"),
+        (
+            &["run", "--repo", ".", "--listen", "192.0.2.1:1"],
+            2,
+            "a token is required",
+        ),
+        (
+            &["run", "--repo", ".", "--schedule", "* * *"],
+            2,
+            "five fields",
+        ),
+        (
+            &["sync", "--repo", "https://me:hunter2#@host/r"],
+            2,
+            "not a valid URL",
+        ),
+        (
+            &["run", "--repo", ".", "--token-file", "empty"],
+            1,
+            "empty is empty",
+        ),
+        (
+            &["run", "--repo", ".", "--webhook-secret-file", "empty"],
+            1,
+            "empty is empty",
+        ),
         (&["render", "nowhere"], 1, "can't read nowhere"),
     ] {
         let said = run_in(&folder, arguments).expect(code).stderr;
@@ -142,14 +215,23 @@ fn wrong_usage_exits_with_two_and_quotes_no_credential() {
 
 #[test]
 fn the_schema_is_that_of_the_types() {
-    assert_generated("docs/collector.schema.json", &run_in(&project(""), &["schema"]).expect(0).stdout);
+    assert_generated(
+        "docs/collector.schema.json",
+        &run_in(&project(""), &["schema"]).expect(0).stdout,
+    );
 }
 
 #[test]
 fn the_docs_give_the_standing_of_every_field() {
-    let (schema, docs) =
-        (run_in(&project(""), &["schema"]).json(), std::fs::read_to_string(project("docs/definitions.md")).unwrap());
-    for field in schema["properties"]["spec"]["properties"].as_object().unwrap().keys() {
+    let (schema, docs) = (
+        run_in(&project(""), &["schema"]).json(),
+        std::fs::read_to_string(project("docs/definitions.md")).unwrap(),
+    );
+    for field in schema["properties"]["spec"]["properties"]
+        .as_object()
+        .unwrap()
+        .keys()
+    {
         assert_mentions(&docs, &[&format!("`{field}`")]);
     }
 }
@@ -157,22 +239,42 @@ fn the_docs_give_the_standing_of_every_field() {
 #[test]
 fn each_message_in_the_troubleshooting_page_is_in_the_program() {
     fn sources(folder: &Path) -> String {
-        let paths = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+        let paths = std::fs::read_dir(folder)
+            .unwrap()
+            .map(|entry| entry.unwrap().path());
         let code = |path: &Path| {
-            std::fs::read_to_string(path).unwrap().split("#[cfg(test)]\nmod tests {").next().unwrap().to_owned()
+            std::fs::read_to_string(path)
+                .unwrap()
+                .split("#[cfg(test)]\nmod tests {")
+                .next()
+                .unwrap()
+                .to_owned()
         };
         paths
             .filter(|path| !path.ends_with("tests.rs"))
-            .map(|path| if path.is_dir() { sources(&path) } else { code(&path) })
+            .map(|path| {
+                if path.is_dir() {
+                    sources(&path)
+                } else {
+                    code(&path)
+                }
+            })
             .collect()
     }
-    let (program, page) =
-        (sources(&project("src")), std::fs::read_to_string(project("docs/troubleshooting.md")).unwrap());
-    let messages: Vec<_> =
-        page.lines().filter_map(|line| Some(line.strip_prefix("| `")?.split_once("` |")?.0)).collect();
+    let (program, page) = (
+        sources(&project("src")),
+        std::fs::read_to_string(project("docs/troubleshooting.md")).unwrap(),
+    );
+    let messages: Vec<_> = page
+        .lines()
+        .filter_map(|line| Some(line.strip_prefix("| `")?.split_once("` |")?.0))
+        .collect();
     assert!(messages.len() > 20);
     // An ellipsis stands for the names and numbers in a message.
     for part in messages.iter().flat_map(|message| message.split('…')) {
-        assert!(program.contains(part.trim()), "the program never prints: {part}");
+        assert!(
+            program.contains(part.trim()),
+            "the program never prints: {part}"
+        );
     }
 }

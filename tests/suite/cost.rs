@@ -12,7 +12,12 @@ use crate::harness::proxy::Proxy;
 use crate::prelude::*;
 
 fn push_fleet(world: &World, size: usize, spec: &Value) {
-    (0..size).for_each(|index| world.write(&format!("c{index}.yaml"), collector(&format!("c{index}"), spec.clone())));
+    (0..size).for_each(|index| {
+        world.write(
+            &format!("c{index}.yaml"),
+            collector(&format!("c{index}"), spec.clone()),
+        )
+    });
     world.commit();
 }
 
@@ -23,16 +28,29 @@ fn a_first_sync_costs_one_request_an_object_and_creates_roles_before_bindings() 
         push_fleet(world.set("concurrency", 1), size, &scraping(&[]));
         let mut audit = world.audit();
         world.start().sync();
-        let (writes, others): (Vec<_>, Vec<_>) =
-            audit.beyond_the_lease().into_iter().partition(|request| request.is_write() && !request.is_bookkeeping());
+        let (writes, others): (Vec<_>, Vec<_>) = audit
+            .beyond_the_lease()
+            .into_iter()
+            .partition(|request| request.is_write() && !request.is_bookkeeping());
         assert_eq!(writes.len(), world.owned().len());
 
-        let times = |resource| writes.iter().filter(move |write| write.resource == resource).map(|write| write.time);
+        let times = |resource| {
+            writes
+                .iter()
+                .filter(move |write| write.resource == resource)
+                .map(|write| write.time)
+        };
         assert!(times("clusterroles").max().unwrap() < times("clusterrolebindings").min().unwrap());
         let mut counts = BTreeMap::<_, usize>::new();
         for request in &others {
-            let what = if request.resource.is_empty() { &request.uri } else { &request.resource };
-            *counts.entry(format!("{} {what}", request.verb)).or_default() += 1;
+            let what = if request.resource.is_empty() {
+                &request.uri
+            } else {
+                &request.resource
+            };
+            *counts
+                .entry(format!("{} {what}", request.verb))
+                .or_default() += 1;
         }
         counts
     };
@@ -52,7 +70,14 @@ fn a_slow_server_is_asked_once_about_a_group_that_it_lacks() {
     let mut audit = world.audit();
     world.start().sync();
     // The group has two kinds, and the second is looked up behind other groups.
-    assert_eq!(audit.take().iter().filter(|request| request.uri.starts_with("/apis/cert-manager.io/v1?")).count(), 1);
+    assert_eq!(
+        audit
+            .take()
+            .iter()
+            .filter(|request| request.uri.starts_with("/apis/cert-manager.io/v1?"))
+            .count(),
+        1
+    );
 }
 
 #[test]
@@ -63,7 +88,13 @@ fn polls_ask_nothing_and_a_change_and_a_restart_only_what_they_must() {
     let daemon = world.start();
     daemon.sync();
     let mut audit = world.audit();
-    let mut asked = || audit.beyond_the_lease().iter().map(Request::brief).collect::<Vec<_>>();
+    let mut asked = || {
+        audit
+            .beyond_the_lease()
+            .iter()
+            .map(Request::brief)
+            .collect::<Vec<_>>()
+    };
     for _ in 0..3 {
         let last_poll = || daemon.status()["lastSync"]["started"].clone();
         let before = last_poll();
@@ -78,15 +109,28 @@ fn polls_ask_nothing_and_a_change_and_a_restart_only_what_they_must() {
     daemon.stop();
     world.start().sync();
     let mut after_restart = asked();
-    let mut listings: Vec<_> = after_restart.extract_if(.., |request| !request.starts_with("get ")).collect();
+    let mut listings: Vec<_> = after_restart
+        .extract_if(.., |request| !request.starts_with("get "))
+        .collect();
     listings.sort();
     let mut expected = vec!["list services ".to_owned()];
-    for resource in ["configmaps", "deployments", "poddisruptionbudgets", "pods", "serviceaccounts", "services"] {
+    for resource in [
+        "configmaps",
+        "deployments",
+        "poddisruptionbudgets",
+        "pods",
+        "serviceaccounts",
+        "services",
+    ] {
         expected.extend(["list", "watch"].map(|verb| format!("{verb} {resource} ")));
     }
     expected.sort();
     assert_eq!(listings, expected);
-    assert_eq!(after_restart, [0; 2].map(|_| state.replace("patch", "get")), "before and after taking the Lease");
+    assert_eq!(
+        after_restart,
+        [0; 2].map(|_| state.replace("patch", "get")),
+        "before and after taking the Lease"
+    );
 }
 
 /// Holds up the requests that `target` is a part of, while `meanwhile` runs with a count of them.
@@ -106,14 +150,19 @@ fn holding_up(proxy: &Proxy, target: &'static str, meanwhile: impl FnOnce(&dyn F
 /// Nothing that is held up times out.
 fn patient_world() -> (World<'static>, Proxy) {
     let mut world = World::new();
-    let proxy = world.set("lease-duration", "1h").set("request-timeout", "1h").proxy();
+    let proxy = world
+        .set("lease-duration", "1h")
+        .set("request-timeout", "1h")
+        .proxy();
     (world, proxy)
 }
 
 #[test]
 fn a_repair_passes_a_sync_that_has_taken_every_slot() {
     let (mut world, proxy) = patient_world();
-    world.set("concurrency", 2).write("other.yaml", gateway("other"));
+    world
+        .set("concurrency", 2)
+        .write("other.yaml", gateway("other"));
     push_fleet(&world, 4, &json!({}));
     let daemon = world.start();
     daemon.sync();
@@ -122,8 +171,12 @@ fn a_repair_passes_a_sync_that_has_taken_every_slot() {
         push_fleet(&world, 4, &json!({"replicas": 2}));
         daemon.post("/sync");
         eventually("both slots are taken", || waiting() == 2);
-        world.admin.delete(&world.path("Service", "other-collector"));
-        eventually("a unit at the end of the queue is repaired", || world.has("Service", "other-collector"));
+        world
+            .admin
+            .delete(&world.path("Service", "other-collector"));
+        eventually("a unit at the end of the queue is repaired", || {
+            world.has("Service", "other-collector")
+        });
         assert_eq!((waiting(), &daemon.status()["syncing"]), (2, &json!(true)));
     });
     daemon.sync();
@@ -139,7 +192,9 @@ fn a_unit_that_hangs_before_its_role_holds_up_no_other() {
     holding_up(&proxy, "/serviceaccounts/a-", |waiting| {
         daemon = Some(world.start());
         eventually("the others are applied", || {
-            waiting() == 1 && world.has("Deployment", "b-collector") && world.has("Deployment", "c-collector")
+            waiting() == 1
+                && world.has("Deployment", "b-collector")
+                && world.has("Deployment", "c-collector")
         });
     });
     daemon.unwrap().sync();

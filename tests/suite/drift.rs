@@ -24,21 +24,35 @@ fn every_object_is_repaired_alone_even_while_git_is_down() {
     for (path, object) in owned {
         world.admin.delete(&path);
         eventually("it is back", || world.admin.has(&path));
-        world.admin.patch(&path, "someone", json!({"metadata": {"labels": {"app.kubernetes.io/part-of": "other"}}}));
-        eventually("it is mended", || world.admin.get(&path)["metadata"]["labels"] == object["metadata"]["labels"]);
+        world.admin.patch(
+            &path,
+            "someone",
+            json!({"metadata": {"labels": {"app.kubernetes.io/part-of": "other"}}}),
+        );
+        eventually("it is mended", || {
+            world.admin.get(&path)["metadata"]["labels"] == object["metadata"]["labels"]
+        });
         let mut writes = Vec::new();
         eventually("both repairs are in the log", || {
             writes.extend(audit.writes());
             writes.len() >= 2
         });
         assert!(
-            writes.len() == 2 && writes.iter().all(|write| write.ends_with(text(&object["metadata"]["name"]))),
+            writes.len() == 2
+                && writes
+                    .iter()
+                    .all(|write| write.ends_with(text(&object["metadata"]["name"]))),
             "{writes:?}"
         );
     }
     eventually("the repairs are counted and told", || {
         daemon.metric("otelsync_drift_repairs_total") == 20.0
-            && world.events().iter().filter(|event| event.starts_with("Repaired")).count() == 20
+            && world
+                .events()
+                .iter()
+                .filter(|event| event.starts_with("Repaired"))
+                .count()
+                == 20
     });
 }
 
@@ -46,10 +60,13 @@ fn every_object_is_repaired_alone_even_while_git_is_down() {
 fn others_own_fields_cause_no_write_and_are_shown() {
     let (world, daemon) = converged(json!({"autoscaler": {"maxReplicas": 9}}));
     let (workload, mut audit) = (world.path("Deployment", "a-collector"), world.audit());
-    let restart =
-        json!({"spec": {"template": {"metadata": {"annotations": {"kubectl.kubernetes.io/restartedAt": "now"}}}}});
+    let restart = json!({"spec": {"template": {"metadata": {"annotations": {"kubectl.kubernetes.io/restartedAt": "now"}}}}});
     world.admin.patch(&workload, "kubectl-rollout", restart);
-    world.admin.patch(&format!("{workload}/scale"), "autoscaler", json!({"spec": {"replicas": 5}}));
+    world.admin.patch(
+        &format!("{workload}/scale"),
+        "autoscaler",
+        json!({"spec": {"replicas": 5}}),
+    );
     world.admin.mark_available(&workload);
     world.admin.patch(
         &workload,
@@ -57,7 +74,9 @@ fn others_own_fields_cause_no_write_and_are_shown() {
         json!([{"op": "add", "path": "/spec/template/spec/containers/0/command", "value": ["sleep"]}]),
     );
     eventually("the addition is shown", || {
-        daemon.unit("a")["warnings"].to_string().contains("containers[otc-container].command (someone)")
+        daemon.unit("a")["warnings"]
+            .to_string()
+            .contains("containers[otc-container].command (someone)")
     });
     daemon.sync();
     assert_eq!(audit.writes(), NO_WRITES);
@@ -66,14 +85,29 @@ fn others_own_fields_cause_no_write_and_are_shown() {
 #[test]
 fn edits_that_an_apply_alone_cant_undo_are_repaired() {
     let (world, _daemon) = converged(json!({"replicas": 2, "env": [{"name": "A", "value": "1"}]}));
-    let (service, workload) = (world.path("Service", "a-collector"), world.path("Deployment", "a-collector"));
+    let (service, workload) = (
+        world.path("Service", "a-collector"),
+        world.path("Deployment", "a-collector"),
+    );
     let variable = json!({"name": "A", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}});
     for (path, edit) in [
-        (&service, json!([{"op": "replace", "path": "/spec/ports/0/port", "value": 9}])),
-        (&workload, json!([{"op": "replace", "path": "/spec/template/spec/containers/0/env/3", "value": variable}])),
-        (&workload, json!([{"op": "remove", "path": "/spec/template/spec/containers/0/args"}])),
+        (
+            &service,
+            json!([{"op": "replace", "path": "/spec/ports/0/port", "value": 9}]),
+        ),
+        (
+            &workload,
+            json!([{"op": "replace", "path": "/spec/template/spec/containers/0/env/3", "value": variable}]),
+        ),
+        (
+            &workload,
+            json!([{"op": "remove", "path": "/spec/template/spec/containers/0/args"}]),
+        ),
         (&workload, json!({"spec": {"replicas": 0}})),
-        (&service, json!({"metadata": {"labels": {"otelsync/owner": null}}})),
+        (
+            &service,
+            json!({"metadata": {"labels": {"otelsync/owner": null}}}),
+        ),
         (&service, json!({"metadata": {"annotations": null}})),
     ] {
         let essence = |object: Value| {
@@ -85,8 +119,13 @@ fn edits_that_an_apply_alone_cant_undo_are_repaired() {
             ])
         };
         let before = essence(world.admin.get(path));
-        assert_ne!(essence(world.admin.patch(path, "kubectl-edit", edit.clone())), before);
-        eventually(&format!("{edit} is undone"), || essence(world.admin.get(path)) == before);
+        assert_ne!(
+            essence(world.admin.patch(path, "kubectl-edit", edit.clone())),
+            before
+        );
+        eventually(&format!("{edit} is undone"), || {
+            essence(world.admin.get(path)) == before
+        });
     }
 }
 
@@ -103,7 +142,13 @@ fn an_edit_while_the_daemon_is_down_is_repaired_at_the_start() {
     let mut audit = world.audit();
     world.start().sync();
     assert_eq!(audit.writes(), ["patch deployments a-collector"]);
-    assert_eq!(world.get("Deployment", "a-collector").pointer(image).unwrap(), "collector:0.165.0");
+    assert_eq!(
+        world
+            .get("Deployment", "a-collector")
+            .pointer(image)
+            .unwrap(),
+        "collector:0.165.0"
+    );
 }
 
 #[test]
@@ -111,12 +156,17 @@ fn a_fight_is_slowed_and_named() {
     let (world, daemon) = converged(json!({"replicas": 2}));
     let (workload, mut audit) = (world.path("Deployment", "a-collector"), world.audit());
     let warnings = until("the fight is named", || {
-        world.admin.patch(&workload, "stubborn", json!({"spec": {"replicas": 3}}));
-        Some(daemon.unit("a")["warnings"].to_string()).filter(|warnings| warnings.contains("keeps changing"))
+        world
+            .admin
+            .patch(&workload, "stubborn", json!({"spec": {"replicas": 3}}));
+        Some(daemon.unit("a")["warnings"].to_string())
+            .filter(|warnings| warnings.contains("keeps changing"))
     });
     assert_mentions(warnings, &["`stubborn`", "spec.replicas"]);
     assert!(audit.writes().len() < 10);
-    eventually("it is repaired after the truce", || world.admin.get(&workload)["spec"]["replicas"] == 2);
+    eventually("it is repaired after the truce", || {
+        world.admin.get(&workload)["spec"]["replicas"] == 2
+    });
 }
 
 #[test]
@@ -128,12 +178,22 @@ fn a_suspended_object_is_left_alone_until_the_annotation_goes() {
         "on-call",
         json!({"metadata": {"annotations": {"otelsync/suspend": "true"}}, "spec": {"replicas": 9}}),
     );
-    eventually("the status shows it", || daemon.unit("a")["warnings"].to_string().contains("is suspended"));
+    eventually("the status shows it", || {
+        daemon.unit("a")["warnings"]
+            .to_string()
+            .contains("is suspended")
+    });
     world.push("a.yaml", collector("a", json!({"replicas": 3})));
     daemon.sync();
     assert_eq!(world.admin.get(&workload)["spec"]["replicas"], 9);
-    world.admin.patch(&workload, "on-call", json!({"metadata": {"annotations": {"otelsync/suspend": null}}}));
-    eventually("it follows Git again", || world.admin.get(&workload)["spec"]["replicas"] == 3);
+    world.admin.patch(
+        &workload,
+        "on-call",
+        json!({"metadata": {"annotations": {"otelsync/suspend": null}}}),
+    );
+    eventually("it follows Git again", || {
+        world.admin.get(&workload)["spec"]["replicas"] == 3
+    });
 }
 
 #[test]
@@ -149,7 +209,14 @@ fn a_pause_stops_all_writes_across_restarts() {
     let daemon = world.start();
     daemon.failing_sync();
     assert_eq!(daemon.status()["paused"], true);
-    assert!(audit.take().iter().all(|request| !request.is_write() || request.resource == "leases"));
+    assert!(
+        audit
+            .take()
+            .iter()
+            .all(|request| !request.is_write() || request.resource == "leases")
+    );
     world.run(&["resume", "--url", &daemon.url]).expect(0);
-    eventually("it catches up", || world.has("Service", "a-collector") && world.has("Deployment", "b-collector"));
+    eventually("it catches up", || {
+        world.has("Service", "a-collector") && world.has("Deployment", "b-collector")
+    });
 }

@@ -7,11 +7,17 @@ use crate::harness::process::Process;
 use crate::prelude::*;
 
 fn counter(count: usize) -> Value {
-    manifest("ConfigMap", "counter", json!({"data": {"count": count.to_string()}}))
+    manifest(
+        "ConfigMap",
+        "counter",
+        json!({"data": {"count": count.to_string()}}),
+    )
 }
 
 fn count(world: &World) -> usize {
-    text(&world.get("ConfigMap", "counter")["data"]["count"]).parse().unwrap()
+    text(&world.get("ConfigMap", "counter")["data"]["count"])
+        .parse()
+        .unwrap()
 }
 
 fn remote() -> (World<'static>, Process) {
@@ -23,8 +29,18 @@ fn remote() -> (World<'static>, Process) {
 }
 
 fn files(folder: &Path) -> Vec<PathBuf> {
-    let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    paths.flat_map(|path| if path.is_dir() { files(&path) } else { vec![path] }).collect()
+    let paths = fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    paths
+        .flat_map(|path| {
+            if path.is_dir() {
+                files(&path)
+            } else {
+                vec![path]
+            }
+        })
+        .collect()
 }
 
 #[test]
@@ -34,10 +50,21 @@ fn branches_tags_and_commits_are_followed_wherever_they_move() {
         world.run(&["sync", "--ref", reference]).expect(0);
         count(&world)
     };
-    world.repo.git(&["tag", "--annotate", "--message", "Release", "v1"]);
+    world
+        .repo
+        .git(&["tag", "--annotate", "--message", "Release", "v1"]);
     let first = world.push("a.yaml", counter(1));
     world.push("a.yaml", counter(2));
-    assert_eq!([synced("HEAD"), synced("v1"), synced(&first), synced("main"), synced(&first[..8])], [2, 0, 1, 2, 1]);
+    assert_eq!(
+        [
+            synced("HEAD"),
+            synced("v1"),
+            synced(&first),
+            synced("main"),
+            synced(&first[..8])
+        ],
+        [2, 0, 1, 2, 1]
+    );
     world.repo.git(&["tag", "--force", "v1"]);
     assert_eq!(synced("v1"), 2);
     world.repo.git(&["revert", "--no-edit", "HEAD"]);
@@ -60,9 +87,11 @@ fn a_damaged_cache_heals() {
     };
     let damages: [&dyn Fn(); 4] = [
         &|| {
-            cached(".pack")
-                .iter()
-                .for_each(|pack| fs::remove_file(pack).and_then(|()| fs::write(pack, "PACK")).unwrap())
+            cached(".pack").iter().for_each(|pack| {
+                fs::remove_file(pack)
+                    .and_then(|()| fs::write(pack, "PACK"))
+                    .unwrap()
+            })
         },
         &|| fs::write(cached("/config")[0].with_file_name("shallow.lock"), "").unwrap(),
         &|| fs::write(cached("/config")[0].with_file_name("refs/fetched.lock"), "").unwrap(),
@@ -89,7 +118,12 @@ fn many_fetches_use_bounded_disk_and_open_files() {
     }
     assert_eq!(count(&world), 80);
     #[cfg(target_os = "linux")]
-    assert!(fs::read_dir(format!("/proc/{}/fd", daemon.process.child.id())).unwrap().count() < 64);
+    assert!(
+        fs::read_dir(format!("/proc/{}/fd", daemon.process.child.id()))
+            .unwrap()
+            .count()
+            < 64
+    );
 }
 
 #[test]
@@ -98,20 +132,31 @@ fn a_silent_host_times_out_while_repairs_and_http_go_on() {
     let daemon = world.set("git-timeout", "3s").start();
     daemon.sync();
     drop(server);
-    let address = world.env["OTELSYNC_REPO"].trim_start_matches("git://").trim_end_matches("/.git");
-    let silent = until("the port is free", || std::net::TcpListener::bind(address).ok());
+    let address = world.env["OTELSYNC_REPO"]
+        .trim_start_matches("git://")
+        .trim_end_matches("/.git");
+    let silent = until("the port is free", || {
+        std::net::TcpListener::bind(address).ok()
+    });
     daemon.post("/sync");
     let _connection = silent.accept().unwrap();
     world.admin.delete(&world.path("ConfigMap", "counter"));
     eventually("drift is repaired", || world.has("ConfigMap", "counter"));
-    eventually("the fetch is cut off", || daemon.status()["problems"].to_string().contains("timed out"));
+    eventually("the fetch is cut off", || {
+        daemon.status()["problems"]
+            .to_string()
+            .contains("timed out")
+    });
     assert!(daemon.is_leader());
     daemon.post("/sync");
     daemon.stop();
 
     let restarted = world.start();
     restarted.failing_sync();
-    assert_mentions(&restarted.status()["problems"], &["nothing is repaired or pruned"]);
+    assert_mentions(
+        &restarted.status()["problems"],
+        &["nothing is repaired or pruned"],
+    );
     assert!(restarted.is_leader());
 }
 
@@ -127,7 +172,9 @@ fn under_a_schedule_new_commits_wait_while_drift_and_manual_syncs_do_not() {
     world.push("a.yaml", counter(1));
     world.admin.delete(&world.path("ConfigMap", "counter"));
     let daemon = world.start();
-    eventually("several passes have run", || daemon.metric("otelsync_syncs_total{result=\"success\"}") > 3.0);
+    eventually("several passes have run", || {
+        daemon.metric("otelsync_syncs_total{result=\"success\"}") > 3.0
+    });
     assert_eq!(count(&world), 0);
     daemon.sync();
     assert_eq!(count(&world), 1);
@@ -135,5 +182,7 @@ fn under_a_schedule_new_commits_wait_while_drift_and_manual_syncs_do_not() {
 
     world.push("a.yaml", counter(2));
     let daemon = world.set("schedule", "TZ=Asia/Kolkata * * * * *").start();
-    eventually("the minute comes", || count(&world) == 2 && daemon.status()["syncs"].to_string().contains("schedule"));
+    eventually("the minute comes", || {
+        count(&world) == 2 && daemon.status()["syncs"].to_string().contains("schedule")
+    });
 }

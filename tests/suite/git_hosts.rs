@@ -24,9 +24,16 @@ impl Gitea {
     /// With the private repository `team/config`.
     fn start() -> Self {
         let (folder, port, ssh_port) = (Scratch::new(), free_port(), free_port());
-        let (http, url) = (http_client(Some(&write_certificates(&folder))), format!("https://127.0.0.1:{port}"));
+        let (http, url) = (
+            http_client(Some(&write_certificates(&folder))),
+            format!("https://127.0.0.1:{port}"),
+        );
         let root = folder.display();
-        output(tools::command("ssh-keygen").args(["-q", "-t", "ed25519", "-N", "", "-f"]).arg(folder.join("host")));
+        output(
+            tools::command("ssh-keygen")
+                .args(["-q", "-t", "ed25519", "-N", "", "-f"])
+                .arg(folder.join("host")),
+        );
         folder.write(
             "app.ini",
             format!(
@@ -39,12 +46,25 @@ impl Gitea {
         );
         let gitea = |arguments: &[&str]| {
             let mut command = tools::command("gitea");
-            command.env_clear().env("HOME", &*folder).env("USER", "gitea").env(
-                "PATH",
-                std::env::join_paths([tools::find("git").parent().unwrap(), "/bin".as_ref(), "/usr/bin".as_ref()])
+            command
+                .env_clear()
+                .env("HOME", &*folder)
+                .env("USER", "gitea")
+                .env(
+                    "PATH",
+                    std::env::join_paths([
+                        tools::find("git").parent().unwrap(),
+                        "/bin".as_ref(),
+                        "/usr/bin".as_ref(),
+                    ])
                     .unwrap(),
-            );
-            command.args(arguments).arg("--work-path").arg(&*folder).arg("--config").arg(folder.join("app.ini"));
+                );
+            command
+                .args(arguments)
+                .arg("--work-path")
+                .arg(&*folder)
+                .arg("--config")
+                .arg(folder.join("app.ini"));
             command
         };
         output(&mut gitea(&["migrate"]));
@@ -62,8 +82,18 @@ impl Gitea {
             process.assert_running();
             http.get(format!("{url}/api/healthz")).send().is_ok()
         });
-        let gitea = Self { _process: process, url, ssh_port, http, folder };
-        gitea.call(Method::POST, "user/repos", json!({"name": "config", "private": true}));
+        let gitea = Self {
+            _process: process,
+            url,
+            ssh_port,
+            http,
+            folder,
+        };
+        gitea.call(
+            Method::POST,
+            "user/repos",
+            json!({"name": "config", "private": true}),
+        );
         gitea
     }
 
@@ -79,17 +109,33 @@ impl Gitea {
     }
 
     fn token(&self, name: &str) -> String {
-        text(&self.call(Method::POST, "users/team/tokens", json!({"name": name, "scopes": ["write:repository"]}))["sha1"]).to_owned()
+        text(
+            &self.call(
+                Method::POST,
+                "users/team/tokens",
+                json!({"name": name, "scopes": ["write:repository"]}),
+            )["sha1"],
+        )
+        .to_owned()
     }
 
     fn push(&self, world: &World) {
-        let url = format!("{}/team/config.git", self.url.replace("://", &format!("://team:{PASSWORD}@")));
-        world.repo.git(&["-c", "http.sslVerify=false", "push", &url, "main"]);
+        let url = format!(
+            "{}/team/config.git",
+            self.url.replace("://", &format!("://team:{PASSWORD}@"))
+        );
+        world
+            .repo
+            .git(&["-c", "http.sslVerify=false", "push", &url, "main"]);
     }
 
     fn statuses(&self, commit: &str) -> Vec<Value> {
-        let mut statuses =
-            items(&self.call(Method::GET, &format!("repos/team/config/statuses/{commit}"), Value::Null)).to_vec();
+        let mut statuses = items(&self.call(
+            Method::GET,
+            &format!("repos/team/config/statuses/{commit}"),
+            Value::Null,
+        ))
+        .to_vec();
         statuses.sort_by_key(|status| status["id"].as_u64());
         statuses
     }
@@ -100,16 +146,36 @@ fn a_push_to_gitea_reaches_the_cluster_and_its_result_the_commit() {
     let (gitea, mut world) = (Gitea::start(), World::new());
     world.push("a.yaml", gateway("a"));
     gitea.push(&world);
-    let (first, repo) = (gitea.token("first"), format!("{}/team/config.git", gitea.url));
-    let (token_file, secret_file) =
-        (world.folder.write("git-token", format!("{first}\n")), world.folder.write("secret", "shared"));
-    assert_mentions(world.set("repo", &repo).run(&["sync"]).expect(1).stdout, &["--git-ca-file"]);
+    let (first, repo) = (
+        gitea.token("first"),
+        format!("{}/team/config.git", gitea.url),
+    );
+    let (token_file, secret_file) = (
+        world.folder.write("git-token", format!("{first}\n")),
+        world.folder.write("secret", "shared"),
+    );
+    assert_mentions(
+        world.set("repo", &repo).run(&["sync"]).expect(1).stdout,
+        &["--git-ca-file"],
+    );
     world.set("git-ca-file", gitea.folder.join("ca.crt").display());
-    assert_mentions(world.run(&["sync"]).expect(1).stdout, &["asks for credentials"]);
+    assert_mentions(
+        world.run(&["sync"]).expect(1).stdout,
+        &["asks for credentials"],
+    );
     let in_url = |token: &str| {
-        world.run(&["sync", "--log-level", "debug", "--repo", &repo.replace("://", &format!("://team:{token}@"))])
+        world.run(&[
+            "sync",
+            "--log-level",
+            "debug",
+            "--repo",
+            &repo.replace("://", &format!("://team:{token}@")),
+        ])
     };
-    assert!(!in_url("hunter2").expect(1).all().contains("hunter2") && !in_url(&first).expect(0).all().contains(&first));
+    assert!(
+        !in_url("hunter2").expect(1).all().contains("hunter2")
+            && !in_url(&first).expect(0).all().contains(&first)
+    );
 
     let tunnels = Arc::new(Mutex::new(0));
     let (count, host) = (tunnels.clone(), gitea.url.replace("https://", ""));
@@ -120,7 +186,12 @@ fn a_push_to_gitea_reaches_the_cluster_and_its_result_the_commit() {
         std::io::Write::write_all(&mut &client, b"HTTP/1.1 200 OK\r\n\r\n").unwrap();
         std::thread::scope(|scope| {
             for (mut from, mut to) in [(&client, &server), (&server, &client)] {
-                scope.spawn(move || (std::io::copy(&mut from, &mut to), to.shutdown(std::net::Shutdown::Both)));
+                scope.spawn(move || {
+                    (
+                        std::io::copy(&mut from, &mut to),
+                        to.shutdown(std::net::Shutdown::Both),
+                    )
+                });
             }
         });
     });
@@ -130,7 +201,10 @@ fn a_push_to_gitea_reaches_the_cluster_and_its_result_the_commit() {
         .expect(0);
     assert!(*tunnels.lock().unwrap() > 0);
 
-    let daemon = world.set("webhook-secret-file", secret_file.display()).set("commit-status", "gitea").start();
+    let daemon = world
+        .set("webhook-secret-file", secret_file.display())
+        .set("commit-status", "gitea")
+        .start();
     daemon.sync();
     let hook = json!({"url": format!("{}/webhook", daemon.url), "content_type": "json", "secret": "shared"});
     gitea.call(
@@ -140,12 +214,20 @@ fn a_push_to_gitea_reaches_the_cluster_and_its_result_the_commit() {
     );
     let result_of = |commit: String| {
         gitea.push(&world);
-        let statuses =
-            until("the commit has its result", || Some(gitea.statuses(&commit)).filter(|statuses| statuses.len() == 2));
+        let statuses = until("the commit has its result", || {
+            Some(gitea.statuses(&commit)).filter(|statuses| statuses.len() == 2)
+        });
         assert_eq!(statuses[0]["status"], "pending");
-        format!("{}: {}", text(&statuses[1]["status"]), text(&statuses[1]["description"]))
+        format!(
+            "{}: {}",
+            text(&statuses[1]["status"]),
+            text(&statuses[1]["description"])
+        )
     };
-    assert_eq!(result_of(world.push("b.yaml", gateway("b"))), "success: Synced");
+    assert_eq!(
+        result_of(world.push("b.yaml", gateway("b"))),
+        "success: Synced"
+    );
     assert!(world.has("Deployment", "b-collector"));
 
     gitea.call(Method::DELETE, "users/team/tokens/first", Value::Null);
@@ -156,7 +238,12 @@ fn a_push_to_gitea_reaches_the_cluster_and_its_result_the_commit() {
         result_of(world.push("b.yaml", collector("b", json!({"replcas": 1})))),
         &["failure: b.yaml:1:", "unknown field"],
     );
-    let shown = [daemon.process.log(), daemon.get("/status"), world.state().to_string()].concat();
+    let shown = [
+        daemon.process.log(),
+        daemon.get("/status"),
+        world.state().to_string(),
+    ]
+    .concat();
     assert!(!shown.contains(&first) && !shown.contains(&second));
     daemon.stop();
 
@@ -165,30 +252,59 @@ fn a_push_to_gitea_reaches_the_cluster_and_its_result_the_commit() {
 
 fn over_ssh(gitea: &Gitea, mut world: World) {
     let key = |name: &str| {
-        output(tools::command("ssh-keygen").args(["-q", "-t", "ed25519", "-N", "", "-f"]).arg(gitea.folder.join(name)));
+        output(
+            tools::command("ssh-keygen")
+                .args(["-q", "-t", "ed25519", "-N", "", "-f"])
+                .arg(gitea.folder.join(name)),
+        );
         std::fs::read_to_string(gitea.folder.join(format!("{name}.pub"))).unwrap()
     };
-    let (stranger, host) = (key("stranger"), std::fs::read_to_string(gitea.folder.join("host.pub")).unwrap());
+    let (stranger, host) = (
+        key("stranger"),
+        std::fs::read_to_string(gitea.folder.join("host.pub")).unwrap(),
+    );
     gitea.call(
         Method::POST,
         "repos/team/config/keys",
         json!({"title": "deploy", "key": key("deploy"), "read_only": true}),
     );
     let (port, known_hosts) = (gitea.ssh_port, world.folder.join("known_hosts"));
-    world.set("ssh-known-hosts-file", known_hosts.display()).set("ssh-key-file", gitea.folder.join("deploy").display());
-    let diff = |repo: &str, flags: &[&str]| world.run(&[&["diff", "--base", "main", "--repo", repo], flags].concat());
+    world
+        .set("ssh-known-hosts-file", known_hosts.display())
+        .set("ssh-key-file", gitea.folder.join("deploy").display());
+    let diff = |repo: &str, flags: &[&str]| {
+        world.run(&[&["diff", "--base", "main", "--repo", repo], flags].concat())
+    };
     let url = format!("ssh://git@127.0.0.1:{port}/team/config.git");
-    for wrong in [format!("[127.0.0.1]:{port} {stranger}"), format!("other.example {host}")] {
+    for wrong in [
+        format!("[127.0.0.1]:{port} {stranger}"),
+        format!("other.example {host}"),
+    ] {
         std::fs::write(&known_hosts, wrong).unwrap();
-        assert_mentions(diff(&url, &[]).expect(1).stderr, &["hostkey", "--ssh-known-hosts-file"]);
+        assert_mentions(
+            diff(&url, &[]).expect(1).stderr,
+            &["hostkey", "--ssh-known-hosts-file"],
+        );
     }
     std::fs::write(&known_hosts, format!("[127.0.0.1]:{port} {host}")).unwrap();
-    output(tools::command("ssh-keygen").args(["-q", "-H", "-f"]).arg(&known_hosts));
+    output(
+        tools::command("ssh-keygen")
+            .args(["-q", "-H", "-f"])
+            .arg(&known_hosts),
+    );
     for repo in [&url, &format!("[git@127.0.0.1:{port}]:team/config.git")] {
         assert_mentions(diff(repo, &[]).all(), &["no change"]);
     }
     assert_mentions(
-        diff(&url, &["--ssh-key-file", gitea.folder.join("stranger").to_str().unwrap()]).expect(1).stderr,
+        diff(
+            &url,
+            &[
+                "--ssh-key-file",
+                gitea.folder.join("stranger").to_str().unwrap(),
+            ],
+        )
+        .expect(1)
+        .stderr,
         &["refused"],
     );
 }
@@ -196,8 +312,20 @@ fn over_ssh(gitea: &Gitea, mut world: World) {
 #[test]
 fn github_and_gitlab_get_their_own_forms_and_a_silent_host_delays_nothing() {
     for (host, route, name_field, failure, limit) in [
-        ("github", "/repos/group/config/statuses/", "context", "failure", 140),
-        ("gitlab", "/projects/group%2Fconfig/statuses/", "name", "failed", 255),
+        (
+            "github",
+            "/repos/group/config/statuses/",
+            "context",
+            "failure",
+            140,
+        ),
+        (
+            "gitlab",
+            "/projects/group%2Fconfig/statuses/",
+            "name",
+            "failed",
+            255,
+        ),
     ] {
         let mut world = World::new();
         let commit = world.push("a.yaml", collector("a", json!({"x".repeat(300): 1})));
@@ -205,28 +333,52 @@ fn github_and_gitlab_get_their_own_forms_and_a_silent_host_delays_nothing() {
         std::fs::create_dir(world.repo.root.join("group")).unwrap();
         std::os::unix::fs::symlink("../.git", world.repo.root.join("group/config")).unwrap();
         let (_server, url) = world.repo.serve();
-        let (posts, gate) = (Arc::<Mutex<Vec<Request>>>::default(), Arc::new(Mutex::new(())));
+        let (posts, gate) = (
+            Arc::<Mutex<Vec<Request>>>::default(),
+            Arc::new(Mutex::new(())),
+        );
         let (received, entrance, closed) = (posts.clone(), gate.clone(), gate.lock().unwrap());
         let port = serve(move |request, stream| {
             drop(entrance.lock());
             let mut posts = received.lock().unwrap();
             posts.push(request);
-            respond(&stream, if posts.len() == 2 { 429 } else { 201 }, "retry-after: 1\r\n", "{}");
+            respond(
+                &stream,
+                if posts.len() == 2 { 429 } else { 201 },
+                "retry-after: 1\r\n",
+                "{}",
+            );
         });
         let token = world.folder.write("token", "t0ken");
         world
             .set("repo", url.replace(".git", "group/config"))
             .set("commit-status", host)
             .set("commit-status-token-file", token.display());
-        let daemon = world.set("commit-status-api", format!("http://127.0.0.1:{port}")).start();
+        let daemon = world
+            .set("commit-status-api", format!("http://127.0.0.1:{port}"))
+            .start();
         (0..3).for_each(|_| drop(daemon.failing_sync()));
         drop(closed);
         eventually("the result is posted", || posts.lock().unwrap().len() == 3);
-        for (post, state) in posts.lock().unwrap().iter().zip(["pending", failure, failure]) {
+        for (post, state) in posts
+            .lock()
+            .unwrap()
+            .iter()
+            .zip(["pending", failure, failure])
+        {
             let body: Value = serde_json::from_slice(&post.body).unwrap();
-            assert_eq!((&post.target, &*post.headers["authorization"]), (&format!("{route}{commit}"), "Bearer t0ken"));
-            assert_eq!((text(&body["state"]), &body[name_field]), (state, &json!(format!("otelsync/{}", world.ns))));
-            assert!(text(&body["description"]).len() <= limit && post.headers["user-agent"].starts_with("otelsync/"));
+            assert_eq!(
+                (&post.target, &*post.headers["authorization"]),
+                (&format!("{route}{commit}"), "Bearer t0ken")
+            );
+            assert_eq!(
+                (text(&body["state"]), &body[name_field]),
+                (state, &json!(format!("otelsync/{}", world.ns)))
+            );
+            assert!(
+                text(&body["description"]).len() <= limit
+                    && post.headers["user-agent"].starts_with("otelsync/")
+            );
         }
     }
 }

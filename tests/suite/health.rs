@@ -14,7 +14,10 @@ fn a_unit_goes_from_progressing_to_healthy_to_degraded_and_back() {
     daemon.await_state("a", "Healthy");
 
     let template = world.admin.get(&workload)["spec"]["template"].clone();
-    assert_eq!(template["spec"]["containers"][0]["terminationMessagePolicy"], "FallbackToLogsOnError");
+    assert_eq!(
+        template["spec"]["containers"][0]["terminationMessagePolicy"],
+        "FallbackToLogsOnError"
+    );
     world.put(&manifest("Pod", "a-1", template));
     let container = json!({
         "name": "otc-container", "image": "i", "imageID": "", "ready": false, "restartCount": 3,
@@ -26,16 +29,30 @@ fn a_unit_goes_from_progressing_to_healthy_to_degraded_and_back() {
         "kubelet",
         json!({"status": {"containerStatuses": [container]}}),
     );
-    assert_mentions(daemon.await_state("a", "Degraded"), &["CrashLoopBackOff", "exit code 1", "unknown type"]);
-    assert_mentions(world.run(&["status", "--url", &daemon.url]).stdout, &["Degraded", "| Error: unknown type"]);
+    assert_mentions(
+        daemon.await_state("a", "Degraded"),
+        &["CrashLoopBackOff", "exit code 1", "unknown type"],
+    );
+    assert_mentions(
+        world.run(&["status", "--url", &daemon.url]).stdout,
+        &["Degraded", "| Error: unknown type"],
+    );
     eventually("the trouble is told", || world.events().len() == 1);
     world.admin.delete(&world.path("Pod", "a-1"));
     eventually("the recovery is told", || world.events().len() == 2);
-    let mut reasons: Vec<_> = world.events().iter().map(|event| event.split(':').next().unwrap().to_owned()).collect();
+    let mut reasons: Vec<_> = world
+        .events()
+        .iter()
+        .map(|event| event.split(':').next().unwrap().to_owned())
+        .collect();
     reasons.sort();
     assert_eq!(reasons, ["Degraded", "Recovered"]);
 
-    world.admin.patch(&format!("{workload}/scale"), "someone", json!({"spec": {"replicas": 0}}));
+    world.admin.patch(
+        &format!("{workload}/scale"),
+        "someone",
+        json!({"spec": {"replicas": 0}}),
+    );
     assert_mentions(daemon.await_state("a", "Degraded"), &["scaled to zero"]);
     assert_eq!(daemon.metric("otelsync_units{state=\"Degraded\"}"), 1.0);
 }
@@ -44,11 +61,22 @@ fn a_unit_goes_from_progressing_to_healthy_to_degraded_and_back() {
 fn sync_waits_for_health_if_it_is_asked_to() {
     let world = World::new();
     world.push("a.yaml", gateway("a"));
-    assert_mentions(world.run(&["sync", "--wait", "--timeout", "200ms"]).expect(1).stdout, &["did not become healthy"]);
-    let mut waiting = Process::start(&mut world.command(&["sync", "--wait"]), world.folder.join("sync.log"));
+    assert_mentions(
+        world
+            .run(&["sync", "--wait", "--timeout", "200ms"])
+            .expect(1)
+            .stdout,
+        &["did not become healthy"],
+    );
+    let mut waiting = Process::start(
+        &mut world.command(&["sync", "--wait"]),
+        world.folder.join("sync.log"),
+    );
     eventually("it has synced", || waiting.log().contains("synced"));
     waiting.assert_running();
-    world.admin.mark_available(&world.path("Deployment", "a-collector"));
+    world
+        .admin
+        .mark_available(&world.path("Deployment", "a-collector"));
     assert!(waiting.child.wait().unwrap().success());
 }
 
@@ -61,5 +89,8 @@ fn the_api_servers_warnings_are_passed_on() {
         json!({"metadata": {"labels": {"pod-security.kubernetes.io/warn": "restricted"}}}),
     );
     world.push("a.yaml", gateway("a"));
-    assert_mentions(world.run(&["sync"]).expect(0).stdout, &["warning: a.yaml", "would violate PodSecurity"]);
+    assert_mentions(
+        world.run(&["sync"]).expect(0).stdout,
+        &["warning: a.yaml", "would violate PodSecurity"],
+    );
 }

@@ -22,7 +22,10 @@ fn syncs(daemon: &Daemon) -> f64 {
 fn the_token_guards_all_but_the_probes_and_the_metrics() {
     let mut world = World::new();
     let file = world.folder.write("token", "first\n");
-    world.set("token-file", file.display()).set("log-format", "json").push("a.yaml", gateway("a"));
+    world
+        .set("token-file", file.display())
+        .set("log-format", "json")
+        .push("a.yaml", gateway("a"));
     let daemon = world.start();
     eventually("it is ready", || daemon.is_leader());
     for (method, route) in [
@@ -44,28 +47,65 @@ fn the_token_guards_all_but_the_probes_and_the_metrics() {
             [401; 4]
         );
         assert!(
-            [request().bearer_auth("first"), request().basic_auth("anyone", Some("first"))]
-                .map(code)
-                .iter()
-                .all(|code| *code < 300),
+            [
+                request().bearer_auth("first"),
+                request().basic_auth("anyone", Some("first"))
+            ]
+            .map(code)
+            .iter()
+            .all(|code| *code < 300),
             "{route}"
         );
     }
-    assert_eq!(["/healthz", "/readyz", "/metrics"].map(|route| code(daemon.request(Method::GET, route))), [200; 3]);
     assert_eq!(
-        code(daemon.request(Method::POST, "/sync").bearer_auth("first").header("origin", "https://other.example")),
+        ["/healthz", "/readyz", "/metrics"].map(|route| code(daemon.request(Method::GET, route))),
+        [200; 3]
+    );
+    assert_eq!(
+        code(
+            daemon
+                .request(Method::POST, "/sync")
+                .bearer_auth("first")
+                .header("origin", "https://other.example")
+        ),
         403
     );
 
     world.folder.write("token", "second");
-    assert_eq!(code(daemon.request(Method::GET, "/status").bearer_auth("first")), 401);
-    assert_mentions(world.run(&["trigger", "--wait", "--url", &daemon.url]).expect(0).stdout, &["synced"]);
-    let status = world.run(&["status", "--url", &daemon.url, "--format", "json", "--detail"]).expect(0).json();
+    assert_eq!(
+        code(daemon.request(Method::GET, "/status").bearer_auth("first")),
+        401
+    );
+    assert_mentions(
+        world
+            .run(&["trigger", "--wait", "--url", &daemon.url])
+            .expect(0)
+            .stdout,
+        &["synced"],
+    );
+    let status = world
+        .run(&[
+            "status",
+            "--url",
+            &daemon.url,
+            "--format",
+            "json",
+            "--detail",
+        ])
+        .expect(0)
+        .json();
     assert_eq!(status["units"][0]["objects"][0]["state"], "in sync");
     world.folder.write("token", "");
-    assert_eq!(code(daemon.request(Method::GET, "/status").bearer_auth("")), 503);
+    assert_eq!(
+        code(daemon.request(Method::GET, "/status").bearer_auth("")),
+        503
+    );
     assert!(
-        daemon.process.log().lines().all(|line| serde_json::from_str::<Value>(line).unwrap()["message"].is_string())
+        daemon
+            .process
+            .log()
+            .lines()
+            .all(|line| serde_json::from_str::<Value>(line).unwrap()["message"].is_string())
     );
 }
 
@@ -73,9 +113,14 @@ fn the_token_guards_all_but_the_probes_and_the_metrics() {
 fn without_a_token_other_sites_and_other_hosts_are_refused() {
     let world = World::new();
     let daemon = world.start();
-    let post = |name: &str, value: &str| code(daemon.request(Method::POST, "/sync").header(name, value));
+    let post =
+        |name: &str, value: &str| code(daemon.request(Method::POST, "/sync").header(name, value));
     assert_eq!(
-        [post("origin", &daemon.url), post("sec-fetch-site", "same-origin"), post("host", "localhost:1")],
+        [
+            post("origin", &daemon.url),
+            post("sec-fetch-site", "same-origin"),
+            post("host", "localhost:1")
+        ],
         [202; 3]
     );
     assert_eq!(
@@ -87,7 +132,14 @@ fn without_a_token_other_sites_and_other_hosts_are_refused() {
         ],
         [403; 4]
     );
-    assert_eq!(code(daemon.request(Method::GET, "/status").header("host", "127.0.0.1.example")), 403);
+    assert_eq!(
+        code(
+            daemon
+                .request(Method::GET, "/status")
+                .header("host", "127.0.0.1.example")
+        ),
+        403
+    );
     assert_eq!(code(daemon.request(Method::POST, "/webhook")), 404);
 }
 
@@ -95,7 +147,10 @@ fn without_a_token_other_sites_and_other_hosts_are_refused() {
 fn only_a_verified_push_syncs_and_a_burst_is_one_more_sync() {
     let mut world = World::new();
     let file = world.folder.write("secret", "shared\n");
-    let proxy = world.set("webhook-secret-file", file.display()).set("ref", "main").proxy();
+    let proxy = world
+        .set("webhook-secret-file", file.display())
+        .set("ref", "main")
+        .proxy();
     world.push("a.yaml", gateway("a"));
     let daemon = world.start();
     daemon.sync();
@@ -118,10 +173,17 @@ fn only_a_verified_push_syncs_and_a_burst_is_one_more_sync() {
     };
     let before = syncs(&daemon);
     assert_eq!(
-        [deliver("push", "topic", "shared"), deliver("ping", "main", "shared"), deliver("push", "main", "wrong")],
+        [
+            deliver("push", "topic", "shared"),
+            deliver("ping", "main", "shared"),
+            deliver("push", "main", "wrong")
+        ],
         [200, 200, 401]
     );
-    assert_eq!(code(daemon.request(Method::POST, "/webhook").body("{}")), 401);
+    assert_eq!(
+        code(daemon.request(Method::POST, "/webhook").body("{}")),
+        401
+    );
     assert_eq!(daemon.sync()["reasons"], json!(["manual"]));
     assert_eq!(syncs(&daemon), before + 1.0);
 
@@ -149,8 +211,14 @@ fn a_large_or_slow_request_is_cut_off() {
     let mut world = World::new();
     let file = world.folder.write("secret", "shared");
     let daemon = world.set("webhook-secret-file", file.display()).start();
-    let requests = ["content-length: 99999999\r\n\r\n", "content-length: 10\r\n\r\nhalf", "unfinished: "].map(|rest| {
-        let mut stream = std::net::TcpStream::connect(daemon.url.trim_start_matches("http://")).unwrap();
+    let requests = [
+        "content-length: 99999999\r\n\r\n",
+        "content-length: 10\r\n\r\nhalf",
+        "unfinished: ",
+    ]
+    .map(|rest| {
+        let mut stream =
+            std::net::TcpStream::connect(daemon.url.trim_start_matches("http://")).unwrap();
         write!(stream, "POST /webhook HTTP/1.1\r\nhost: x\r\n{rest}").unwrap();
         stream
     });

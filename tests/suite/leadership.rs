@@ -16,7 +16,10 @@ fn pair(world: &World) -> (Daemon, Daemon) {
 
 fn push_fleet(world: &World, replicas: u32) -> String {
     (0..8).for_each(|index| {
-        world.write(&format!("c{index}.yaml"), collector(&format!("c{index}"), json!({"replicas": replicas})))
+        world.write(
+            &format!("c{index}.yaml"),
+            collector(&format!("c{index}"), json!({"replicas": replicas})),
+        )
     });
     world.commit()
 }
@@ -36,7 +39,13 @@ fn stuck_in_mid_sync() -> (World<'static>, Proxy, Daemon, Daemon) {
     let proxy = world.set("lease-duration", "3s").proxy();
     push_fleet(&world, 1);
     let (leader, standby) = pair(&world);
-    proxy.set(|request| if request.target.contains("deployments/c7") { Fault::Refuse(429) } else { Fault::None });
+    proxy.set(|request| {
+        if request.target.contains("deployments/c7") {
+            Fault::Refuse(429)
+        } else {
+            Fault::None
+        }
+    });
     push_fleet(&world, 2);
     leader.post("/sync");
     eventually("it is in mid-sync", || counts(&world)[0] == 2);
@@ -46,21 +55,34 @@ fn stuck_in_mid_sync() -> (World<'static>, Proxy, Daemon, Daemon) {
 #[test]
 fn a_standby_serves_the_leaders_status_and_passes_requests_on() {
     let mut world = World::new();
-    world.set("lease-duration", "5s").push("a.yaml", gateway("a"));
+    world
+        .set("lease-duration", "5s")
+        .push("a.yaml", gateway("a"));
     let (leader, standby) = pair(&world);
     let commit = world.push("b.yaml", gateway("b"));
     assert_eq!(standby.sync()["commit"], *commit);
     assert_eq!(standby.status(), leader.status());
     standby.post("/pause");
     assert_eq!(leader.status()["paused"], true);
-    assert_eq!((leader.metric("otelsync_leader"), standby.metric("otelsync_leader")), (1.0, 0.0));
-    assert_mentions(world.run(&["sync"]).expect(1).stderr, &["a daemon holds Lease", &leader.url]);
+    assert_eq!(
+        (
+            leader.metric("otelsync_leader"),
+            standby.metric("otelsync_leader")
+        ),
+        (1.0, 0.0)
+    );
+    assert_mentions(
+        world.run(&["sync"]).expect(1).stderr,
+        &["a daemon holds Lease", &leader.url],
+    );
 }
 
 #[test]
 fn a_clean_shutdown_hands_over_without_waiting_for_the_lease() {
     let mut world = World::new();
-    world.set("lease-duration", "1h").push("a.yaml", gateway("a"));
+    world
+        .set("lease-duration", "1h")
+        .push("a.yaml", gateway("a"));
     let (leader, standby) = pair(&world);
     leader.stop();
     eventually("the other leads", || standby.is_leader());
@@ -86,6 +108,11 @@ fn a_leader_that_was_frozen_past_its_lease_writes_nothing_when_it_wakes() {
     let mut audit = world.audit();
     leader.process.signal(Signal::CONT);
     eventually("it stands by", || leader.get("/readyz") == "standby\n");
-    assert!(audit.take().iter().all(|request| !request.is_write() || request.resource == "leases"));
+    assert!(
+        audit
+            .take()
+            .iter()
+            .all(|request| !request.is_write() || request.resource == "leases")
+    );
     assert_eq!(counts(&world), [3; 8]);
 }

@@ -29,7 +29,9 @@ mod prelude {
     pub use crate::harness::kube::path;
     pub use crate::harness::plane::{Controllers, Plane};
     pub use crate::harness::proxy::Fault;
-    pub use crate::harness::world::{World, collector, gateway, manifest, merged, receiving, scraping};
+    pub use crate::harness::world::{
+        World, collector, gateway, manifest, merged, receiving, scraping,
+    };
     pub use crate::harness::{assert_mentions, documents, eventually, items, project, text, until};
 
     pub const NO_WRITES: [&str; 0] = [];

@@ -38,7 +38,11 @@ impl Model {
         });
         collector(
             name,
-            if self.rng.bool() { merged(spec, scraping(if self.rng.bool() { &[] } else { &["$NS"] })) } else { spec },
+            if self.rng.bool() {
+                merged(spec, scraping(if self.rng.bool() { &[] } else { &["$NS"] }))
+            } else {
+                spec
+            },
         )
     }
 
@@ -99,8 +103,13 @@ impl Model {
                 "kills"
             }
             _ => {
-                let object = self.meddle(Method::PATCH, Some(json!({"metadata": {"annotations": {"theirs": "kept"}}})));
-                self.marked.extend(object.map(|object| (path_of(&object), object["metadata"]["uid"].clone())));
+                let object = self.meddle(
+                    Method::PATCH,
+                    Some(json!({"metadata": {"annotations": {"theirs": "kept"}}})),
+                );
+                self.marked.extend(
+                    object.map(|object| (path_of(&object), object["metadata"]["uid"].clone())),
+                );
                 "foreign annotations"
             }
         };
@@ -113,7 +122,9 @@ impl Model {
 
     fn check(&mut self, audit: &mut Audit) {
         let (world, daemon) = (&self.world, self.daemon.as_ref().unwrap());
-        self.good.iter().for_each(|(name, definition)| world.write(&format!("{name}.yaml"), definition));
+        self.good
+            .iter()
+            .for_each(|(name, definition)| world.write(&format!("{name}.yaml"), definition));
         world.commit();
         let want: BTreeMap<_, _> = documents(&world.run(&["render", "."]).expect(0).stdout)
             .into_iter()
@@ -121,9 +132,15 @@ impl Model {
             .collect();
         eventually("the cluster equals the last good commit", || {
             let (is_ok, owned) = (daemon.try_sync()["ok"] == true, world.owned());
-            let workloads = owned.keys().filter(|path| path.starts_with("/apis/apps") && want.contains_key(*path));
+            let workloads = owned
+                .keys()
+                .filter(|path| path.starts_with("/apis/apps") && want.contains_key(*path));
             workloads.for_each(|path| world.admin.mark_available(path));
-            is_ok && owned.keys().eq(want.keys()) && want.iter().all(|(path, object)| contains(&owned[path], object))
+            is_ok
+                && owned.keys().eq(want.keys())
+                && want
+                    .iter()
+                    .all(|(path, object)| contains(&owned[path], object))
         });
         for (path, uid) in &self.marked {
             let metadata = &world.admin.get(path)["metadata"];
@@ -134,10 +151,18 @@ impl Model {
         }
         assert!(world.has("ConfigMap", "foreign"));
         // Every form of a unit has these two, so only its leaving Git may delete them.
-        for request in audit.take().iter().filter(|request| request.verb == "delete" && request.code < 300) {
+        for request in audit
+            .take()
+            .iter()
+            .filter(|request| request.verb == "delete" && request.code < 300)
+        {
             *self.counts.entry("deletes by the daemon").or_default() += 1;
-            let is_core = request.resource == "serviceaccounts" || request.name.ends_with("-monitoring");
-            assert!(!is_core || self.left.iter().any(|name| request.name.starts_with(name)), "{request:?}");
+            let is_core =
+                request.resource == "serviceaccounts" || request.name.ends_with("-monitoring");
+            assert!(
+                !is_core || self.left.iter().any(|name| request.name.starts_with(name)),
+                "{request:?}"
+            );
         }
         self.left.clear();
     }
@@ -146,9 +171,15 @@ impl Model {
 /// Whether `live` holds all of `want`.
 fn contains(live: &Value, want: &Value) -> bool {
     match want {
-        Value::Object(fields) => fields.iter().all(|(key, value)| contains(&live[key], value)),
+        Value::Object(fields) => fields
+            .iter()
+            .all(|(key, value)| contains(&live[key], value)),
         Value::Array(list) => {
-            list.len() == items(live).len() && list.iter().zip(items(live)).all(|(want, live)| contains(live, want))
+            list.len() == items(live).len()
+                && list
+                    .iter()
+                    .zip(items(live))
+                    .all(|(want, live)| contains(live, want))
         }
         _ => live == want,
     }
@@ -156,15 +187,39 @@ fn contains(live: &Value, want: &Value) -> bool {
 
 #[test]
 fn the_cluster_always_comes_back_to_the_last_good_commit() {
-    let setting = |name, default| std::env::var(name).map_or(default, |value: String| value.parse().unwrap());
-    let (steps, seed) = (setting("OTELSYNC_MODEL_STEPS", 40), setting("OTELSYNC_MODEL_SEED", 1));
+    let setting =
+        |name, default| std::env::var(name).map_or(default, |value: String| value.parse().unwrap());
+    let (steps, seed) = (
+        setting("OTELSYNC_MODEL_STEPS", 40),
+        setting("OTELSYNC_MODEL_SEED", 1),
+    );
     let mut world = World::new();
-    let proxy = world.set("lease-duration", "3s").set("interval", "50ms").set("hold-units", 99).proxy();
-    world.put(&manifest("ConfigMap", "foreign", json!({"metadata": {"labels": {"theirs": "yes"}}})));
+    let proxy = world
+        .set("lease-duration", "3s")
+        .set("interval", "50ms")
+        .set("hold-units", 99)
+        .proxy();
+    world.put(&manifest(
+        "ConfigMap",
+        "foreign",
+        json!({"metadata": {"labels": {"theirs": "yes"}}}),
+    ));
     world.push("anchor.yaml", manifest("ConfigMap", "anchor", json!({})));
-    let (mut audit, daemon, faults) = (world.audit(), Some(world.start()), Arc::new(AtomicUsize::new(0)));
+    let (mut audit, daemon, faults) = (
+        world.audit(),
+        Some(world.start()),
+        Arc::new(AtomicUsize::new(0)),
+    );
     let (good, left, marked, counts) = Default::default();
-    let mut model = Model { world, daemon, rng: Rng::with_seed(seed), good, left, marked, counts };
+    let mut model = Model {
+        world,
+        daemon,
+        rng: Rng::with_seed(seed),
+        good,
+        left,
+        marked,
+        counts,
+    };
     for _ in 0..steps.div_ceil(STEPS_IN_ROUND) {
         let (rng, faults) = (Mutex::new(model.rng.fork()), faults.clone());
         proxy.set(move |_| {
@@ -177,7 +232,9 @@ fn the_cluster_always_comes_back_to_the_last_good_commit() {
                 Fault::DropAnswer,
             ];
             let fault = all.into_iter().nth(rng.lock().unwrap().usize(..60));
-            fault.inspect(|_| _ = faults.fetch_add(1, Ordering::Relaxed)).unwrap_or(Fault::None)
+            fault
+                .inspect(|_| _ = faults.fetch_add(1, Ordering::Relaxed))
+                .unwrap_or(Fault::None)
         });
         for step in 0..STEPS_IN_ROUND {
             model.step();
@@ -188,5 +245,9 @@ fn the_cluster_always_comes_back_to_the_last_good_commit() {
         proxy.heal();
         model.check(&mut audit);
     }
-    println!("seed {seed}, {steps} steps, {} injected faults: {:?}", faults.load(Ordering::Relaxed), model.counts);
+    println!(
+        "seed {seed}, {steps} steps, {} injected faults: {:?}",
+        faults.load(Ordering::Relaxed),
+        model.counts
+    );
 }

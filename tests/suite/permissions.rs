@@ -11,14 +11,22 @@ pub type Atom = (String, String, String);
 pub fn atoms(role: &Value) -> BTreeSet<Atom> {
     let mut atoms = BTreeSet::new();
     for rule in items(&role["rules"]) {
-        let names: String = items(&rule["resourceNames"]).iter().map(|name| format!("#{}", text(name))).collect();
+        let names: String = items(&rule["resourceNames"])
+            .iter()
+            .map(|name| format!("#{}", text(name)))
+            .collect();
         let group = text(&rule["apiGroups"][0]);
-        for resource in items(&rule["resources"]).iter().chain(items(&rule["nonResourceURLs"])) {
-            atoms.extend(
-                items(&rule["verbs"])
-                    .iter()
-                    .map(|verb| (text(verb).to_owned(), group.to_owned(), format!("{}{names}", text(resource)))),
-            );
+        for resource in items(&rule["resources"])
+            .iter()
+            .chain(items(&rule["nonResourceURLs"]))
+        {
+            atoms.extend(items(&rule["verbs"]).iter().map(|verb| {
+                (
+                    text(verb).to_owned(),
+                    group.to_owned(),
+                    format!("{}{names}", text(resource)),
+                )
+            }));
         }
     }
     atoms.retain(|(_, group, _)| group != "probe.example");
@@ -26,8 +34,11 @@ pub fn atoms(role: &Value) -> BTreeSet<Atom> {
 }
 
 fn rule((verb, group, resource): &Atom) -> Value {
-    let (resource, name) =
-        resource.split_once('#').map_or((&**resource, None), |(resource, name)| (resource, Some([name])));
+    let (resource, name) = resource
+        .split_once('#')
+        .map_or((&**resource, None), |(resource, name)| {
+            (resource, Some([name]))
+        });
     json!({"apiGroups": [group], "resources": [resource], "verbs": [verb], "resourceNames": name})
 }
 
@@ -38,8 +49,14 @@ fn attributes(role: &Value, (verb, group, resource): &Atom) -> Value {
 }
 
 fn set_rules(world: &World, role: &Value, held: &BTreeSet<Atom>, changed: &Atom) {
-    world.admin.patch(&path_of(role), "admin", json!({"rules": held.iter().map(rule).collect::<Vec<_>>()}));
-    eventually("the change is in force", || world.may(&attributes(role, changed)) == held.contains(changed));
+    world.admin.patch(
+        &path_of(role),
+        "admin",
+        json!({"rules": held.iter().map(rule).collect::<Vec<_>>()}),
+    );
+    eventually("the change is in force", || {
+        world.may(&attributes(role, changed)) == held.contains(changed)
+    });
 }
 
 fn varied(world: &World, round: usize) {
@@ -49,13 +66,19 @@ fn varied(world: &World, round: usize) {
     );
     world.write(
         "a.yaml",
-        merged(collector("a", spec), json!({"metadata": {"annotations": {"round": round.to_string()}}})),
+        merged(
+            collector("a", spec),
+            json!({"metadata": {"annotations": {"round": round.to_string()}}}),
+        ),
     );
     world.write("env.yaml", manifest("ConfigMap", "env", json!({})));
     world.write(
         "b.yaml",
         merged(
-            collector("b", receiving("kubeletstats", json!({"auth_type": "serviceAccount"}))),
+            collector(
+                "b",
+                receiving("kubeletstats", json!({"auth_type": "serviceAccount"})),
+            ),
             json!({"metadata": {"annotations": {"round": round.to_string()}}}),
         ),
     );
@@ -75,7 +98,10 @@ fn every_right_that_permissions_prints_is_needed_and_is_named_when_it_is_missing
     let mut audit = world.audit();
     world.run(&["sync"]).expect(0);
     assert!(audit.take().iter().all(|request| request.code != 403));
-    let all: Vec<_> = roles.iter().flat_map(|role| atoms(role).into_iter().map(move |atom| (role, atom))).collect();
+    let all: Vec<_> = roles
+        .iter()
+        .flat_map(|role| atoms(role).into_iter().map(move |atom| (role, atom)))
+        .collect();
     assert!(all.len() > 50);
     for (round, (role, atom)) in all.iter().enumerate() {
         let (verb, resource) = (&atom.0, atom.2.split('#').next().unwrap());
@@ -113,7 +139,10 @@ fn every_right_that_permissions_prints_is_needed_and_is_named_when_it_is_missing
             .lines()
             .filter_map(|line| line.split_once("the daemon may not "))
             .any(|(_, rights)| rights.contains(&**verb) && rights.contains(resource));
-        assert!(named && said.contains("extraRules") && said.contains(&format!("\"{resource}\"")), "{atom:?}: {said}");
+        assert!(
+            named && said.contains("extraRules") && said.contains(&format!("\"{resource}\"")),
+            "{atom:?}: {said}"
+        );
         set_rules(&world, role, &atoms(role), atom);
     }
 }
@@ -121,16 +150,22 @@ fn every_right_that_permissions_prints_is_needed_and_is_named_when_it_is_missing
 #[test]
 fn the_general_rights_hold_no_way_to_more_and_each_is_a_call_or_under_the_ceiling() {
     let world = World::new();
-    let general: BTreeSet<_> =
-        documents(&world.run(&["permissions"]).expect(0).stdout).iter().flat_map(atoms).collect();
+    let general: BTreeSet<_> = documents(&world.run(&["permissions"]).expect(0).stdout)
+        .iter()
+        .flat_map(atoms)
+        .collect();
     for atom @ (verb, group, resource) in &general {
         assert!(
-            !["escalate", "bind", "impersonate"].contains(&&**verb) && !format!("{atom:?}").contains('*'),
+            !["escalate", "bind", "impersonate"].contains(&&**verb)
+                && !format!("{atom:?}").contains('*'),
             "{atom:?}"
         );
-        assert!(resource != "secrets" && (verb != "delete" || resource != "namespaces"), "{atom:?}");
-        let is_managed =
-            general.contains(&("patch".to_owned(), group.clone(), resource.clone())) || resource.contains('#');
+        assert!(
+            resource != "secrets" && (verb != "delete" || resource != "namespaces"),
+            "{atom:?}"
+        );
+        let is_managed = general.contains(&("patch".to_owned(), group.clone(), resource.clone()))
+            || resource.contains('#');
         if !is_managed && (&**verb, &**resource) != ("create", "events") {
             let rule = if resource.starts_with('/') {
                 json!({"nonResourceURLs": [resource], "verbs": [verb]})
@@ -139,11 +174,18 @@ fn the_general_rights_hold_no_way_to_more_and_each_is_a_call_or_under_the_ceilin
             };
             world.write(
                 &format!("{verb}-{group}-{}.yaml", resource.replace('/', "-")),
-                manifest("Role", &format!("{verb}.{group}.{}", resource.replace('/', "-")), json!({"rules": [rule]})),
+                manifest(
+                    "Role",
+                    &format!("{verb}.{group}.{}", resource.replace('/', "-")),
+                    json!({"rules": [rule]}),
+                ),
             );
         }
     }
-    assert_mentions(world.run(&["check", "."]).expect(0).stdout, &["0 error(s), 0 warning(s)"]);
+    assert_mentions(
+        world.run(&["check", "."]).expect(0).stdout,
+        &["0 error(s), 0 warning(s)"],
+    );
 }
 
 #[test]
@@ -156,20 +198,36 @@ fn a_unit_that_lacks_a_right_is_untouched_logged_once_and_converges_when_it_is_g
     let daemon = world.start();
     (0..3).for_each(|_| drop(daemon.failing_sync()));
     let error = daemon.unit("b")["error"].clone();
-    assert_mentions(&error["cause"], &["list, watch events cluster-wide", "clusterroles"]);
+    assert_mentions(
+        &error["cause"],
+        &["list, watch events cluster-wide", "clusterroles"],
+    );
     assert!(world.has("Deployment", "a-collector") && !world.has("ServiceAccount", "b-collector"));
-    assert_eq!(daemon.process.log().matches("the daemon may not").count(), 1);
+    assert_eq!(
+        daemon.process.log().matches("the daemon may not").count(),
+        1
+    );
     assert!(audit.take().iter().all(|request| request.code != 403));
 
     let snippet = &documents(text(&error["fix"]).split_once('\n').unwrap().1)[0];
     let role = json!({"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "x"});
     let subjects = json!([{"kind": "ServiceAccount", "name": "otelsync", "namespace": world.home}]);
-    let binding = manifest("ClusterRoleBinding", "x", json!({"roleRef": role, "subjects": subjects}));
+    let binding = manifest(
+        "ClusterRoleBinding",
+        "x",
+        json!({"roleRef": role, "subjects": subjects}),
+    );
     world.grant(&format!(
         "{}\n---\n{binding}",
-        manifest("ClusterRole", "x", json!({"rules": snippet["rbac"]["extraRules"]}))
+        manifest(
+            "ClusterRole",
+            "x",
+            json!({"rules": snippet["rbac"]["extraRules"]})
+        )
     ));
-    eventually("it converges unasked", || world.has("Deployment", "b-collector"));
+    eventually("it converges unasked", || {
+        world.has("Deployment", "b-collector")
+    });
     eventually("both are told", || world.events().len() == 2);
 }
 
@@ -180,11 +238,15 @@ fn a_target_namespace_that_is_not_there_yet_does_not_stop_the_workload() {
     world.push("a.yaml", collector("a", scraping(&["$NS", &later])));
     let daemon = world.start();
     daemon.sync();
-    assert!(world.has("Deployment", "a-collector") && !world.owned().keys().any(|path| path.contains("cluster")));
+    assert!(
+        world.has("Deployment", "a-collector")
+            && !world.owned().keys().any(|path| path.contains("cluster"))
+    );
     assert_mentions(&daemon.unit("a")["warnings"], &[&later, "does not exist"]);
     world.admin.create_namespace(&later);
     eventually("the rights follow", || {
-        world.admin.list("RoleBinding", &later, "").len() == 1 && daemon.unit("a")["warnings"].is_null()
+        world.admin.list("RoleBinding", &later, "").len() == 1
+            && daemon.unit("a")["warnings"].is_null()
     });
     assert_eq!(daemon.metric("otelsync_drift_repairs_total"), 0.0);
 }
@@ -192,11 +254,18 @@ fn a_target_namespace_that_is_not_there_yet_does_not_stop_the_workload() {
 #[test]
 fn the_ceiling_holds_even_where_the_daemon_has_the_right() {
     let mut world = World::new();
-    world
-        .set("allow", "secrets")
-        .push("a.yaml", collector("a", receiving("k8sobjects", json!({"objects": [{"name": "secrets"}]}))));
+    world.set("allow", "secrets").push(
+        "a.yaml",
+        collector(
+            "a",
+            receiving("k8sobjects", json!({"objects": [{"name": "secrets"}]})),
+        ),
+    );
     assert_mentions(
-        world.run(&["sync", "--allow", "nodes-proxy"]).expect(1).stdout,
+        world
+            .run(&["sync", "--allow", "nodes-proxy"])
+            .expect(1)
+            .stdout,
         &["over the ceiling", "`--allow secrets`"],
     );
     assert_eq!(world.owned().len(), 0);
@@ -221,7 +290,10 @@ fn a_binding_never_reaches_a_role_that_only_shares_its_name_with_the_repositorys
             json!({"roleRef": role, "subjects": [{"kind": "ServiceAccount", "name": "default"}]}),
         ),
     );
-    assert_mentions(world.run(&["sync"]).expect(1).stdout, &["is not ours", "which could not be applied"]);
+    assert_mentions(
+        world.run(&["sync"]).expect(1).stdout,
+        &["is not ours", "which could not be applied"],
+    );
     assert!(!world.has("RoleBinding", "b"));
 }
 
@@ -233,9 +305,17 @@ fn a_confined_instance_works_with_roles_alone() {
     world.write("a.yaml", collector("a", scraping(&["$NS"])));
     world.write("wide.yaml", collector("wide", scraping(&[])));
     world.push("b.yaml", gateway("b"));
-    assert!(!world.run(&["permissions", "."]).stdout.contains("ClusterRole"));
+    assert!(
+        !world
+            .run(&["permissions", "."])
+            .stdout
+            .contains("ClusterRole")
+    );
     let mut audit = world.audit();
-    assert_mentions(world.run(&["sync"]).expect(1).stdout, &["/wide: `prometheus` needs", "confined"]);
+    assert_mentions(
+        world.run(&["sync"]).expect(1).stdout,
+        &["/wide: `prometheus` needs", "confined"],
+    );
     world.repo.remove("wide.yaml");
     world.push_removal("b.yaml");
     world.run(&["sync"]).expect(0);
@@ -243,7 +323,8 @@ fn a_confined_instance_works_with_roles_alone() {
     for request in audit.take() {
         assert!(
             request.code != 403
-                && (!request.namespace.is_empty() || ["", "selfsubjectaccessreviews"].contains(&&*request.resource)),
+                && (!request.namespace.is_empty()
+                    || ["", "selfsubjectaccessreviews"].contains(&&*request.resource)),
             "{request:?}"
         );
     }

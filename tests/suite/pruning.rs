@@ -7,8 +7,12 @@ use crate::prelude::*;
 fn fleet(count: usize) -> World<'static> {
     let mut world = World::new();
     world.set("path", "fleet");
-    (0..count)
-        .for_each(|index| world.write(&format!("fleet/c{index}.yaml"), collector(&format!("c{index}"), scraping(&[]))));
+    (0..count).for_each(|index| {
+        world.write(
+            &format!("fleet/c{index}.yaml"),
+            collector(&format!("c{index}"), scraping(&[])),
+        )
+    });
     world.commit();
     world.run(&["sync"]).expect(0);
     world
@@ -27,7 +31,13 @@ fn a_deleted_file_takes_all_its_objects_along_and_a_moved_one_none() {
     world.run(&["sync"]).expect(0);
     assert_eq!(audit.writes(), NO_WRITES);
 
-    let count = |name: &str| world.owned().keys().filter(|path| path.contains(name)).count();
+    let count = |name: &str| {
+        world
+            .owned()
+            .keys()
+            .filter(|path| path.contains(name))
+            .count()
+    };
     assert_eq!((count("c0-"), count("c1-")), (7, 7));
     world.push_removal("fleet/c1.yaml");
     world.run(&["sync"]).expect(0);
@@ -44,18 +54,35 @@ fn not_knowing_is_not_absence() {
         (&["--ref", "gone"][..], "no branch, tag or commit `gone`"),
         (&["--path", "flete"], "--rebind"),
         (&["--path", "flete", "--rebind"], "is not in the repository"),
-        (&["--repo", "git://127.0.0.1:1/down", "--rebind"], "can't fetch"),
-        (&["--repo", project("examples").to_str().unwrap()], "--rebind"),
+        (
+            &["--repo", "git://127.0.0.1:1/down", "--rebind"],
+            "can't fetch",
+        ),
+        (
+            &["--repo", project("examples").to_str().unwrap()],
+            "--rebind",
+        ),
     ] {
-        assert_mentions(world.run(&[&["sync"], flags].concat()).expect(1).all(), &[cause]);
+        assert_mentions(
+            world.run(&[&["sync"], flags].concat()).expect(1).all(),
+            &[cause],
+        );
         assert_eq!(world.versions(), before, "{flags:?}");
     }
     let original = std::fs::read_to_string(world.repo.root.join("fleet/c0.yaml")).unwrap();
     for (content, code) in [
         ("spec: [".to_owned(), 1),
-        (original.replace("OpenTelemetryCollector", "OpenTelemetryColector"), 1),
+        (
+            original.replace("OpenTelemetryCollector", "OpenTelemetryColector"),
+            1,
+        ),
         (original.replace("opentelemetry.io", "opentelemetry.oi"), 1),
-        (original.replace("\"$NS\"", "x").replace(&format!("\"{}\"", world.ns), "\"no-such-namespace\""), 1),
+        (
+            original
+                .replace("\"$NS\"", "x")
+                .replace(&format!("\"{}\"", world.ns), "\"no-such-namespace\""),
+            1,
+        ),
         (format!("{original}\n---\n{original}"), 1),
         ("version https://git-lfs.github.com/spec/v1\n".to_owned(), 1),
         ("replicaCount: 1".to_owned(), 0),
@@ -66,7 +93,10 @@ fn not_knowing_is_not_absence() {
     }
     world.repo.git(&["mv", "fleet", "renamed"]);
     world.commit();
-    assert_mentions(world.run(&["sync"]).expect(1).stdout, &["is not in the repository"]);
+    assert_mentions(
+        world.run(&["sync"]).expect(1).stdout,
+        &["is not in the repository"],
+    );
     assert_eq!(world.versions(), before);
 }
 
@@ -75,7 +105,10 @@ fn another_source_under_the_same_instance_writes_nothing_at_all() {
     let mut world = fleet(1);
     world.push("test/x.yaml", gateway("x"));
     let mut audit = world.audit();
-    assert_mentions(world.set("path", "test").run(&["sync"]).expect(1).stderr, &["belongs to", "`fleet`", "--rebind"]);
+    assert_mentions(
+        world.set("path", "test").run(&["sync"]).expect(1).stderr,
+        &["belongs to", "`fleet`", "--rebind"],
+    );
     assert_mentions(world.start().failing_sync(), &["--rebind"]);
     assert!(!audit.take().iter().any(|request| request.is_write()));
     world.commit();
@@ -104,7 +137,10 @@ fn a_label_is_no_proof() {
     let world = fleet(2);
     let copy = |name: &str| {
         let fresh = json!({"metadata": {"name": name, "uid": null, "resourceVersion": null}});
-        world.admin.create(&merged(world.get("ServiceAccount", "c1-collector"), fresh), "kubectl-create");
+        world.admin.create(
+            &merged(world.get("ServiceAccount", "c1-collector"), fresh),
+            "kubectl-create",
+        );
     };
     copy("copied");
     world.admin.patch(
@@ -113,8 +149,7 @@ fn a_label_is_no_proof() {
         json!({"metadata": {"labels": {"otelsync/owner": "other"}}}),
     );
     let owner = world.get("ServiceAccount", "copied")["metadata"]["uid"].clone();
-    let controller =
-        json!({"apiVersion": "v1", "kind": "ServiceAccount", "name": "copied", "uid": owner, "controller": true});
+    let controller = json!({"apiVersion": "v1", "kind": "ServiceAccount", "name": "copied", "uid": owner, "controller": true});
     world.admin.patch(
         &world.path("Service", "c1-collector-monitoring"),
         "someone",
@@ -134,12 +169,18 @@ fn a_label_is_no_proof() {
 fn an_object_made_anew_since_we_looked_stays() {
     let mut world = fleet(2);
     let proxy = world.proxy();
-    let (admin, account) = (world.admin.clone(), world.get("ServiceAccount", "c1-collector"));
+    let (admin, account) = (
+        world.admin.clone(),
+        world.get("ServiceAccount", "c1-collector"),
+    );
     proxy.set(move |request| {
         if request.method == "DELETE" && request.target.contains("serviceaccounts") {
             admin.delete(&crate::harness::kube::path_of(&account));
             admin.create(
-                &merged(account.clone(), json!({"metadata": {"uid": null, "resourceVersion": null}})),
+                &merged(
+                    account.clone(),
+                    json!({"metadata": {"uid": null, "resourceVersion": null}}),
+                ),
                 "someone",
             );
         }
@@ -147,7 +188,9 @@ fn an_object_made_anew_since_we_looked_stays() {
     });
     world.push_removal("fleet/c1.yaml");
     world.run(&["sync"]).expect(0);
-    assert!(world.has("ServiceAccount", "c1-collector") && !world.has("Deployment", "c1-collector"));
+    assert!(
+        world.has("ServiceAccount", "c1-collector") && !world.has("Deployment", "c1-collector")
+    );
 }
 
 #[test]
@@ -155,7 +198,14 @@ fn letting_go_of_a_shared_namespace_does_not_bring_it_back() {
     let mut world = fleet(2);
     let (proxy, name) = (world.proxy(), format!("{}-shared", world.ns));
     world.admin.create_namespace(&name);
-    world.push("fleet/namespace.yaml", manifest("Namespace", &name, json!({"metadata": {"labels": {"team": "a"}}})));
+    world.push(
+        "fleet/namespace.yaml",
+        manifest(
+            "Namespace",
+            &name,
+            json!({"metadata": {"labels": {"team": "a"}}}),
+        ),
+    );
     world.run(&["sync"]).expect(0);
     let (admin, namespace) = (world.admin.clone(), path("Namespace", "", &name));
     let doomed = namespace.clone();
@@ -163,7 +213,12 @@ fn letting_go_of_a_shared_namespace_does_not_bring_it_back() {
         if request.method == "PATCH" && request.target.starts_with(&doomed) && admin.has(&doomed) {
             admin.delete(&doomed);
             let emptied = merged(admin.get(&doomed), json!({"spec": {"finalizers": []}}));
-            admin.send(reqwest::Method::PUT, &format!("{doomed}/finalize"), "application/json", Some(&emptied));
+            admin.send(
+                reqwest::Method::PUT,
+                &format!("{doomed}/finalize"),
+                "application/json",
+                Some(&emptied),
+            );
         }
         Fault::None
     });
@@ -177,18 +232,49 @@ fn a_large_prune_is_held_through_commits_and_restarts_until_it_is_confirmed() {
     let world = fleet(6);
     (1..6).for_each(|index| world.repo.remove(&format!("fleet/c{index}.yaml")));
     let held = world.commit();
-    assert_mentions(world.run(&["sync"]).expect(1).stdout, &["is held", "5 of 6", &format!("--confirm-prune {held}")]);
+    assert_mentions(
+        world.run(&["sync"]).expect(1).stdout,
+        &["is held", "5 of 6", &format!("--confirm-prune {held}")],
+    );
     (0..20).for_each(|index| {
-        world.write(&format!("fleet/m{index}.yaml"), manifest("ConfigMap", &format!("m{index}"), json!({})))
+        world.write(
+            &format!("fleet/m{index}.yaml"),
+            manifest("ConfigMap", &format!("m{index}"), json!({})),
+        )
     });
     world.commit();
     let daemon = world.start();
     assert_mentions(daemon.failing_sync(), &["is held"]);
-    assert_eq!((daemon.metric("otelsync_held_prunes"), &daemon.status()["hold"]["commit"]), (5.0, &json!(held)));
-    world.run(&["trigger", "--url", &daemon.url, "--confirm-prune", "0123456789"]).expect(1);
+    assert_eq!(
+        (
+            daemon.metric("otelsync_held_prunes"),
+            &daemon.status()["hold"]["commit"]
+        ),
+        (5.0, &json!(held))
+    );
+    world
+        .run(&[
+            "trigger",
+            "--url",
+            &daemon.url,
+            "--confirm-prune",
+            "0123456789",
+        ])
+        .expect(1);
     assert_eq!(collectors(&world), 6);
-    world.run(&["trigger", "--url", &daemon.url, "--confirm-prune", &held[..8]]).expect(0);
-    assert_eq!((collectors(&world), &daemon.status()["hold"]), (1, &Value::Null));
+    world
+        .run(&[
+            "trigger",
+            "--url",
+            &daemon.url,
+            "--confirm-prune",
+            &held[..8],
+        ])
+        .expect(0);
+    assert_eq!(
+        (collectors(&world), &daemon.status()["hold"]),
+        (1, &Value::Null)
+    );
 }
 
 #[test]
@@ -228,8 +314,14 @@ fn a_kind_that_has_left_the_repository_is_still_pruned() {
 #[test]
 fn what_holds_data_or_is_annotated_stays() {
     let world = fleet(1);
-    let annotated = |object, value| merged(object, json!({"metadata": {"annotations": {"otelsync/prune": value}}}));
-    let claim = json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
+    let annotated = |object, value| {
+        merged(
+            object,
+            json!({"metadata": {"annotations": {"otelsync/prune": value}}}),
+        )
+    };
+    let claim =
+        json!({"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
     let stateful = json!({
         "mode": "statefulset", "persistentVolumeClaimRetentionPolicy": {"whenDeleted": "Delete"},
         "volumeClaimTemplates": [{"metadata": {"name": "data"}, "spec": claim}],
@@ -243,16 +335,34 @@ fn what_holds_data_or_is_annotated_stays() {
         annotated(gateway("pinned"), "false"),
         collector("stateful", stateful),
     ];
-    world
-        .write("fleet/stays.yaml", manifest("ConfigMap", "stays", json!({"metadata": {"namespace": "$NS-inhabited"}})));
-    world.push("fleet/all.yaml", json!({"apiVersion": "v1", "kind": "List", "items": objects}));
+    world.write(
+        "fleet/stays.yaml",
+        manifest(
+            "ConfigMap",
+            "stays",
+            json!({"metadata": {"namespace": "$NS-inhabited"}}),
+        ),
+    );
+    world.push(
+        "fleet/all.yaml",
+        json!({"apiVersion": "v1", "kind": "List", "items": objects}),
+    );
     world.run(&["sync"]).expect(0);
     let mut audit = world.audit();
     world.push_removal("fleet/all.yaml");
-    assert_mentions(world.run(&["sync", "--prune=false"]).expect(0).stdout, &["-deletable", "pruning is off"]);
+    assert_mentions(
+        world.run(&["sync", "--prune=false"]).expect(0).stdout,
+        &["-deletable", "pruning is off"],
+    );
     assert_eq!(audit.writes(), NO_WRITES);
-    assert_mentions(world.run(&["sync"]).expect(0).stdout, &["destroys data", "pinned-collector", "objects that stay"]);
-    assert_eq!(audit.writes(), [format!("delete namespaces {}-deletable", world.ns)]);
+    assert_mentions(
+        world.run(&["sync"]).expect(0).stdout,
+        &["destroys data", "pinned-collector", "objects that stay"],
+    );
+    assert_eq!(
+        audit.writes(),
+        [format!("delete namespaces {}-deletable", world.ns)]
+    );
 }
 
 #[test]
@@ -277,7 +387,9 @@ fn a_delete_that_fails_or_waits_is_shown_and_blocks_nothing() {
     assert_mentions(&daemon.status()["kept"], &["waits for example.com/wait"]);
     assert!(!world.has("ServiceAccount", "c1-collector"));
     proxy.heal();
-    eventually("the delete is retried", || !world.has("Service", "c1-collector-monitoring"));
+    eventually("the delete is retried", || {
+        !world.has("Service", "c1-collector-monitoring")
+    });
 }
 
 #[test]
@@ -285,8 +397,14 @@ fn old_configs_are_kept_by_count_and_none_goes_during_a_rollout() {
     let world = World::new();
     world.commit();
     let daemon = world.start();
-    let configs =
-        || world.admin.list("ConfigMap", &world.ns, "").iter().map(|map| map["data"].to_string()).collect::<Vec<_>>();
+    let configs = || {
+        world
+            .admin
+            .list("ConfigMap", &world.ns, "")
+            .iter()
+            .map(|map| map["data"].to_string())
+            .collect::<Vec<_>>()
+    };
     for version in 0..4 {
         world.push(
             "a.yaml",
@@ -295,7 +413,9 @@ fn old_configs_are_kept_by_count_and_none_goes_during_a_rollout() {
         daemon.sync();
     }
     assert_eq!(configs().len(), 4);
-    world.admin.mark_available(&world.path("Deployment", "a-collector"));
+    world
+        .admin
+        .mark_available(&world.path("Deployment", "a-collector"));
     eventually("the older ones go", || configs().len() == 2);
     assert_mentions(configs().concat(), &["version: 2", "version: 3"]);
 }
@@ -307,8 +427,17 @@ fn what_a_unit_that_stays_as_it_was_may_need_stays_too() {
     let role = json!({"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": "r"});
     world.write("secret.yaml", manifest("Secret", "v1", json!({})));
     world.write("role.yaml", manifest("Role", "r", json!({})));
-    world.write("binding.yaml", manifest("RoleBinding", "b", json!({"roleRef": role})));
-    world.write("mixed.yaml", format!("other: yaml\n---\n{}", manifest("ConfigMap", "mixed", json!({}))));
+    world.write(
+        "binding.yaml",
+        manifest("RoleBinding", "b", json!({"roleRef": role})),
+    );
+    world.write(
+        "mixed.yaml",
+        format!(
+            "other: yaml\n---\n{}",
+            manifest("ConfigMap", "mixed", json!({}))
+        ),
+    );
     world.write("b.yaml", gateway("b"));
     world.push("a.yaml", collector("a", using("v1")));
     world.run(&["sync"]).expect(0);
@@ -322,7 +451,10 @@ fn what_a_unit_that_stays_as_it_was_may_need_stays_too() {
     world.write("secret.yaml", manifest("Secret", "v2", json!({})));
     world.write("mixed.yaml", "other: [");
     world.repo.remove("role.yaml");
-    world.push("a.yaml", collector("a", merged(using("v2"), json!({"typo": 1}))));
+    world.push(
+        "a.yaml",
+        collector("a", merged(using("v2"), json!({"typo": 1}))),
+    );
     world.run(&["sync"]).expect(1);
     assert_eq!(audit.writes(), ["patch secrets v2"]);
 }
@@ -331,7 +463,10 @@ fn what_a_unit_that_stays_as_it_was_may_need_stays_too() {
 fn without_its_state_an_instance_retires_nothing_either() {
     let world = fleet(1);
     world.admin.delete(&world.state_path());
-    let commit = world.push("fleet/c0.yaml", collector("c0", json!({"serviceAccount": "other"})));
+    let commit = world.push(
+        "fleet/c0.yaml",
+        collector("c0", json!({"serviceAccount": "other"})),
+    );
     for _ in 0..2 {
         assert_mentions(world.run(&["sync"]).expect(1).stdout, &["before its state"]);
     }

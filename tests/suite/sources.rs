@@ -17,13 +17,31 @@ fn config_map(name: &str) -> String {
 /// The names of what the last commit creates, and its problems. The work tree must read the same.
 fn read_both_ways(repo: &Repo, path: &str) -> (Vec<String>, String) {
     repo.commit("Change");
-    let summary = run_in(&repo.root, &["diff", "--base", "empty", "--path", path, "--format", "json"]).json();
+    let summary = run_in(
+        &repo.root,
+        &[
+            "diff", "--base", "empty", "--path", path, "--format", "json",
+        ],
+    )
+    .json();
     let names: Vec<_> = items(&summary["changes"])
         .iter()
-        .map(|change| text(&change["object"]).rsplit('/').next().unwrap().to_owned())
+        .map(|change| {
+            text(&change["object"])
+                .rsplit('/')
+                .next()
+                .unwrap()
+                .to_owned()
+        })
         .collect();
     let rendered = documents(&run_in(&repo.root, &["render", path]).stdout);
-    assert_eq!(rendered.iter().map(|object| text(&object["metadata"]["name"])).collect::<Vec<_>>(), names);
+    assert_eq!(
+        rendered
+            .iter()
+            .map(|object| text(&object["metadata"]["name"]))
+            .collect::<Vec<_>>(),
+        names
+    );
     (names, summary["problems"].to_string())
 }
 
@@ -50,18 +68,34 @@ fn links_inside_are_followed_and_what_cant_be_read_is_named() {
     }
     repo.write(".otelsyncignore", "*.bak.yaml\n");
     repo.write("p/.otelsyncignore", "\u{feff}/skip/\r\n");
-    for (target, link) in
-        [("../common/b.yaml", "p/b.yaml"), ("../more", "p/more"), ("a.yml", "p/again.yaml"), (".", "p/loop")]
-    {
+    for (target, link) in [
+        ("../common/b.yaml", "p/b.yaml"),
+        ("../more", "p/more"),
+        ("a.yml", "p/again.yaml"),
+        (".", "p/loop"),
+    ] {
         symlink(target, repo.root.join(link)).unwrap();
     }
-    assert_eq!(read_both_ways(&repo, "p"), (vec!["a".to_owned(), "b".to_owned(), "c".to_owned()], "[]".to_owned()));
+    assert_eq!(
+        read_both_ways(&repo, "p"),
+        (
+            vec!["a".to_owned(), "b".to_owned(), "c".to_owned()],
+            "[]".to_owned()
+        )
+    );
 
     folder.write("outside.yaml", config_map("outside"));
     symlink("../../outside.yaml", repo.root.join("p/out.yaml")).unwrap();
-    symlink(folder.join("outside.yaml"), repo.root.join("p/absolute.yaml")).unwrap();
+    symlink(
+        folder.join("outside.yaml"),
+        repo.root.join("p/absolute.yaml"),
+    )
+    .unwrap();
     symlink("circle.yaml", repo.root.join("p/circle.yaml")).unwrap();
-    repo.write("p/large.yaml", "version https://git-lfs.github.com/spec/v1\noid sha256:0\n");
+    repo.write(
+        "p/large.yaml",
+        "version https://git-lfs.github.com/spec/v1\noid sha256:0\n",
+    );
     Repo::init(repo.root.join("p/module")).commit("Elsewhere");
     let (names, problems) = read_both_ways(&repo, "p");
     assert_eq!(names, ["a", "b", "c"]);
@@ -92,12 +126,24 @@ fn a_kustomization_is_built_from_the_repository_alone() {
 
     folder.write("outside/kustomization.yaml", "resources: []");
     for (kustomization, cause) in [
-        ("resources: ['http://127.0.0.1:1/a.yaml']", "remote bases are not fetched"),
-        ("resources: ['git@127.0.0.1:a/b']", "remote bases are not fetched"),
-        ("patches: [{path: 'http://127.0.0.1:1/a.yaml'}]", "remote bases are not fetched"),
+        (
+            "resources: ['http://127.0.0.1:1/a.yaml']",
+            "remote bases are not fetched",
+        ),
+        (
+            "resources: ['git@127.0.0.1:a/b']",
+            "remote bases are not fetched",
+        ),
+        (
+            "patches: [{path: 'http://127.0.0.1:1/a.yaml'}]",
+            "remote bases are not fetched",
+        ),
         ("resources: [../../outside]", "leads out of the repository"),
         ("helmCharts: [{name: chart}]", "kustomize failed"),
-        ("secretGenerator: [{name: s, literals: [hunter2]}]", "kustomize failed"),
+        (
+            "secretGenerator: [{name: s, literals: [hunter2]}]",
+            "kustomize failed",
+        ),
     ] {
         repo.write("p/kustomization.yaml", kustomization);
         let said = run_in(&repo.root, &["render", "p"]).expect(1).stderr;
@@ -105,7 +151,9 @@ fn a_kustomization_is_built_from_the_repository_alone() {
     }
     repo.write("p/kustomization.yaml", "resources: [../base]");
     assert_mentions(
-        run_in(&repo.root, &["render", "p", "--kustomize-binary", "absent"]).expect(1).stderr,
+        run_in(&repo.root, &["render", "p", "--kustomize-binary", "absent"])
+            .expect(1)
+            .stderr,
         &["`absent` is not installed"],
     );
 }
@@ -121,13 +169,20 @@ fn an_overlay_syncs_and_a_failed_build_prunes_nothing() {
     world.commit();
     world.run(&["sync"]).expect(0);
     assert_eq!(
-        world.admin.get(&path("HorizontalPodAutoscaler", "telemetry", "edge-collector"))["spec"]["maxReplicas"],
+        world.admin.get(&path(
+            "HorizontalPodAutoscaler",
+            "telemetry",
+            "edge-collector"
+        ))["spec"]["maxReplicas"],
         12
     );
     assert_mentions(json!(world.owned()), &["x-cluster: eu,1"]);
     let before = world.versions();
     world.push_removal("base/edge.yaml");
-    assert_mentions(world.run(&["sync"]).expect(1).stdout, &["base/kustomization.yaml:5"]);
+    assert_mentions(
+        world.run(&["sync"]).expect(1).stdout,
+        &["base/kustomization.yaml:5"],
+    );
     assert_eq!(world.versions(), before);
 }
 
@@ -145,7 +200,9 @@ fn a_plain_folder_syncs_on_save_and_a_half_written_file_deletes_nothing() {
     };
     world.folder.write("plain/a.yaml", file(&["one", "two"]));
     // The layout of a mounted ConfigMap.
-    world.folder.write("plain/..1/mounted.yaml", file(&["first"]));
+    world
+        .folder
+        .write("plain/..1/mounted.yaml", file(&["first"]));
     symlink("..1", root.join("..data")).unwrap();
     symlink("..data/mounted.yaml", root.join("mounted.yaml")).unwrap();
     let daemon = world.set("repo", root.display()).start();
@@ -154,20 +211,31 @@ fn a_plain_folder_syncs_on_save_and_a_half_written_file_deletes_nothing() {
 
     fs::rename(root.join("a.yaml"), root.join("a.yaml~")).unwrap();
     fs::write(root.join("a.yaml"), file(&["one", "two", "three"])).unwrap();
-    eventually("an editor's save is synced", || world.has("ConfigMap", "three"));
+    eventually("an editor's save is synced", || {
+        world.has("ConfigMap", "three")
+    });
 
     let mut half = fs::File::create(root.join("a.yaml")).unwrap();
     half.write_all(file(&["one"]).as_bytes()).unwrap();
     eventually("the unfinished file is seen", || {
-        daemon.status()["problems"].to_string().contains("still being written")
+        daemon.status()["problems"]
+            .to_string()
+            .contains("still being written")
     });
-    half.write_all(file(&["two", "three", "four"]).as_bytes()).unwrap();
+    half.write_all(file(&["two", "three", "four"]).as_bytes())
+        .unwrap();
     drop(half);
-    eventually("the finished file is synced", || world.has("ConfigMap", "four"));
+    eventually("the finished file is synced", || {
+        world.has("ConfigMap", "four")
+    });
     assert!(!audit.writes().concat().contains("delete"));
 
-    world.folder.write("plain/..2/mounted.yaml", file(&["second"]));
+    world
+        .folder
+        .write("plain/..2/mounted.yaml", file(&["second"]));
     symlink("..2", root.join("..data_tmp")).unwrap();
     fs::rename(root.join("..data_tmp"), root.join("..data")).unwrap();
-    eventually("the swap is synced", || world.has("ConfigMap", "second") && !world.has("ConfigMap", "first"));
+    eventually("the swap is synced", || {
+        world.has("ConfigMap", "second") && !world.has("ConfigMap", "first")
+    });
 }

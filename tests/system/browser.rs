@@ -19,13 +19,18 @@ pub struct Browser {
 
 impl Browser {
     pub fn start() -> Self {
-        let program = ["chromium", "chromium-browser", "google-chrome"].iter().find_map(|name| which::which(name).ok());
+        let program = ["chromium", "chromium-browser", "google-chrome"]
+            .iter()
+            .find_map(|name| which::which(name).ok());
         let profile = Scratch::new();
         let mut shell = Command::new("sh");
         // The pipe is on descriptors 3 and 4.
         shell
             .args(["-c", r#"exec "$@" 3<&0 4>&1 >/dev/null"#, "sh"])
-            .arg(program.expect("Chromium is needed; install it, as with `apt-get install chromium`"));
+            .arg(
+                program
+                    .expect("Chromium is needed; install it, as with `apt-get install chromium`"),
+            );
         shell.args([
             "--headless",
             "--remote-debugging-pipe",
@@ -41,10 +46,17 @@ impl Browser {
             "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
         ]);
         shell
-            .args(rustix::process::geteuid().is_root().then_some("--no-sandbox"))
+            .args(
+                rustix::process::geteuid()
+                    .is_root()
+                    .then_some("--no-sandbox"),
+            )
             .arg(format!("--user-data-dir={}", profile.display()));
         let mut process = Process::start_with(
-            shell.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()),
+            shell
+                .stdin(Stdio::piped())
+                .stdout(Stdio::piped())
+                .stderr(Stdio::null()),
             profile.join("log"),
         );
         let mut browser = Self {
@@ -54,15 +66,23 @@ impl Browser {
             calls: 0,
             _profile: profile,
         };
-        let target = browser.call("Target.createTarget", json!({"url": "about:blank"}))["targetId"].clone();
+        let target =
+            browser.call("Target.createTarget", json!({"url": "about:blank"}))["targetId"].clone();
         browser.session = Some(
-            browser.call("Target.attachToTarget", json!({"targetId": target, "flatten": true}))["sessionId"].clone(),
+            browser.call(
+                "Target.attachToTarget",
+                json!({"targetId": target, "flatten": true}),
+            )["sessionId"]
+                .clone(),
         );
         browser.call(
             "Emulation.setDeviceMetricsOverride",
             json!({"width": 1100, "height": 800, "deviceScaleFactor": 1, "mobile": false}),
         );
-        browser.call("Emulation.setFocusEmulationEnabled", json!({"enabled": true}));
+        browser.call(
+            "Emulation.setFocusEmulationEnabled",
+            json!({"enabled": true}),
+        );
         browser
     }
 
@@ -72,21 +92,35 @@ impl Browser {
         if let Some(session) = &self.session {
             message["sessionId"] = session.clone();
         }
-        self.process.child.stdin.as_ref().unwrap().write_all(format!("{message}\0").as_bytes()).unwrap();
-        let mut messages =
-            (&mut self.answers).split(0).map(|bytes| serde_json::from_slice::<Value>(&bytes.unwrap()).unwrap());
-        messages.find(|message| message["id"] == self.calls).expect("Chromium has ended")["result"].clone()
+        self.process
+            .child
+            .stdin
+            .as_ref()
+            .unwrap()
+            .write_all(format!("{message}\0").as_bytes())
+            .unwrap();
+        let mut messages = (&mut self.answers)
+            .split(0)
+            .map(|bytes| serde_json::from_slice::<Value>(&bytes.unwrap()).unwrap());
+        messages
+            .find(|message| message["id"] == self.calls)
+            .expect("Chromium has ended")["result"]
+            .clone()
     }
 
     pub fn evaluate(&mut self, expression: &str) -> Value {
-        self.call("Runtime.evaluate", json!({"expression": expression, "returnByValue": true}))["result"]["value"]
+        self.call(
+            "Runtime.evaluate",
+            json!({"expression": expression, "returnByValue": true}),
+        )["result"]["value"]
             .clone()
     }
 
     #[track_caller]
     pub fn await_text(&mut self, words: &str) {
         eventually(&format!("the page shows {words}"), || {
-            text(&self.evaluate("document.readyState == 'complete' && document.body.innerText")).contains(words)
+            text(&self.evaluate("document.readyState == 'complete' && document.body.innerText"))
+                .contains(words)
         });
     }
 
@@ -120,7 +154,15 @@ impl Browser {
 
     /// Leaves a picture in Cargo's `target/tmp`, for a person to look at.
     pub fn screenshot(&mut self, name: &str) {
-        let picture = BASE64_STANDARD.decode(text(&self.call("Page.captureScreenshot", json!({}))["data"])).unwrap();
-        std::fs::write(format!("{}/{name}.png", env!("CARGO_TARGET_TMPDIR")), picture).unwrap();
+        let picture = BASE64_STANDARD
+            .decode(text(
+                &self.call("Page.captureScreenshot", json!({}))["data"],
+            ))
+            .unwrap();
+        std::fs::write(
+            format!("{}/{name}.png", env!("CARGO_TARGET_TMPDIR")),
+            picture,
+        )
+        .unwrap();
     }
 }

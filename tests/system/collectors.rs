@@ -21,7 +21,10 @@ static COLLECTOR: LazyLock<PathBuf> =
 fn synced(receiver: Value) -> World<'static> {
     let world = World::new();
     let quiet = json!({"exporters": {"debug": {"verbosity": "detailed"}}, "service": {"telemetry": {"metrics": {"level": "none"}}}});
-    world.push("a.yaml", collector("a", merged(receiver, json!({"config": quiet}))));
+    world.push(
+        "a.yaml",
+        collector("a", merged(receiver, json!({"config": quiet}))),
+    );
     world.run(&["sync"]).expect(0);
     world
 }
@@ -31,27 +34,46 @@ fn start(world: &World) -> (Process, Sandbox) {
     let sandbox = Sandbox::new(
         world.plane,
         &world.ns,
-        &world.admin.as_account(&world.ns, text(&pod["serviceAccountName"])).token,
+        &world
+            .admin
+            .as_account(&world.ns, text(&pod["serviceAccountName"]))
+            .token,
     );
     for (name, content) in
-        world.get("ConfigMap", text(&pod["volumes"][0]["configMap"]["name"]))["data"].as_object().unwrap()
+        world.get("ConfigMap", text(&pod["volumes"][0]["configMap"]["name"]))["data"]
+            .as_object()
+            .unwrap()
     {
         sandbox.files.write(&format!("conf/{name}"), text(content));
     }
-    let mut command =
-        sandbox.command(world.plane, &COLLECTOR, &world.ns, &pod["containers"][0], &|_| sandbox.files.join("conf"));
-    (Process::start(&mut command, sandbox.files.join("log")), sandbox)
+    let mut command = sandbox.command(
+        world.plane,
+        &COLLECTOR,
+        &world.ns,
+        &pod["containers"][0],
+        &|_| sandbox.files.join("conf"),
+    );
+    (
+        Process::start(&mut command, sandbox.files.join("log")),
+        sandbox,
+    )
 }
 
 fn granted(world: &World) -> BTreeSet<String> {
     let mut rights = BTreeSet::new();
-    for rule in world.owned().values().flat_map(|role| items(&role["rules"])) {
-        let targets = || items(&rule["resources"]).iter().chain(items(&rule["nonResourceURLs"]));
-        rights.extend(
-            items(&rule["verbs"])
+    for rule in world
+        .owned()
+        .values()
+        .flat_map(|role| items(&role["rules"]))
+    {
+        let targets = || {
+            items(&rule["resources"])
                 .iter()
-                .flat_map(|verb| targets().map(move |target| format!("{} {}", text(verb), text(target)))),
-        );
+                .chain(items(&rule["nonResourceURLs"]))
+        };
+        rights.extend(items(&rule["verbs"]).iter().flat_map(|verb| {
+            targets().map(move |target| format!("{} {}", text(verb), text(target)))
+        }));
     }
     rights
 }
@@ -61,12 +83,18 @@ fn granted(world: &World) -> BTreeSet<String> {
 fn prove(world: &World, signs: &[&str], explained: &[&str]) {
     let mut audit = Audit::begin(world.plane, &world.ns, "a-collector");
     let (mut unused, (mut process, _sandbox)) = (granted(world), start(world));
-    explained.iter().for_each(|right| assert!(unused.remove(*right), "{right}"));
+    explained
+        .iter()
+        .for_each(|right| assert!(unused.remove(*right), "{right}"));
     eventually("it has used its rights", || {
         process.assert_running();
         for request in audit.take() {
             assert_ne!(request.code, 403, "{request:?}");
-            let target = if request.resource.is_empty() { &request.uri } else { &request.resource };
+            let target = if request.resource.is_empty() {
+                &request.uri
+            } else {
+                &request.resource
+            };
             unused.remove(&format!("{} {target}", request.verb));
             // An informer lists only if the server can't stream the list through the watch.
             if request.uri.contains("sendInitialEvents=true") {
@@ -83,17 +111,27 @@ fn prove(world: &World, signs: &[&str], explained: &[&str]) {
         .filter(|object| object["roleRef"].is_object())
         .for_each(|binding| world.admin.delete(&path_of(binding)));
     let _again = start(world);
-    eventually("it meets a 403", || audit.take().iter().any(|request| request.code == 403));
+    eventually("it meets a 403", || {
+        audit.take().iter().any(|request| request.code == 403)
+    });
 }
 
 fn jobs(jobs: Value) -> Value {
-    receiving("prometheus", json!({"config": {"global": {"scrape_interval": "1s"}, "scrape_configs": jobs}}))
+    receiving(
+        "prometheus",
+        json!({"config": {"global": {"scrape_interval": "1s"}, "scrape_configs": jobs}}),
+    )
 }
 
 #[test]
 fn the_prometheus_receiver_finds_and_scrapes_a_pod() {
     let port = serve(|_, stream| {
-        respond(&stream, 200, "content-type: text/plain; version=0.0.4\r\n", "# TYPE proof gauge\nproof 1\n")
+        respond(
+            &stream,
+            200,
+            "content-type: text/plain; version=0.0.4\r\n",
+            "# TYPE proof gauge\nproof 1\n",
+        )
     });
     let relabel = json!([{"source_labels": ["__meta_kubernetes_pod_name"], "regex": "(.+)", "replacement": "seen-$$1", "target_label": "found"}]);
     let world = synced(jobs(
@@ -149,21 +187,50 @@ fn the_kubelet_receiver_follows_its_node() {
         "k8s_api_config": {"auth_type": "serviceAccount"}, "metrics": {"k8s.pod.cpu.node.utilization": {"enabled": true}},
     });
     // It is a kubelet that checks this right, and there is none here.
-    prove(&synced(receiving("kubeletstats", settings)), &[], &["get nodes/stats"]);
+    prove(
+        &synced(receiving("kubeletstats", settings)),
+        &[],
+        &["get nodes/stats"],
+    );
 }
 
 #[test]
 fn check_has_the_collector_validate_each_config() {
     let world = World::new();
-    let check = || world.run(&["check", ".", "--collector-binary", COLLECTOR.to_str().unwrap()]);
-    std::fs::copy(crate::harness::project("examples/gateway.yaml"), world.repo.root.join("gateway.yaml")).unwrap();
-    std::fs::copy(crate::harness::project("examples/scraper.yaml"), world.repo.root.join("scraper.yaml")).unwrap();
-    let awkward = json!({"a": "on", "b": "0e12", "c": "0755", "d": "12:30", "e": "1_000", "f": "2026-01-01"});
+    let check = || {
+        world.run(&[
+            "check",
+            ".",
+            "--collector-binary",
+            COLLECTOR.to_str().unwrap(),
+        ])
+    };
+    std::fs::copy(
+        crate::harness::project("examples/gateway.yaml"),
+        world.repo.root.join("gateway.yaml"),
+    )
+    .unwrap();
+    std::fs::copy(
+        crate::harness::project("examples/scraper.yaml"),
+        world.repo.root.join("scraper.yaml"),
+    )
+    .unwrap();
+    let awkward =
+        json!({"a": "on", "b": "0e12", "c": "0755", "d": "12:30", "e": "1_000", "f": "2026-01-01"});
     world.write(
         "strings.yaml",
         collector("strings", json!({"config": {"exporters": {"otlp_grpc": {"endpoint": "a:1", "headers": awkward}}}})),
     );
     assert_mentions(check().expect(0).stdout, &["0 error(s), 0 warning(s)"]);
-    world.write("a.yaml", collector("a", json!({"config": {"exporters": {"debug": {"verbosty": "basic"}}}})));
-    assert_mentions(check().expect(1).stdout, &["the collector rejects this config", "verbosty"]);
+    world.write(
+        "a.yaml",
+        collector(
+            "a",
+            json!({"config": {"exporters": {"debug": {"verbosty": "basic"}}}}),
+        ),
+    );
+    assert_mentions(
+        check().expect(1).stdout,
+        &["the collector rejects this config", "verbosty"],
+    );
 }

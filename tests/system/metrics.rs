@@ -19,9 +19,16 @@ fn promtool_accepts_the_metrics_and_the_alerts_use_only_those() {
 
     let values = "repo.url=https://git.example.com/r,alerts.enabled=true,alerts.labels.x=y,serviceMonitor.enabled=true";
     let rendered = documents(&output(
-        world.plane.command("helm").args(["template", "--set", values]).arg(project("charts/otelsync")),
+        world
+            .plane
+            .command("helm")
+            .args(["template", "--set", values])
+            .arg(project("charts/otelsync")),
     ));
-    let rules = rendered.iter().find(|object| object["kind"] == "PrometheusRule").unwrap();
+    let rules = rendered
+        .iter()
+        .find(|object| object["kind"] == "PrometheusRule")
+        .unwrap();
     assert_eq!(rules["metadata"]["labels"]["x"], "y");
     output(
         tools::command("promtool")
@@ -29,7 +36,10 @@ fn promtool_accepts_the_metrics_and_the_alerts_use_only_those() {
             .arg(world.folder.write("rules.json", rules["spec"].to_string())),
     );
     for alert in items(&rules["spec"]["groups"][0]["rules"]) {
-        for name in text(&alert["expr"]).split(['(', '{', ' ']).filter(|word| word.starts_with("otelsync_")) {
+        for name in text(&alert["expr"])
+            .split(['(', '{', ' '])
+            .filter(|word| word.starts_with("otelsync_"))
+        {
             assert!(metrics.contains(&format!("# TYPE {name} ")), "{name}");
         }
     }

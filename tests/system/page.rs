@@ -10,19 +10,33 @@ use crate::harness::{kube, project};
 fn the_page_syncs_filters_and_confirms_by_mouse_and_keyboard_and_shows_text_as_text() {
     const MARKUP: &str = "<img src=x onerror=alert(1)>";
     let mut world = World::new();
-    world.set("instance", "production").repo.copy_from(&project("examples"));
+    world
+        .set("instance", "production")
+        .repo
+        .copy_from(&project("examples"));
     world.commit();
     let (_server, url) = world.repo.serve();
     let (daemon, mut browser) = (world.set("repo", url).start(), Browser::start());
     daemon.sync();
-    world.admin.mark_available(&kube::path("Deployment", "observability", "gateway-collector"));
-    world.admin.mark_available(&kube::path("DaemonSet", "observability", "agent-collector"));
+    world.admin.mark_available(&kube::path(
+        "Deployment",
+        "observability",
+        "gateway-collector",
+    ));
+    world
+        .admin
+        .mark_available(&kube::path("DaemonSet", "observability", "agent-collector"));
     browser.call("Page.navigate", json!({"url": daemon.url}));
     browser.await_text("observability/gateway");
 
     let scraper = std::fs::read_to_string(project("examples/scraper.yaml")).unwrap();
-    world.write("scraper.yaml", scraper.replace("exporters: [otlp_grpc]", "exporters: [otlp_grcp]"));
-    world.repo.commit("Send the scraper's metrics to the gateway");
+    world.write(
+        "scraper.yaml",
+        scraper.replace("exporters: [otlp_grpc]", "exporters: [otlp_grcp]"),
+    );
+    world
+        .repo
+        .commit("Send the scraper's metrics to the gateway");
     browser.click("button.main");
     browser.await_text("did you mean `otlp_grpc`?");
     let mut backgrounds = Vec::new();
@@ -47,7 +61,9 @@ fn the_page_syncs_filters_and_confirms_by_mouse_and_keyboard_and_shows_text_as_t
     browser.await_text("get nodes/stats cluster-wide");
     browser.screenshot("unit");
 
-    (0..5).for_each(|index| world.write(&format!("many/{index}.yaml"), gateway(&format!("c{index}"))));
+    (0..5).for_each(|index| {
+        world.write(&format!("many/{index}.yaml"), gateway(&format!("c{index}")))
+    });
     world.commit();
     daemon.try_sync();
     std::fs::remove_dir_all(world.repo.root.join("many")).unwrap();

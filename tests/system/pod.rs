@@ -13,12 +13,21 @@ use crate::harness::{assert_mentions, eventually, free_port, items, project, tex
 use crate::sandbox::Sandbox;
 
 fn secret_value(world: &World, name: &str, key: &str) -> String {
-    String::from_utf8(BASE64_STANDARD.decode(text(&world.get("Secret", name)["data"][key])).unwrap()).unwrap()
+    String::from_utf8(
+        BASE64_STANDARD
+            .decode(text(&world.get("Secret", name)["data"][key]))
+            .unwrap(),
+    )
+    .unwrap()
 }
 
 /// A token that dies with the Secret `holder`, as a pod's does with the pod.
 fn bound_token(world: &World, holder: &str) -> String {
-    let secret = world.put(&crate::harness::world::manifest("Secret", holder, json!({})));
+    let secret = world.put(&crate::harness::world::manifest(
+        "Secret",
+        holder,
+        json!({}),
+    ));
     let reference = json!({"apiVersion": "v1", "kind": "Secret", "name": holder, "uid": secret["metadata"]["uid"]});
     let issued = world.admin.post(
         &format!("{}/token", world.path("ServiceAccount", "otelsync")),
@@ -41,7 +50,13 @@ fn run_as_installed(values: &str) -> Value {
     world.repo.commit("Add the examples");
     let (_git, url) = world.repo.serve();
     let helm = |arguments: &[&str]| {
-        output(plane.command("helm").args(arguments).args(["--namespace", &world.ns]).current_dir(project("charts")))
+        output(
+            plane
+                .command("helm")
+                .args(arguments)
+                .args(["--namespace", &world.ns])
+                .current_dir(project("charts")),
+        )
     };
     let values = format!(
         "repo.url={url},http.address=127.0.0.1,http.port={},credentials.webhookSecret.value=shared{values}",
@@ -49,19 +64,32 @@ fn run_as_installed(values: &str) -> Value {
     );
     helm(&["install", "otelsync", "./otelsync", "--set", &values]);
 
-    let (pod, first) =
-        (world.get("Deployment", "otelsync")["spec"]["template"]["spec"].clone(), bound_token(&world, "first"));
+    let (pod, first) = (
+        world.get("Deployment", "otelsync")["spec"]["template"]["spec"].clone(),
+        bound_token(&world, "first"),
+    );
     let sandbox = Sandbox::new(&plane, &world.ns, &first);
     let volume = |name: &str| {
-        let volume = items(&pod["volumes"]).iter().find(|volume| volume["name"] == name).unwrap();
-        for secret in items(&volume["projected"]["sources"]).iter().map(|source| &source["secret"]) {
+        let volume = items(&pod["volumes"])
+            .iter()
+            .find(|volume| volume["name"] == name)
+            .unwrap();
+        for secret in items(&volume["projected"]["sources"])
+            .iter()
+            .map(|source| &source["secret"])
+        {
             let item = &secret["items"][0];
             sandbox.files.write(
                 &format!("{name}/{}", text(&item["path"])),
                 secret_value(&world, text(&secret["name"]), text(&item["key"])),
             );
         }
-        sandbox.files.write(&format!("{name}/.keep"), "").parent().unwrap().to_owned()
+        sandbox
+            .files
+            .write(&format!("{name}/.keep"), "")
+            .parent()
+            .unwrap()
+            .to_owned()
     };
     let mut audit = Audit::begin(&plane, &world.ns, "otelsync");
     let mut daemon = Daemon::start(
@@ -73,18 +101,30 @@ fn run_as_installed(values: &str) -> Value {
     let report = daemon.try_sync();
     let gateway = path("Deployment", "observability", "gateway-collector");
     assert!(
-        world.admin.has(&gateway) && world.admin.has(&path("StatefulSet", "observability", "scraper-collector")),
+        world.admin.has(&gateway)
+            && world
+                .admin
+                .has(&path("StatefulSet", "observability", "scraper-collector")),
         "{report}"
     );
 
-    sandbox.files.write("account/token", bound_token(&world, "second"));
+    sandbox
+        .files
+        .write("account/token", bound_token(&world, "second"));
     world.admin.delete(&world.path("Secret", "first"));
-    let revoked = crate::harness::kube::Kube { token: first, ..world.admin.clone() };
+    let revoked = crate::harness::kube::Kube {
+        token: first,
+        ..world.admin.clone()
+    };
     eventually("the first token is refused", || revoked.code("/api") == 401);
     world.admin.delete(&gateway);
     eventually("it repairs with the second", || world.admin.has(&gateway));
     assert!(!daemon.process.log().contains("lost the Lease"));
-    let forbidden: Vec<_> = audit.take().into_iter().filter(|request| request.code == 403).collect();
+    let forbidden: Vec<_> = audit
+        .take()
+        .into_iter()
+        .filter(|request| request.code == 403)
+        .collect();
     assert!(forbidden.is_empty(), "{forbidden:?}");
 
     drop(daemon);
@@ -101,6 +141,12 @@ fn with_cluster_wide_rights_it_syncs_the_examples_and_survives_a_new_token() {
 #[test]
 fn confined_to_a_namespace_it_syncs_all_that_needs_no_more_and_says_what_does() {
     let report = run_as_installed(",rbac.namespaces={observability}");
-    assert_eq!((&report["failed"], &report["error"]["unit"]), (&json!(1), &json!("observability/agent")));
-    assert_mentions(&report["error"], &["get nodes/stats cluster-wide", "confined"]);
+    assert_eq!(
+        (&report["failed"], &report["error"]["unit"]),
+        (&json!(1), &json!("observability/agent"))
+    );
+    assert_mentions(
+        &report["error"],
+        &["get nodes/stats cluster-wide", "confined"],
+    );
 }

@@ -16,7 +16,11 @@ pub struct Sandbox {
 impl Sandbox {
     pub fn new(plane: &Plane, namespace: &str, token: &str) -> Self {
         let files = Scratch::new();
-        for (name, content) in [("ca.crt", &*plane.authority), ("namespace", namespace), ("token", token)] {
+        for (name, content) in [
+            ("ca.crt", &*plane.authority),
+            ("namespace", namespace),
+            ("token", token),
+        ] {
             files.write(&format!("account/{name}"), content);
         }
         Self { files }
@@ -48,10 +52,17 @@ impl Sandbox {
             bwrap.args(["--ro-bind-try", system, system]);
         }
         bwrap.arg("--ro-bind").arg(binary).arg("/program");
-        bwrap.arg("--ro-bind").arg(self.files.join("account")).arg("/var/run/secrets/kubernetes.io/serviceaccount");
+        bwrap
+            .arg("--ro-bind")
+            .arg(self.files.join("account"))
+            .arg("/var/run/secrets/kubernetes.io/serviceaccount");
         for mount in items(&container["volumeMounts"]) {
             bwrap
-                .arg(if mount["readOnly"] == true { "--ro-bind" } else { "--bind" })
+                .arg(if mount["readOnly"] == true {
+                    "--ro-bind"
+                } else {
+                    "--bind"
+                })
                 .arg(volumes(text(&mount["name"])))
                 .arg(text(&mount["mountPath"]));
         }
@@ -64,16 +75,20 @@ impl Sandbox {
             &plane.port.to_string(),
         ]);
         for variable in items(&container["env"]) {
-            let from_field = variable["valueFrom"]["fieldRef"]["fieldPath"].as_str().map(|field| match field {
-                "metadata.namespace" => namespace,
-                "metadata.name" => "pod",
-                _ => "127.0.0.1",
-            });
+            let from_field = variable["valueFrom"]["fieldRef"]["fieldPath"]
+                .as_str()
+                .map(|field| match field {
+                    "metadata.namespace" => namespace,
+                    "metadata.name" => "pod",
+                    _ => "127.0.0.1",
+                });
             if let Some(value) = variable["value"].as_str().or(from_field) {
                 bwrap.args(["--setenv", text(&variable["name"]), value]);
             }
         }
-        bwrap.args(["--remount-ro", "/", "/program"]).args(items(&container["args"]).iter().map(text));
+        bwrap
+            .args(["--remount-ro", "/", "/program"])
+            .args(items(&container["args"]).iter().map(text));
         bwrap
     }
 }

@@ -9,13 +9,28 @@ use crate::rbac::ceiling::{AllowedRule, Ceiling, Switch};
 #[command(next_help_heading = "Ceiling")]
 pub struct Policy {
     /// Lets a push grant this
-    #[arg(long, env = "OTELSYNC_ALLOW", value_name = "SWITCH", value_delimiter = ',')]
+    #[arg(
+        long,
+        env = "OTELSYNC_ALLOW",
+        value_name = "SWITCH",
+        value_delimiter = ','
+    )]
     allow: Vec<Switch>,
     /// Lets a push grant these verbs on a resource, as in list+watch:certificates.cert-manager.io
-    #[arg(long, env = "OTELSYNC_ALLOW_RULE", value_name = "VERBS:RESOURCE", value_delimiter = ',')]
+    #[arg(
+        long,
+        env = "OTELSYNC_ALLOW_RULE",
+        value_name = "VERBS:RESOURCE",
+        value_delimiter = ','
+    )]
     allow_rule: Vec<AllowedRule>,
     /// Lets a push bind this role, as ClusterRole/NAME or Role/NAMESPACE/NAME
-    #[arg(long, env = "OTELSYNC_ALLOW_ROLE", value_name = "ROLE", value_delimiter = ',')]
+    #[arg(
+        long,
+        env = "OTELSYNC_ALLOW_ROLE",
+        value_name = "ROLE",
+        value_delimiter = ','
+    )]
     allow_role: Vec<String>,
     /// Confines the instance to these namespaces, where it needs only Roles
     #[arg(long, env = "OTELSYNC_NAMESPACES", value_name = "NAMESPACE", value_delimiter = ',', value_parser = namespace)]

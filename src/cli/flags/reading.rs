@@ -29,7 +29,12 @@ pub struct Reading {
     #[arg(long, env = "OTELSYNC_VAR", value_name = "NAME=VALUE", value_parser = variable, value_delimiter = '\n', hide_env_values = true)]
     var: Vec<(String, String)>,
     /// This installation's name, which marks its objects
-    #[arg(long, env = "OTELSYNC_INSTANCE", value_name = "NAME", default_value = "otelsync")]
+    #[arg(
+        long,
+        env = "OTELSYNC_INSTANCE",
+        value_name = "NAME",
+        default_value = "otelsync"
+    )]
     pub instance: Instance,
     /// The image of collectors that name none
     #[arg(long, env = "OTELSYNC_COLLECTOR_IMAGE", value_name = "IMAGE", default_value = DEFAULT_COLLECTOR_IMAGE)]
@@ -38,7 +43,12 @@ pub struct Reading {
     #[arg(long, env = "OTELSYNC_ALLOCATOR_IMAGE", value_name = "IMAGE", default_value = DEFAULT_ALLOCATOR_IMAGE)]
     allocator_image: String,
     /// Builds a path that holds a kustomization
-    #[arg(long, env = "OTELSYNC_KUSTOMIZE_BINARY", value_name = "FILE", default_value = "kustomize")]
+    #[arg(
+        long,
+        env = "OTELSYNC_KUSTOMIZE_BINARY",
+        value_name = "FILE",
+        default_value = "kustomize"
+    )]
     pub kustomize_binary: PathBuf,
 }
 
@@ -48,14 +58,23 @@ impl Reading {
             instance: self.instance.clone(),
             default_namespace: self.default_namespace.clone(),
             vars: self.var.iter().cloned().collect(),
-            images: Images { collector: self.collector_image.clone(), allocator: self.allocator_image.clone() },
+            images: Images {
+                collector: self.collector_image.clone(),
+                allocator: self.allocator_image.clone(),
+            },
             ceiling,
         })
     }
 
-    pub fn compile(&self, path: &Path, ceiling: Option<Ceiling>) -> Result<(Snapshot, Desired), Problem> {
+    pub fn compile(
+        &self,
+        path: &Path,
+        ceiling: Option<Ceiling>,
+    ) -> Result<(Snapshot, Desired), Problem> {
         let snapshot = folder::read_path(path, self.kustomize_binary.clone())?;
-        let desired = self.compiler(ceiling).compile(&snapshot, &Default::default());
+        let desired = self
+            .compiler(ceiling)
+            .compile(&snapshot, &Default::default());
         Ok((snapshot, desired))
     }
 }

@@ -21,7 +21,12 @@ use crate::sync::reader::Reader;
 #[command(next_help_heading = "Source")]
 pub struct Repository {
     /// A Git URL, a local repository or a plain folder
-    #[arg(long, env = "OTELSYNC_REPO", value_name = "URL", hide_env_values = true)]
+    #[arg(
+        long,
+        env = "OTELSYNC_REPO",
+        value_name = "URL",
+        hide_env_values = true
+    )]
     repo: String,
     /// A branch, a tag or a commit [default: the remote's HEAD]
     #[arg(long = "ref", env = "OTELSYNC_REF", value_name = "REF")]
@@ -39,13 +44,23 @@ pub struct Repository {
     #[arg(long, env = "OTELSYNC_GIT_TOKEN_FILE", value_name = "FILE")]
     pub git_token_file: Option<PathBuf>,
     /// Goes with the token, unless the URL names a user
-    #[arg(long, env = "OTELSYNC_GIT_USERNAME", value_name = "NAME", default_value = "x-access-token")]
+    #[arg(
+        long,
+        env = "OTELSYNC_GIT_USERNAME",
+        value_name = "NAME",
+        default_value = "x-access-token"
+    )]
     git_username: String,
     /// Holds further certificate authorities for the Git host, as PEM
     #[arg(long, env = "OTELSYNC_GIT_CA_FILE", value_name = "FILE")]
     pub git_ca_file: Option<PathBuf>,
     /// The proxy for the Git host [default: as HTTPS_PROXY and NO_PROXY say]
-    #[arg(long, env = "OTELSYNC_GIT_PROXY", value_name = "URL", hide_env_values = true)]
+    #[arg(
+        long,
+        env = "OTELSYNC_GIT_PROXY",
+        value_name = "URL",
+        hide_env_values = true
+    )]
     pub git_proxy: Option<String>,
     /// Holds a private key for SSH, with no passphrase
     #[arg(long, env = "OTELSYNC_SSH_KEY_FILE", value_name = "FILE")]
@@ -62,13 +77,21 @@ impl Repository {
     }
 
     pub fn origin(&self) -> Origin {
-        Origin { repo: self.address().identity(), path: Selection::new(&self.path, PathBuf::new()).path }
+        Origin {
+            repo: self.address().identity(),
+            path: Selection::new(&self.path, PathBuf::new()).path,
+        }
     }
 
     pub fn reader(&self, reading: &Reading, ceiling: Ceiling) -> Result<Reader, Problem> {
-        for file in [&self.git_token_file, &self.ssh_key_file, &self.ssh_known_hosts_file, &self.git_ca_file]
-            .into_iter()
-            .flatten()
+        for file in [
+            &self.git_token_file,
+            &self.ssh_key_file,
+            &self.ssh_known_hosts_file,
+            &self.git_ca_file,
+        ]
+        .into_iter()
+        .flatten()
         {
             secret::read(file)?;
         }
@@ -83,8 +106,11 @@ impl Repository {
             ssh_key_file: self.ssh_key_file.clone(),
             known_hosts_file: self.ssh_known_hosts_file.clone(),
         };
-        let source =
-            Source::open(&self.address(), Selection::new(&self.path, reading.kustomize_binary.clone()), settings)?;
+        let source = Source::open(
+            &self.address(),
+            Selection::new(&self.path, reading.kustomize_binary.clone()),
+            settings,
+        )?;
         let compiler = Arc::new(Mutex::new(reading.compiler(Some(ceiling))));
         Ok(Reader {
             source: Arc::new(Mutex::new(source)),

@@ -38,7 +38,12 @@ pub struct Applying {
     #[arg(long, env = "OTELSYNC_CONCURRENCY", value_name = "COUNT", default_value_t = 16, value_parser = clap::value_parser!(u16).range(1..=256))]
     concurrency: u16,
     /// Lets these units take over objects that aren't ours; globs are allowed
-    #[arg(long, env = "OTELSYNC_ADOPT", value_name = "NAMESPACE/NAME", value_delimiter = ',')]
+    #[arg(
+        long,
+        env = "OTELSYNC_ADOPT",
+        value_name = "NAMESPACE/NAME",
+        value_delimiter = ','
+    )]
     adopt: Vec<Glob>,
     /// With =false, what would be pruned is only reported
     #[arg(long, env = "OTELSYNC_PRUNE", value_name = "BOOL", default_value_t = true, action = ArgAction::Set, num_args = 0..=1, default_missing_value = "true")]
@@ -87,7 +92,12 @@ impl Target {
         let ceiling = self.policy.ceiling(Some(api.default_namespace()));
         let settings = sync::Settings {
             instance: self.reading.instance.clone(),
-            state_namespace: self.policy.state_namespace.as_deref().unwrap_or(api.default_namespace()).to_owned(),
+            state_namespace: self
+                .policy
+                .state_namespace
+                .as_deref()
+                .unwrap_or(api.default_namespace())
+                .to_owned(),
             namespaces: ceiling.namespaces.clone(),
             adopt: GlobSet::new(&self.applying.adopt).unwrap_or_else(|error| wrong_usage(error)),
             limits: self.applying.limits(),
@@ -95,6 +105,10 @@ impl Target {
             origin,
             rebind,
         };
-        Ok((api, self.repository.reader(&self.reading, ceiling)?, settings))
+        Ok((
+            api,
+            self.repository.reader(&self.reading, ceiling)?,
+            settings,
+        ))
     }
 }

@@ -23,36 +23,73 @@ pub struct Writing {
     #[arg(long, env = "OTELSYNC_LEASE_DURATION", value_name = "DURATION", default_value = "15s", value_parser = duration)]
     pub lease_duration: Duration,
     /// Posts each commit's result to this kind of host
-    #[arg(long, env = "OTELSYNC_COMMIT_STATUS", value_name = "HOST", help_heading = "Commit status")]
+    #[arg(
+        long,
+        env = "OTELSYNC_COMMIT_STATUS",
+        value_name = "HOST",
+        help_heading = "Commit status"
+    )]
     commit_status: Option<Host>,
     /// Holds the token for that [default: --git-token-file]
-    #[arg(long, env = "OTELSYNC_COMMIT_STATUS_TOKEN_FILE", value_name = "FILE", help_heading = "Commit status")]
+    #[arg(
+        long,
+        env = "OTELSYNC_COMMIT_STATUS_TOKEN_FILE",
+        value_name = "FILE",
+        help_heading = "Commit status"
+    )]
     commit_status_token_file: Option<PathBuf>,
     /// The root of the host's API [default: derived from --repo]
-    #[arg(long, env = "OTELSYNC_COMMIT_STATUS_API", value_name = "URL", help_heading = "Commit status")]
+    #[arg(
+        long,
+        env = "OTELSYNC_COMMIT_STATUS_API",
+        value_name = "URL",
+        help_heading = "Commit status"
+    )]
     commit_status_api: Option<String>,
     /// The status's name, which must differ between clusters [default: otelsync/INSTANCE]
-    #[arg(long, env = "OTELSYNC_COMMIT_STATUS_NAME", value_name = "NAME", help_heading = "Commit status")]
+    #[arg(
+        long,
+        env = "OTELSYNC_COMMIT_STATUS_NAME",
+        value_name = "NAME",
+        help_heading = "Commit status"
+    )]
     commit_status_name: Option<String>,
     /// Where the status links to, such as this daemon's page
-    #[arg(long, env = "OTELSYNC_COMMIT_STATUS_LINK", value_name = "URL", help_heading = "Commit status")]
+    #[arg(
+        long,
+        env = "OTELSYNC_COMMIT_STATUS_LINK",
+        value_name = "URL",
+        help_heading = "Commit status"
+    )]
     commit_status_link: Option<String>,
 }
 
 impl Writing {
     /// Starts posting in the background, if that is asked for.
     pub fn poster(&self, target: &Target) -> Result<Option<Arc<Poster>>, Problem> {
-        let (Some(host), repository) = (self.commit_status, &target.repository) else { return Ok(None) };
-        let token_file = self.commit_status_token_file.clone().or(repository.git_token_file.clone());
+        let (Some(host), repository) = (self.commit_status, &target.repository) else {
+            return Ok(None);
+        };
+        let token_file = self
+            .commit_status_token_file
+            .clone()
+            .or(repository.git_token_file.clone());
         let settings = commit_status::Settings {
             host,
             api: self.commit_status_api.clone(),
-            token_file: token_file
-                .unwrap_or_else(|| wrong_usage("--commit-status needs --commit-status-token-file or --git-token-file")),
-            context: self.commit_status_name.clone().unwrap_or(format!("otelsync/{}", target.reading.instance)),
+            token_file: token_file.unwrap_or_else(|| {
+                wrong_usage("--commit-status needs --commit-status-token-file or --git-token-file")
+            }),
+            context: self
+                .commit_status_name
+                .clone()
+                .unwrap_or(format!("otelsync/{}", target.reading.instance)),
             link: self.commit_status_link.clone(),
         };
-        let client = http::client::outbound(repository.git_ca_file.as_deref(), repository.git_proxy.as_deref())?;
+        let client = http::client::outbound(
+            repository.git_ca_file.as_deref(),
+            repository.git_proxy.as_deref(),
+        )?;
         let poster = Poster::new(settings, &repository.address(), client)?;
         tokio::spawn(poster.clone().run());
         Ok(Some(poster))

@@ -12,27 +12,52 @@ const MONITORS: [&str; 4] = [
 
 pub fn derive(needs: &mut Needs) {
     let definition = needs.collector.definition;
-    let Some(allocator) = definition.spec.allocator() else { return };
+    let Some(allocator) = definition.spec.allocator() else {
+        return;
+    };
     let (written, home) = (definition.written(&["targetAllocator"]), needs.home());
     (needs.holder, needs.component) = (Holder::Allocator, "targetAllocator".to_owned());
-    needs.because(written, "finds the collector's pods").grant(FOLLOW, &["pods"], &home);
+    needs
+        .because(written, "finds the collector's pods")
+        .grant(FOLLOW, &["pods"], &home);
     if !allocator.prometheus_cr.enabled {
         return;
     }
     let written = written.get("prometheusCR");
     let scope = needs.scope(written.get("allowNamespaces"));
-    needs.because(written, "reads Prometheus monitors").grant(FOLLOW, &MONITORS, &scope);
+    needs
+        .because(written, "reads Prometheus monitors")
+        .grant(FOLLOW, &MONITORS, &scope);
     if scope.is_empty() {
         needs.grant(FOLLOW, &["namespaces"], CLUSTER);
     }
     for namespace in &scope {
         // The API server authorizes a read of a Namespace within that namespace, so a Role will do.
-        needs.grant_named(&["get"], "namespaces", Some(namespace), std::slice::from_ref(namespace));
+        needs.grant_named(
+            &["get"],
+            "namespaces",
+            Some(namespace),
+            std::slice::from_ref(namespace),
+        );
     }
-    let targets = ["pods", "services", "endpoints", "endpointslices.discovery.k8s.io"];
-    needs.because(written, "discovers the targets of ServiceMonitors and PodMonitors").grant(FOLLOW, &targets, &scope);
-    let secrets =
-        Some(needs.scope(written.get("secretNamespaces"))).filter(|listed| !listed.is_empty()).unwrap_or(home);
-    needs.because(written.get("secretNamespaces"), "reads the credentials that monitors refer to");
+    let targets = [
+        "pods",
+        "services",
+        "endpoints",
+        "endpointslices.discovery.k8s.io",
+    ];
+    needs
+        .because(
+            written,
+            "discovers the targets of ServiceMonitors and PodMonitors",
+        )
+        .grant(FOLLOW, &targets, &scope);
+    let secrets = Some(needs.scope(written.get("secretNamespaces")))
+        .filter(|listed| !listed.is_empty())
+        .unwrap_or(home);
+    needs.because(
+        written.get("secretNamespaces"),
+        "reads the credentials that monitors refer to",
+    );
     needs.grant(crate::rbac::READ, &["secrets"], &secrets);
 }

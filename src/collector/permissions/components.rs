@@ -10,21 +10,36 @@ const GET: &[&str] = &["get"];
 const LEASES: &str = "leases.coordination.k8s.io";
 
 /// The first enabled metric whose name passes `test`.
-fn enabled_metric<'a>(needs: &mut Needs, settings: &'a Node, test: impl Fn(&str) -> bool) -> Option<&'a Node> {
-    let mut named = settings.get("metrics").entries().filter(|(name, _)| test(name));
-    named.find(|(_, metric)| needs.is_on(metric.get("enabled"))).map(|(_, metric)| metric)
+fn enabled_metric<'a>(
+    needs: &mut Needs,
+    settings: &'a Node,
+    test: impl Fn(&str) -> bool,
+) -> Option<&'a Node> {
+    let mut named = settings
+        .get("metrics")
+        .entries()
+        .filter(|(name, _)| test(name));
+    named
+        .find(|(_, metric)| needs.is_on(metric.get("enabled")))
+        .map(|(_, metric)| metric)
 }
 
 fn listed<'a>(needs: &Needs, list: &'a Node, name: &str) -> Option<&'a Node> {
-    list.items().iter().find(|item| needs.collector.env.scalar(item).as_deref() == Some(name))
+    list.items()
+        .iter()
+        .find(|item| needs.collector.env.scalar(item).as_deref() == Some(name))
 }
 
 pub fn attributes(needs: &mut Needs, settings: &Node) {
-    if !needs.uses_account(settings, ACCOUNT) || needs.switch(settings.get("passthrough"), false, false) {
+    if !needs.uses_account(settings, ACCOUNT)
+        || needs.switch(settings.get("passthrough"), false, false)
+    {
         return;
     }
     let scope = needs.scope(settings.dig(&["filter", "namespace"]));
-    needs.because(settings, "looks up the pod that sent the data").grant(FOLLOW, &["pods"], &scope);
+    needs
+        .because(settings, "looks up the pod that sent the data")
+        .grant(FOLLOW, &["pods"], &scope);
 
     let extract = settings.get("extract");
     let metadata = extract.get("metadata");
@@ -34,57 +49,84 @@ pub fn attributes(needs: &mut Needs, settings: &Node) {
         ("k8s.cronjob.uid", "jobs.batch", &scope),
     ] {
         if let Some(item) = listed(needs, metadata, attribute) {
-            needs.because(item, "extracts an attribute that pods don't hold").grant(FOLLOW, &[target], scope);
+            needs
+                .because(item, "extracts an attribute that pods don't hold")
+                .grant(FOLLOW, &[target], scope);
         }
     }
     if let Some(item) = listed(needs, metadata, "k8s.cluster.uid") {
-        needs.because(item, "reads the cluster's id").grant_named(FOLLOW, "namespaces", Some("kube-system"), CLUSTER);
+        needs.because(item, "reads the cluster's id").grant_named(
+            FOLLOW,
+            "namespaces",
+            Some("kube-system"),
+            CLUSTER,
+        );
     }
-    if let Some(asked) =
-        listed(needs, metadata, "k8s.deployment.name").or(metadata.items().is_empty().then_some(settings))
+    if let Some(asked) = listed(needs, metadata, "k8s.deployment.name")
+        .or(metadata.items().is_empty().then_some(settings))
     {
         let guess = extract.get("deployment_name_from_replicaset");
         needs.because(asked, "looks up the names of Deployments");
-        if if guess.is_null() { needs.straddles((0, 153)).0 } else { !needs.switch(guess, true, false) } {
+        if if guess.is_null() {
+            needs.straddles((0, 153)).0
+        } else {
+            !needs.switch(guess, true, false)
+        } {
             needs.grant(FOLLOW, &["replicasets.apps"], &scope);
         }
     }
-    for rule in [extract.get("labels"), extract.get("annotations")].into_iter().flat_map(Node::items) {
+    for rule in [extract.get("labels"), extract.get("annotations")]
+        .into_iter()
+        .flat_map(Node::items)
+    {
         let from = rule.get("from");
-        let (targets, scope): (&[&str], &[String]) = match needs.text(from, "it is taken as pod").as_deref() {
-            Some("namespace") => (&["namespaces"], CLUSTER),
-            Some("node") => (&["nodes"], CLUSTER),
-            Some("deployment") => (&["deployments.apps", "replicasets.apps"], &scope),
-            Some("replicaset") => (&["replicasets.apps"], &scope),
-            Some("statefulset") => (&["statefulsets.apps"], &scope),
-            Some("daemonset") => (&["daemonsets.apps"], &scope),
-            Some("job") => (&["jobs.batch"], &scope),
-            Some("cronjob") => (&["cronjobs.batch", "jobs.batch"], &scope),
-            _ => continue,
-        };
-        needs.because(from, "extracts labels or annotations").grant(FOLLOW, targets, scope);
+        let (targets, scope): (&[&str], &[String]) =
+            match needs.text(from, "it is taken as pod").as_deref() {
+                Some("namespace") => (&["namespaces"], CLUSTER),
+                Some("node") => (&["nodes"], CLUSTER),
+                Some("deployment") => (&["deployments.apps", "replicasets.apps"], &scope),
+                Some("replicaset") => (&["replicasets.apps"], &scope),
+                Some("statefulset") => (&["statefulsets.apps"], &scope),
+                Some("daemonset") => (&["daemonsets.apps"], &scope),
+                Some("job") => (&["jobs.batch"], &scope),
+                Some("cronjob") => (&["cronjobs.batch", "jobs.batch"], &scope),
+                _ => continue,
+            };
+        needs
+            .because(from, "extracts labels or annotations")
+            .grant(FOLLOW, targets, scope);
     }
 }
 
 pub fn kubelet_stats(needs: &mut Needs, settings: &Node) {
     let labels = settings.get("extra_metadata_labels");
     if needs.uses_account(settings, "tls") {
-        needs.because(settings.get("auth_type"), "reads the kubelet's statistics").grant(
-            GET,
-            &["nodes/stats"],
-            CLUSTER,
-        );
-        let of_limits = |name: &str| name.ends_with("_limit_utilization") || name.ends_with("_request_utilization");
-        if let Some(setting) = labels.items().first().or_else(|| enabled_metric(needs, settings, of_limits)) {
-            needs.because(setting, "reads the kubelet's list of pods").grant(GET, &["nodes/pods"], CLUSTER);
+        needs
+            .because(settings.get("auth_type"), "reads the kubelet's statistics")
+            .grant(GET, &["nodes/stats"], CLUSTER);
+        let of_limits = |name: &str| {
+            name.ends_with("_limit_utilization") || name.ends_with("_request_utilization")
+        };
+        if let Some(setting) = labels
+            .items()
+            .first()
+            .or_else(|| enabled_metric(needs, settings, of_limits))
+        {
+            needs
+                .because(setting, "reads the kubelet's list of pods")
+                .grant(GET, &["nodes/pods"], CLUSTER);
         }
     }
     let api = settings.get("k8s_api_config");
     if api.is_null() || !needs.uses_account(api, ACCOUNT) {
         return;
     }
-    if let Some(metric) = enabled_metric(needs, settings, |name| name.ends_with(".node.utilization")) {
-        needs.because(metric, "reads the node's capacity").grant(FOLLOW, &["nodes"], CLUSTER);
+    if let Some(metric) =
+        enabled_metric(needs, settings, |name| name.ends_with(".node.utilization"))
+    {
+        needs
+            .because(metric, "reads the node's capacity")
+            .grant(FOLLOW, &["nodes"], CLUSTER);
     }
     let volumes = listed(needs, settings.get("metric_groups"), "volume");
     if let Some(label) = volumes.and(listed(needs, labels, "k8s.volume.type")) {
@@ -113,34 +155,60 @@ pub fn cluster(needs: &mut Needs, settings: &Node) {
     if !needs.uses_account(settings, ACCOUNT) {
         return;
     }
-    let several = Some(settings.get("namespaces")).filter(|list| !list.items().is_empty() || list.text().is_some());
+    let several = Some(settings.get("namespaces"))
+        .filter(|list| !list.items().is_empty() || list.text().is_some());
     let scope = needs.scope(several.unwrap_or(settings.get("namespace")));
-    needs.because(settings, "reports on the cluster's objects").grant(FOLLOW, &ALWAYS, &scope);
+    needs
+        .because(settings, "reports on the cluster's objects")
+        .grant(FOLLOW, &ALWAYS, &scope);
     if scope.is_empty() {
         needs.grant(FOLLOW, &["nodes", "namespaces"], CLUSTER);
         let distribution = settings.get("distribution");
-        if needs.text(distribution, "it is taken as kubernetes").as_deref() == Some("openshift") {
+        if needs
+            .text(distribution, "it is taken as kubernetes")
+            .as_deref()
+            == Some("openshift")
+        {
             needs.because(distribution, "reports on OpenShift's quotas");
-            needs.grant(FOLLOW, &["clusterresourcequotas.quota.openshift.io"], CLUSTER);
+            needs.grant(
+                FOLLOW,
+                &["clusterresourcequotas.quota.openshift.io"],
+                CLUSTER,
+            );
         }
     }
-    if let Some(metric) = enabled_metric(needs, settings, |name| name == "k8s.service.endpoint.count") {
-        needs.because(metric, "counts endpoints").grant(FOLLOW, &[ENDPOINT_SLICES], &scope);
+    if let Some(metric) =
+        enabled_metric(needs, settings, |name| name == "k8s.service.endpoint.count")
+    {
+        needs
+            .because(metric, "counts endpoints")
+            .grant(FOLLOW, &[ENDPOINT_SLICES], &scope);
     }
     let pipelines = needs.collector.pipelines();
-    let in_logs = pipelines
-        .iter()
-        .any(|pipeline| pipeline.name.starts_with("logs") && pipeline.receivers.contains(&needs.component));
-    let metadata = settings.get("metadata_exporters").items().first().or(in_logs.then_some(settings));
+    let in_logs = pipelines.iter().any(|pipeline| {
+        pipeline.name.starts_with("logs") && pipeline.receivers.contains(&needs.component)
+    });
+    let metadata = settings
+        .get("metadata_exporters")
+        .items()
+        .first()
+        .or(in_logs.then_some(settings));
     let metadata = metadata.filter(|_| needs.straddles((0, 151)).1);
     for (prefix, target, applies) in [
         ("k8s.persistentvolumeclaim.", "persistentvolumeclaims", true),
-        ("k8s.persistentvolume.", "persistentvolumes", scope.is_empty()),
+        (
+            "k8s.persistentvolume.",
+            "persistentvolumes",
+            scope.is_empty(),
+        ),
     ] {
-        if let Some(setting) =
-            enabled_metric(needs, settings, |name| name.starts_with(prefix)).or(metadata).filter(|_| applies)
+        if let Some(setting) = enabled_metric(needs, settings, |name| name.starts_with(prefix))
+            .or(metadata)
+            .filter(|_| applies)
         {
-            needs.because(setting, "reports on volumes").grant(FOLLOW, &[target], &scope);
+            needs
+                .because(setting, "reports on volumes")
+                .grant(FOLLOW, &[target], &scope);
         }
     }
 }
@@ -150,35 +218,45 @@ pub fn objects(needs: &mut Needs, settings: &Node) {
         return;
     }
     for object in settings.get("objects").items() {
-        let Some(plural) = needs.text(object.get("name"), "no right is derived for it") else { continue };
-        let group = needs.text(object.get("group"), "the resource's usual group is taken").unwrap_or_default();
+        let Some(plural) = needs.text(object.get("name"), "no right is derived for it") else {
+            continue;
+        };
+        let group = needs
+            .text(object.get("group"), "the resource's usual group is taken")
+            .unwrap_or_default();
         // The receiver takes the group as a preference among those that serve the name.
         let serving = || kind::known().filter(|known| known.plural == plural);
-        let known =
-            serving().find(|known| known.kind.group == group).or(serving().next().filter(|_| !group.contains('.')));
+        let known = serving()
+            .find(|known| known.kind.group == group)
+            .or(serving().next().filter(|_| !group.contains('.')));
         if known.is_none() && group.is_empty() {
-            let cause = format!("the group of `{plural}` is not known, so no right is derived for it");
+            let cause =
+                format!("the group of `{plural}` is not known, so no right is derived for it");
             needs.warn(object.get("name"), cause, "add its `group`");
             continue;
         }
         let group = known.map_or(group.as_str(), |known| &known.kind.group);
-        let target = if group.is_empty() { plural.clone() } else { format!("{plural}.{group}") };
+        let target = if group.is_empty() {
+            plural.clone()
+        } else {
+            format!("{plural}.{group}")
+        };
         let mode = object.get("mode");
-        let pulls = mode.is_null() || needs.text(mode, "it is taken as watch").as_deref() == Some("pull");
+        let pulls =
+            mode.is_null() || needs.text(mode, "it is taken as watch").as_deref() == Some("pull");
         let excluded = object.get("exclude_namespaces");
-        let scope =
-            if known.is_none_or(|known| known.namespaced) { needs.scope(object.get("namespaces")) } else { Vec::new() };
-        needs.because(object.get("name"), "collects these objects").grant(
-            if pulls { &["list"] } else { FOLLOW },
-            &[&target],
-            &scope,
-        );
+        let scope = if known.is_none_or(|known| known.namespaced) {
+            needs.scope(object.get("namespaces"))
+        } else {
+            Vec::new()
+        };
+        needs
+            .because(object.get("name"), "collects these objects")
+            .grant(if pulls { &["list"] } else { FOLLOW }, &[&target], &scope);
         if scope.is_empty() && !excluded.items().is_empty() {
-            needs.because(excluded, "finds the namespaces that are not excluded").grant(
-                &["list"],
-                &["namespaces"],
-                CLUSTER,
-            );
+            needs
+                .because(excluded, "finds the namespaces that are not excluded")
+                .grant(&["list"], &["namespaces"], CLUSTER);
         }
     }
 }
@@ -186,7 +264,9 @@ pub fn objects(needs: &mut Needs, settings: &Node) {
 pub fn events(needs: &mut Needs, settings: &Node) {
     if needs.uses_account(settings, ACCOUNT) {
         let scope = needs.scope(settings.get("namespaces"));
-        needs.because(settings, "collects Events").grant(FOLLOW, &["events"], &scope);
+        needs
+            .because(settings, "collects Events")
+            .grant(FOLLOW, &["events"], &scope);
     }
 }
 
@@ -198,11 +278,18 @@ pub fn observer(needs: &mut Needs, settings: &Node) {
     for (key, default, target, scope) in [
         ("observe_pods", true, "pods", &scope[..]),
         ("observe_services", false, "services", &scope),
-        ("observe_ingresses", false, "ingresses.networking.k8s.io", &scope),
+        (
+            "observe_ingresses",
+            false,
+            "ingresses.networking.k8s.io",
+            &scope,
+        ),
         ("observe_nodes", false, "nodes", CLUSTER),
     ] {
         if needs.switch(settings.get(key), default, true) {
-            needs.because(settings.get(key), "observes endpoints").grant(FOLLOW, &[target], scope);
+            needs
+                .because(settings.get(key), "observes endpoints")
+                .grant(FOLLOW, &[target], scope);
         }
     }
 }
@@ -211,21 +298,39 @@ pub fn leader_elector(needs: &mut Needs, settings: &Node) {
     if !needs.uses_account(settings, ACCOUNT) {
         return;
     }
-    let namespace = needs.text(settings.get("lease_namespace"), "the pod's own namespace is taken");
-    let scope = if namespace.is_some() { needs.scope(settings.get("lease_namespace")) } else { needs.home() };
-    let name = needs.text(settings.get("lease_name"), "any Lease in that namespace may be held");
+    let namespace = needs.text(
+        settings.get("lease_namespace"),
+        "the pod's own namespace is taken",
+    );
+    let scope = if namespace.is_some() {
+        needs.scope(settings.get("lease_namespace"))
+    } else {
+        needs.home()
+    };
+    let name = needs.text(
+        settings.get("lease_name"),
+        "any Lease in that namespace may be held",
+    );
     needs.because(settings.get("lease_name"), "holds the leader's Lease");
     // RBAC can't limit a `create` to a name.
-    needs.grant_named(&["get", "update"], LEASES, name.as_deref(), &scope).grant(&["create"], &[LEASES], &scope);
+    needs
+        .grant_named(&["get", "update"], LEASES, name.as_deref(), &scope)
+        .grant(&["create"], &[LEASES], &scope);
 }
 
 pub fn resource_detection(needs: &mut Needs, settings: &Node) {
     let system = ["kube-system".to_owned()];
     for item in settings.get("detectors").items() {
-        let Some(detector) = needs.text(item, "no right is derived for it") else { continue };
+        let Some(detector) = needs.text(item, "no right is derived for it") else {
+            continue;
+        };
         let own = settings.get(&detector);
         let wants = |needs: &mut Needs, attribute, default| {
-            needs.switch(own.dig(&["resource_attributes", attribute, "enabled"]), default, true)
+            needs.switch(
+                own.dig(&["resource_attributes", attribute, "enabled"]),
+                default,
+                true,
+            )
         };
         needs.because(item, "detects where the collector runs");
         match detector.as_str() {
@@ -245,7 +350,12 @@ pub fn resource_detection(needs: &mut Needs, settings: &Node) {
                 }
             }
             "openshift" if own.get("token").is_null() => {
-                needs.grant_named(GET, "infrastructures.config.openshift.io/status", Some("cluster"), CLUSTER);
+                needs.grant_named(
+                    GET,
+                    "infrastructures.config.openshift.io/status",
+                    Some("cluster"),
+                    CLUSTER,
+                );
             }
             "eks" => {
                 if !own.get("node_from_env_var").is_null() {
@@ -262,7 +372,9 @@ pub fn resource_detection(needs: &mut Needs, settings: &Node) {
 
 pub fn load_balancing(needs: &mut Needs, settings: &Node) {
     let service = settings.dig(&["resolver", "k8s", "service"]);
-    let Some(address) = needs.collector.env.scalar(service) else { return };
+    let Some(address) = needs.collector.env.scalar(service) else {
+        return;
+    };
     let scope = match address.split('.').nth(1) {
         Some(namespace) => needs.scope(&Node::of_text(namespace, service.at)),
         None if super::is_open(&address) => needs.scope(service),
@@ -270,8 +382,13 @@ pub fn load_balancing(needs: &mut Needs, settings: &Node) {
     };
     needs.because(service, "finds the backends");
     // The change came between these two releases.
-    let (before, since) =
-        (needs.straddles((0, 140)).0, needs.collector.version.is_none_or(|version| version >= (0, 138)));
+    let (before, since) = (
+        needs.straddles((0, 140)).0,
+        needs
+            .collector
+            .version
+            .is_none_or(|version| version >= (0, 138)),
+    );
     for (applies, target) in [(before, "endpoints"), (since, ENDPOINT_SLICES)] {
         if applies {
             needs.grant(FOLLOW, &[target], &scope);
@@ -281,30 +398,48 @@ pub fn load_balancing(needs: &mut Needs, settings: &Node) {
 
 pub fn container_insights(needs: &mut Needs, settings: &Node) {
     const LOCK: Option<&str> = Some("otel-container-insight-clusterleader");
-    if needs.text(settings.get("container_orchestrator"), "it is taken as eks").as_deref() == Some("ecs") {
+    if needs
+        .text(settings.get("container_orchestrator"), "it is taken as eks")
+        .as_deref()
+        == Some("ecs")
+    {
         return;
     }
-    let followed = ["pods", "nodes", "endpoints", ENDPOINT_SLICES, "replicasets.apps", "jobs.batch"];
-    needs.because(settings, "reports on the cluster's objects").grant(FOLLOW, &followed, CLUSTER);
-    needs.because(settings, "reads the kubelet's pods and statistics").grant(
-        GET,
-        &["nodes/pods", "nodes/stats"],
-        CLUSTER,
-    );
-    let named = needs.collector.env.value("K8S_NAMESPACE").map(|namespace| Node::of_text(namespace, settings.at));
+    let followed = [
+        "pods",
+        "nodes",
+        "endpoints",
+        ENDPOINT_SLICES,
+        "replicasets.apps",
+        "jobs.batch",
+    ];
+    needs
+        .because(settings, "reports on the cluster's objects")
+        .grant(FOLLOW, &followed, CLUSTER);
+    needs
+        .because(settings, "reads the kubelet's pods and statistics")
+        .grant(GET, &["nodes/pods", "nodes/stats"], CLUSTER);
+    let named = needs
+        .collector
+        .env
+        .value("K8S_NAMESPACE")
+        .map(|namespace| Node::of_text(namespace, settings.at));
     let scope = named.map_or(needs.home(), |namespace| needs.scope(&namespace));
-    needs.because(settings, "elects a leader").grant(&["create"], &[LEASES, "configmaps", "events"], &scope);
-    needs.grant_named(&["get", "update"], LEASES, LOCK, &scope).grant_named(
-        &["get", "update"],
-        "configmaps",
-        LOCK,
+    needs.because(settings, "elects a leader").grant(
+        &["create"],
+        &[LEASES, "configmaps", "events"],
         &scope,
     );
+    needs
+        .grant_named(&["get", "update"], LEASES, LOCK, &scope)
+        .grant_named(&["get", "update"], "configmaps", LOCK, &scope);
 }
 
 pub fn datadog(needs: &mut Needs, settings: &Node) {
     if settings.get("hostname").is_null() {
         let home = needs.home();
-        needs.because(settings, "finds its host's name").grant(GET, &["pods"], &home);
+        needs
+            .because(settings, "finds its host's name")
+            .grant(GET, &["pods"], &home);
     }
 }

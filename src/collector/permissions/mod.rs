@@ -18,18 +18,42 @@ type Row = (Class, &'static [&'static str], fn(&mut Needs, &Node));
 
 static COMPONENTS: &[Row] = &[
     (Class::Receiver, &["prometheus"], prometheus::receiver),
-    (Class::Receiver, &["kubelet_stats"], components::kubelet_stats),
+    (
+        Class::Receiver,
+        &["kubelet_stats"],
+        components::kubelet_stats,
+    ),
     (Class::Receiver, &["k8s_cluster"], components::cluster),
     (Class::Receiver, &["k8s_objects"], components::objects),
     (Class::Receiver, &["k8s_events"], components::events),
     (Class::Receiver, &["receiver_creator"], receiver_creator),
-    (Class::Receiver, &["awscontainerinsightreceiver", "aws_container_insights"], components::container_insights),
-    (Class::Processor, &["k8s_attributes"], components::attributes),
-    (Class::Processor, &["resource_detection"], components::resource_detection),
-    (Class::Exporter, &["load_balancing"], components::load_balancing),
+    (
+        Class::Receiver,
+        &["awscontainerinsightreceiver", "aws_container_insights"],
+        components::container_insights,
+    ),
+    (
+        Class::Processor,
+        &["k8s_attributes"],
+        components::attributes,
+    ),
+    (
+        Class::Processor,
+        &["resource_detection"],
+        components::resource_detection,
+    ),
+    (
+        Class::Exporter,
+        &["load_balancing"],
+        components::load_balancing,
+    ),
     (Class::Exporter, &["datadog"], components::datadog),
     (Class::Extension, &["k8s_observer"], components::observer),
-    (Class::Extension, &["k8s_leader_elector"], components::leader_elector),
+    (
+        Class::Extension,
+        &["k8s_leader_elector"],
+        components::leader_elector,
+    ),
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -65,11 +89,24 @@ struct Needs<'a> {
 }
 
 pub fn derive(collector: &Collector, problems: &mut Vec<Problem>) -> Vec<Grant> {
-    if collector.definition.annotations.get(marks::DERIVE_RBAC).is_some_and(|switch| switch == "false") {
+    if collector
+        .definition
+        .annotations
+        .get(marks::DERIVE_RBAC)
+        .is_some_and(|switch| switch == "false")
+    {
         return Vec::new();
     }
     let (holder, at) = (Holder::Collector, Position::default());
-    let mut needs = Needs { collector, holder, component: String::new(), at, why: "", grants: Vec::new(), problems };
+    let mut needs = Needs {
+        collector,
+        holder,
+        component: String::new(),
+        at,
+        why: "",
+        grants: Vec::new(),
+        problems,
+    };
     for component in &collector.components {
         needs.visit(*component, component.id.to_owned());
     }
@@ -81,15 +118,25 @@ fn receiver_creator(needs: &mut Needs, settings: &Node) {
     let creator = needs.component.clone();
     for (id, template) in settings.get("receivers").entries() {
         let settings = template.entry("config").unwrap_or(template);
-        needs.visit(Component { class: Class::Receiver, id, settings }, format!("{creator} > {id}"));
+        needs.visit(
+            Component {
+                class: Class::Receiver,
+                id,
+                settings,
+            },
+            format!("{creator} > {id}"),
+        );
     }
 }
 
 impl Needs<'_> {
     fn visit(&mut self, component: Component, label: String) {
-        let row = COMPONENTS.iter().find(|(class, names, _)| *class == component.class && component.is(names));
+        let row = COMPONENTS
+            .iter()
+            .find(|(class, names, _)| *class == component.class && component.is(names));
         if let Some((_, _, read)) = row {
-            (self.holder, self.component, self.at) = (Holder::Collector, label, component.settings.at);
+            (self.holder, self.component, self.at) =
+                (Holder::Collector, label, component.settings.at);
             read(self, component.settings);
         }
     }
@@ -104,15 +151,35 @@ impl Needs<'_> {
     }
 
     fn grant(&mut self, verbs: &[&str], targets: &[&str], scope: &Scope) -> &mut Self {
-        targets.iter().fold(self, |needs, target| needs.grant_named(verbs, target, None, scope))
+        targets.iter().fold(self, |needs, target| {
+            needs.grant_named(verbs, target, None, scope)
+        })
     }
 
-    fn grant_named(&mut self, verbs: &[&str], target: &str, name: Option<&str>, scope: &Scope) -> &mut Self {
+    fn grant_named(
+        &mut self,
+        verbs: &[&str],
+        target: &str,
+        name: Option<&str>,
+        scope: &Scope,
+    ) -> &mut Self {
         let namespaces: Vec<_> = scope.iter().map(|namespace| Some(&**namespace)).collect();
-        for namespace in if scope.is_empty() { &[None][..] } else { &namespaces } {
-            let rights = Right::each(verbs, target).map(|right| right.within(*namespace).named(name)).collect();
+        for namespace in if scope.is_empty() {
+            &[None][..]
+        } else {
+            &namespaces
+        } {
+            let rights = Right::each(verbs, target)
+                .map(|right| right.within(*namespace).named(name))
+                .collect();
             let (holder, at, why) = (self.holder, self.at, self.why);
-            self.grants.push(Grant { holder, rights, component: self.component.as_str().into(), at, why });
+            self.grants.push(Grant {
+                holder,
+                rights,
+                component: self.component.as_str().into(),
+                at,
+                why,
+            });
         }
         self
     }
@@ -122,17 +189,33 @@ impl Needs<'_> {
     }
 
     fn assume(&mut self, setting: &Node, assumption: &str) {
-        let cause = format!("a setting of `{}` is known only at run time, so {assumption}", self.component);
-        self.warn(setting, cause, "write the value here, or as a literal `value` under `spec.env`");
+        let cause = format!(
+            "a setting of `{}` is known only at run time, so {assumption}",
+            self.component
+        );
+        self.warn(
+            setting,
+            cause,
+            "write the value here, or as a literal `value` under `spec.env`",
+        );
     }
 
     fn warn(&mut self, setting: &Node, cause: String, fix: &str) {
-        self.problems.push(Problem::warning(cause).fix(fix).at(if setting.at.line > 0 { setting.at } else { self.at }));
+        self.problems
+            .push(Problem::warning(cause).fix(fix).at(if setting.at.line > 0 {
+                setting.at
+            } else {
+                self.at
+            }));
     }
 
     /// A setting that is given and known. For one that is not known, `assumption` is reported.
     fn text(&mut self, setting: &Node, assumption: &str) -> Option<String> {
-        let text = self.collector.env.scalar(setting).filter(|text| !text.is_empty())?;
+        let text = self
+            .collector
+            .env
+            .scalar(setting)
+            .filter(|text| !text.is_empty())?;
         if is_open(&text) {
             self.assume(setting, assumption);
             return None;
@@ -155,13 +238,21 @@ impl Needs<'_> {
 
     /// The namespaces of a setting that is one name or a list of them.
     fn scope(&mut self, setting: &Node) -> Vec<String> {
-        let written = if setting.text().is_some() { std::slice::from_ref(setting) } else { setting.items() };
+        let written = if setting.text().is_some() {
+            std::slice::from_ref(setting)
+        } else {
+            setting.items()
+        };
         let mut namespaces = Vec::new();
         for node in written {
             match self.text(node, "its rights are granted in every namespace") {
                 Some(namespace) if names::is_dns_label(&namespace) => namespaces.push(namespace),
                 Some(invalid) => {
-                    self.warn(node, format!("`{invalid}` can't be a namespace"), "correct it");
+                    self.warn(
+                        node,
+                        format!("`{invalid}` can't be a namespace"),
+                        "correct it",
+                    );
                     namespaces.extend(self.home());
                 }
                 None => return Vec::new(),
@@ -173,8 +264,15 @@ impl Needs<'_> {
     /// Whether the component calls with the pod's own account. `default` is its `auth_type` when none is given.
     fn uses_account(&mut self, settings: &Node, default: &str) -> bool {
         let setting = settings.get("auth_type");
-        let assumed = if setting.is_null() { default } else { "serviceAccount" };
-        self.text(setting, "it is taken as serviceAccount").as_deref().unwrap_or(assumed) == "serviceAccount"
+        let assumed = if setting.is_null() {
+            default
+        } else {
+            "serviceAccount"
+        };
+        self.text(setting, "it is taken as serviceAccount")
+            .as_deref()
+            .unwrap_or(assumed)
+            == "serviceAccount"
     }
 
     /// Whether the collector may be (older than, at least) `release`. Both hold if its image doesn't tell.
@@ -184,7 +282,11 @@ impl Needs<'_> {
             let cause = format!(
                 "the image's tag is no collector version, so `{component}` gets what it needs both before and since {major}.{minor}"
             );
-            self.warn(&Node::default(), cause, "tag the image with the collector's version to grant less");
+            self.warn(
+                &Node::default(),
+                cause,
+                "tag the image with the collector's version to grant less",
+            );
             return (true, true);
         };
         (version < release, version >= release)

@@ -17,21 +17,32 @@ const ROLES: [(&str, &[&str]); 6] = [
 ];
 
 pub fn receiver(needs: &mut Needs, settings: &Node) {
-    let is_allocated = needs.collector.definition.spec.allocator().is_some() && needs.component == "prometheus";
+    let is_allocated =
+        needs.collector.definition.spec.allocator().is_some() && needs.component == "prometheus";
     let config = settings.get("config");
     let jobs = config.get("scrape_configs");
     let elsewhere = [config, jobs, config.get("scrape_config_files")];
-    if let Some(hidden) =
-        elsewhere.iter().enumerate().find(|(index, node)| node.text().is_some() || *index == 2 && !node.is_null())
+    if let Some(hidden) = elsewhere
+        .iter()
+        .enumerate()
+        .find(|(index, node)| node.text().is_some() || *index == 2 && !node.is_null())
     {
         let cause = format!(
             "the scrape configs of `{}` come from elsewhere, so no rights are derived for them",
             needs.component
         );
-        needs.warn(hidden.1, cause, "write them here, or add a role and a binding beside the definition");
+        needs.warn(
+            hidden.1,
+            cause,
+            "write them here, or add a role and a binding beside the definition",
+        );
     }
     for job in jobs.items() {
-        needs.holder = if is_allocated { Holder::Allocator } else { Holder::Collector };
+        needs.holder = if is_allocated {
+            Holder::Allocator
+        } else {
+            Holder::Collector
+        };
         for discovery in job.get("kubernetes_sd_configs").items() {
             discover(needs, discovery);
         }
@@ -42,18 +53,35 @@ pub fn receiver(needs: &mut Needs, settings: &Node) {
 
 /// The setting by which a client sends the pod's own token, if it does.
 fn pod_token<'a>(needs: &Needs, client: &'a Node) -> Option<&'a Node> {
-    [client.get("bearer_token_file"), client.dig(&["authorization", "credentials_file"])]
-        .into_iter()
-        .find(|file| needs.collector.env.scalar(file).is_some_and(|path| path.ends_with(POD_TOKEN)))
+    [
+        client.get("bearer_token_file"),
+        client.dig(&["authorization", "credentials_file"]),
+    ]
+    .into_iter()
+    .find(|file| {
+        needs
+            .collector
+            .env
+            .scalar(file)
+            .is_some_and(|path| path.ends_with(POD_TOKEN))
+    })
 }
 
 fn discover(needs: &mut Needs, discovery: &Node) {
-    let is_set = |key| discovery.get(key).text().is_some_and(|text| !text.is_empty());
-    if is_set("kubeconfig_file") || (is_set("api_server") && pod_token(needs, discovery).is_none()) {
+    let is_set = |key| {
+        discovery
+            .get(key)
+            .text()
+            .is_some_and(|text| !text.is_empty())
+    };
+    if is_set("kubeconfig_file") || (is_set("api_server") && pod_token(needs, discovery).is_none())
+    {
         return;
     }
     let written = discovery.get("role");
-    let role = needs.text(written, "it is taken as pod").unwrap_or("pod".to_owned());
+    let role = needs
+        .text(written, "it is taken as pod")
+        .unwrap_or("pod".to_owned());
     let Some((_, resources)) = ROLES.iter().find(|(name, _)| *name == role) else {
         return needs.warn(
             written,
@@ -62,16 +90,25 @@ fn discover(needs: &mut Needs, discovery: &Node) {
         );
     };
     if role == "node" {
-        needs.because(written, "discovers targets").grant(FOLLOW, resources, CLUSTER);
+        needs
+            .because(written, "discovers targets")
+            .grant(FOLLOW, resources, CLUSTER);
         return;
     }
     let names = discovery.dig(&["namespaces", "names"]);
     let mut scope = needs.scope(names);
     let is_unknown = scope.is_empty() && !(names.items().is_empty() && names.text().is_none());
-    if needs.switch(discovery.dig(&["namespaces", "own_namespace"]), false, !scope.is_empty()) && !is_unknown {
+    if needs.switch(
+        discovery.dig(&["namespaces", "own_namespace"]),
+        false,
+        !scope.is_empty(),
+    ) && !is_unknown
+    {
         scope.extend(needs.home());
     }
-    needs.because(written, "discovers targets").grant(FOLLOW, resources, &scope);
+    needs
+        .because(written, "discovers targets")
+        .grant(FOLLOW, resources, &scope);
 
     let finds_pods = resources.contains(&"pods");
     for (key, applies, target, scope) in [
@@ -83,14 +120,18 @@ fn discover(needs: &mut Needs, discovery: &Node) {
     ] {
         let setting = discovery.dig(&["attach_metadata", key]);
         if applies && needs.is_on(setting) {
-            needs.because(setting, "attaches metadata to targets").grant(FOLLOW, &[target], scope);
+            needs
+                .because(setting, "attaches metadata to targets")
+                .grant(FOLLOW, &[target], scope);
         }
     }
 }
 
 /// Only a scrape that sends the pod's token is authorized by RBAC.
 fn scrape(needs: &mut Needs, job: &Node) {
-    let Some(token) = pod_token(needs, job) else { return };
+    let Some(token) = pod_token(needs, job) else {
+        return;
+    };
     let env = &needs.collector.env;
     let relabelled = |label: &str| {
         let rules = job.get("relabel_configs").items().iter().rev();
@@ -98,17 +139,40 @@ fn scrape(needs: &mut Needs, job: &Node) {
             .filter(|rule| rule.get("target_label").text() == Some(label))
             .find_map(|rule| env.scalar(rule.get("replacement")))
     };
-    let path = relabelled("__metrics_path__").or(env.scalar(job.get("metrics_path"))).unwrap_or("/metrics".to_owned());
-    let targets = job.get("static_configs").items().iter().flat_map(|config| config.get("targets").items());
-    let addresses: Vec<_> = targets.filter_map(|target| env.scalar(target)).chain(relabelled("__address__")).collect();
-    let finds_nodes = job.get("kubernetes_sd_configs").items().iter().any(|sd| sd.get("role").text() == Some("node"));
+    let path = relabelled("__metrics_path__")
+        .or(env.scalar(job.get("metrics_path")))
+        .unwrap_or("/metrics".to_owned());
+    let targets = job
+        .get("static_configs")
+        .items()
+        .iter()
+        .flat_map(|config| config.get("targets").items());
+    let addresses: Vec<_> = targets
+        .filter_map(|target| env.scalar(target))
+        .chain(relabelled("__address__"))
+        .collect();
+    let finds_nodes = job
+        .get("kubernetes_sd_configs")
+        .items()
+        .iter()
+        .any(|sd| sd.get("role").text() == Some("node"));
     let keeps_kubelets = |rule: &Node| {
         rule.get("action").text() == Some("keep")
-            && rule.get("regex").text().is_some_and(|regex| regex.contains("kubelet"))
+            && rule
+                .get("regex")
+                .text()
+                .is_some_and(|regex| regex.contains("kubelet"))
     };
     let is_kubelet = addresses.iter().any(|address| address.ends_with(":10250"))
-        || (finds_nodes && addresses.iter().all(|address| address.starts_with('$') && !address.contains(':')))
-        || job.get("relabel_configs").items().iter().any(keeps_kubelets)
+        || (finds_nodes
+            && addresses
+                .iter()
+                .all(|address| address.starts_with('$') && !address.contains(':')))
+        || job
+            .get("relabel_configs")
+            .items()
+            .iter()
+            .any(keeps_kubelets)
         || ["/metrics/cadvisor", "/metrics/resource", "/metrics/probes"].contains(&path.as_str());
 
     let target = match path.as_str() {
@@ -121,7 +185,8 @@ fn scrape(needs: &mut Needs, job: &Node) {
         "/metrics" => "/metrics",
         "/metrics/slis" => "/metrics/slis",
         path => {
-            let cause = format!("no right is derived for a scrape of `{path}` with the pod's token");
+            let cause =
+                format!("no right is derived for a scrape of `{path}` with the pod's token");
             return needs.warn(
                 token,
                 cause,
@@ -129,5 +194,7 @@ fn scrape(needs: &mut Needs, job: &Node) {
             );
         }
     };
-    needs.because(token, "scrapes with the pod's token").grant(&["get"], &[target], CLUSTER);
+    needs
+        .because(token, "scrapes with the pod's token")
+        .grant(&["get"], &[target], CLUSTER);
 }

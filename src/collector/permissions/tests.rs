@@ -5,9 +5,16 @@ use crate::testing::{config, definition, only_unit, unit};
 
 fn rules(unit: &Unit, holder: Holder) -> String {
     assert_eq!(unit.error(), None);
-    let grants = unit.outline.iter().flat_map(|outline| &outline.grants).filter(|grant| grant.holder == holder);
+    let grants = unit
+        .outline
+        .iter()
+        .flat_map(|outline| &outline.grants)
+        .filter(|grant| grant.holder == holder);
     let rights = rbac::by_namespace(grants.flat_map(|grant| &grant.rights));
-    rbac::phrases(rights.into_values().flatten()).join("; ").replace("list, watch", "LW").replace(" cluster-wide", "")
+    rbac::phrases(rights.into_values().flatten())
+        .join("; ")
+        .replace("list, watch", "LW")
+        .replace(" cluster-wide", "")
 }
 
 fn job(settings: &str) -> String {
@@ -22,7 +29,9 @@ fn discovery(settings: &str) -> String {
 fn each_setting_derives_its_rights_and_no_others() {
     let token = "bearer_token_file: /var/run/secrets/kubernetes.io/serviceaccount/token";
     let attributes = |settings: &str| format!("processors: {{k8sattributes: {{{settings}}}}}");
-    let kubelet = |settings: &str| format!("receivers: {{kubeletstats: {{auth_type: serviceAccount, {settings}}}}}");
+    let kubelet = |settings: &str| {
+        format!("receivers: {{kubeletstats: {{auth_type: serviceAccount, {settings}}}}}")
+    };
     let objects = |entry: &str| format!("receivers: {{k8s_objects: {{objects: [{{{entry}}}]}}}}");
     let detector = |settings: &str| format!("processors: {{resourcedetection: {{{settings}}}}}");
     let cases = [
@@ -122,34 +131,61 @@ fn each_setting_derives_its_rights_and_no_others() {
         ("exporters: {datadog: {}}".to_owned(), "get pods in ns"),
     ];
     for (components, want) in cases {
-        assert_eq!(rules(&unit("", &components), Holder::Collector), want, "{components}");
+        assert_eq!(
+            rules(&unit("", &components), Holder::Collector),
+            want,
+            "{components}"
+        );
     }
 }
 
 #[test]
 fn the_cluster_receiver_drops_cluster_kinds_when_it_keeps_to_namespaces() {
     let whole = rules(
-        &unit("", "receivers: {k8s_cluster: {distribution: openshift, metadata_exporters: [nop]}}"),
+        &unit(
+            "",
+            "receivers: {k8s_cluster: {distribution: openshift, metadata_exporters: [nop]}}",
+        ),
         Holder::Collector,
     );
-    for part in ["LW nodes", "LW persistentvolumes", "LW clusterresourcequotas"] {
+    for part in [
+        "LW nodes",
+        "LW persistentvolumes",
+        "LW clusterresourcequotas",
+    ] {
         assert!(whole.contains(part), "{whole}");
     }
-    let scoped =
-        rules(&unit("", "receivers: {k8s_cluster: {namespaces: [a], distribution: openshift}}"), Holder::Collector);
-    assert_eq!((scoped.split("; ").count(), scoped.matches(" in a").count()), (11, 11), "{scoped}");
+    let scoped = rules(
+        &unit(
+            "",
+            "receivers: {k8s_cluster: {namespaces: [a], distribution: openshift}}",
+        ),
+        Holder::Collector,
+    );
+    assert_eq!(
+        (scoped.split("; ").count(), scoped.matches(" in a").count()),
+        (11, 11),
+        "{scoped}"
+    );
 }
 
 #[test]
 fn the_default_ceiling_admits_every_component_at_its_defaults() {
     let components = "receivers: {k8s_cluster: , k8s_events: , awscontainerinsightreceiver: }, processors: {k8s_attributes: }, extensions: {k8s_observer: }";
     let unit = unit("", components);
-    let rights = unit.outline.iter().flat_map(|outline| &outline.grants).flat_map(|grant| &grant.rights);
-    let refused: Vec<_> = rights.filter_map(|right| Ceiling::default().refusal(right, None)).collect();
+    let rights = unit
+        .outline
+        .iter()
+        .flat_map(|outline| &outline.grants)
+        .flat_map(|grant| &grant.rights);
+    let refused: Vec<_> = rights
+        .filter_map(|right| Ceiling::default().refusal(right, None))
+        .collect();
     // Container Insights' lock is the exception: it writes ConfigMaps and Events.
     assert_eq!(
         refused,
-        ["create:configmaps", "create:events", "update:configmaps"].map(|rule| format!("--allow-rule {rule}"))
+        ["create:configmaps", "create:events", "update:configmaps"]
+            .map(|rule| format!("--allow-rule {rule}"))
     );
 }
 
@@ -158,13 +194,23 @@ fn variables_are_resolved_or_the_assumption_is_told() {
     let components = discovery("role: pod, namespaces: {names: ['${env:NS}']}");
     for (env, want, is_assumed) in [
         ("{name: NS, value: a}", "LW pods in a", false),
-        ("{name: NS, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}", "LW pods in ns", false),
-        ("{name: NS, valueFrom: {configMapKeyRef: {name: c, key: k}}}", "LW pods", true),
+        (
+            "{name: NS, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}",
+            "LW pods in ns",
+            false,
+        ),
+        (
+            "{name: NS, valueFrom: {configMapKeyRef: {name: c, key: k}}}",
+            "LW pods",
+            true,
+        ),
     ] {
         let unit = unit(&format!("env: [{env}],"), &components);
         assert_eq!(rules(&unit, Holder::Collector), want);
         assert_eq!(
-            unit.problems.iter().any(|problem| problem.cause.contains("granted in every namespace")),
+            unit.problems
+                .iter()
+                .any(|problem| problem.cause.contains("granted in every namespace")),
             is_assumed
         );
     }
@@ -174,13 +220,27 @@ fn variables_are_resolved_or_the_assumption_is_told() {
 fn needs_follow_the_images_tag() {
     let components = "processors: {k8sattributes: }, exporters: {loadbalancing: {resolver: {k8s: {service: b}}}}";
     for (tag, want) in [
-        ("0.120.0", "LW endpoints in ns; LW pods; LW replicasets.apps"),
-        ("0.160.0", "LW endpointslices.discovery.k8s.io in ns; LW pods"),
-        ("latest", "LW endpoints in ns; LW endpointslices.discovery.k8s.io in ns; LW pods; LW replicasets.apps"),
+        (
+            "0.120.0",
+            "LW endpoints in ns; LW pods; LW replicasets.apps",
+        ),
+        (
+            "0.160.0",
+            "LW endpointslices.discovery.k8s.io in ns; LW pods",
+        ),
+        (
+            "latest",
+            "LW endpoints in ns; LW endpointslices.discovery.k8s.io in ns; LW pods; LW replicasets.apps",
+        ),
     ] {
         let unit = unit(&format!("image: 'c:{tag}',"), components);
         assert_eq!(rules(&unit, Holder::Collector), want);
-        assert_eq!(unit.problems.iter().any(|problem| problem.cause.contains("no collector version")), tag == "latest");
+        assert_eq!(
+            unit.problems
+                .iter()
+                .any(|problem| problem.cause.contains("no collector version")),
+            tag == "latest"
+        );
     }
 }
 
@@ -188,17 +248,30 @@ fn needs_follow_the_images_tag() {
 fn nothing_is_derived_for_an_unused_component_or_when_it_is_turned_off() {
     let used = definition("c", &config("receivers: {k8s_events: , otlp: }"));
     assert_eq!(rules(&only_unit(&used), Holder::Collector), "LW events");
-    assert_eq!(rules(&only_unit(&used.replace(r#"["k8s_events","#, "[")), Holder::Collector), "");
-    let off = used.replace("namespace: ns", "namespace: ns, annotations: {otelsync/derive-rbac: 'false'}");
+    assert_eq!(
+        rules(
+            &only_unit(&used.replace(r#"["k8s_events","#, "[")),
+            Holder::Collector
+        ),
+        ""
+    );
+    let off = used.replace(
+        "namespace: ns",
+        "namespace: ns, annotations: {otelsync/derive-rbac: 'false'}",
+    );
     assert_eq!(rules(&only_unit(&off), Holder::Collector), "");
 }
 
 #[test]
 fn discovery_moves_to_the_allocator_and_scraping_stays() {
-    let token = "authorization: {credentials_file: /var/run/secrets/kubernetes.io/serviceaccount/token}";
-    let components =
-        job(&format!("{token}, kubernetes_sd_configs: [{{role: node}}]")).replace("prometheus/x", "prometheus");
-    let plain = unit("mode: statefulset, targetAllocator: {enabled: true},", &components);
+    let token =
+        "authorization: {credentials_file: /var/run/secrets/kubernetes.io/serviceaccount/token}";
+    let components = job(&format!("{token}, kubernetes_sd_configs: [{{role: node}}]"))
+        .replace("prometheus/x", "prometheus");
+    let plain = unit(
+        "mode: statefulset, targetAllocator: {enabled: true},",
+        &components,
+    );
     assert_eq!(rules(&plain, Holder::Collector), "get nodes/metrics");
     assert_eq!(rules(&plain, Holder::Allocator), "LW nodes; LW pods in ns");
     let monitors = unit(
@@ -206,7 +279,11 @@ fn discovery_moves_to_the_allocator_and_scraping_stays() {
         &components,
     );
     let rules = rules(&monitors, Holder::Allocator);
-    for part in ["LW probes.monitoring.coreos.com in a", "get namespaces named a in a", "get, LW secrets in ns"] {
+    for part in [
+        "LW probes.monitoring.coreos.com in a",
+        "get namespaces named a in a",
+        "get, LW secrets in ns",
+    ] {
         assert!(rules.contains(part), "{rules}");
     }
 }

@@ -21,22 +21,41 @@ pub struct Cache {
 }
 
 fn unusable(error: io::Error) -> Problem {
-    Problem::error(format!("can't use the Git cache: {error}")).fix("point --cache-dir at a writable folder")
+    Problem::error(format!("can't use the Git cache: {error}"))
+        .fix("point --cache-dir at a writable folder")
 }
 
 impl Cache {
     /// Takes a folder that no other process is using, under `parent` or else in a temporary folder.
     pub fn claim(parent: Option<&Path>, identity: &str) -> Result<Self, Problem> {
-        let temporary = parent.is_none().then(|| TempDir::with_prefix("otelsync-")).transpose().map_err(unusable)?;
-        let parent = std::path::absolute(parent.or(temporary.as_ref().map(TempDir::path)).unwrap_or(Path::new(".")))
+        let temporary = parent
+            .is_none()
+            .then(|| TempDir::with_prefix("otelsync-"))
+            .transpose()
             .map_err(unusable)?;
+        let parent = std::path::absolute(
+            parent
+                .or(temporary.as_ref().map(TempDir::path))
+                .unwrap_or(Path::new(".")),
+        )
+        .map_err(unusable)?;
         let mut slot = 0;
         loop {
-            let folder = parent.join(format!("{}-{slot}", Digest::of(identity.as_bytes()).short()));
-            let lock =
-                fs::create_dir_all(&folder).and_then(|()| File::create(folder.join("claim"))).map_err(unusable)?;
+            let folder = parent.join(format!(
+                "{}-{slot}",
+                Digest::of(identity.as_bytes()).short()
+            ));
+            let lock = fs::create_dir_all(&folder)
+                .and_then(|()| File::create(folder.join("claim")))
+                .map_err(unusable)?;
             match lock.try_lock() {
-                Ok(()) => return Ok(Self { folder, _lock: lock, _temporary: temporary }),
+                Ok(()) => {
+                    return Ok(Self {
+                        folder,
+                        _lock: lock,
+                        _temporary: temporary,
+                    });
+                }
                 Err(TryLockError::WouldBlock) => slot += 1,
                 Err(TryLockError::Error(error)) => return Err(unusable(error)),
             }
@@ -61,10 +80,14 @@ impl Cache {
         }
         let repository = Repository::init_opts(
             self.repository(),
-            git2::RepositoryInitOptions::new().bare(true).external_template(false),
+            git2::RepositoryInitOptions::new()
+                .bare(true)
+                .external_template(false),
         )?;
         // A redirect to another host would take the credentials along.
-        repository.config()?.set_bool("http.followRedirects", false)?;
+        repository
+            .config()?
+            .set_bool("http.followRedirects", false)?;
         Ok(repository)
     }
 

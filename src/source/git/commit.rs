@@ -32,7 +32,10 @@ pub fn snapshot(
     contents: &mut Contents,
 ) -> Result<Snapshot, Failure> {
     let commit = repository.find_commit(id)?;
-    let message = shorten(&String::from_utf8_lossy(commit.summary_bytes().unwrap_or_default()), 200);
+    let message = shorten(
+        &String::from_utf8_lossy(commit.summary_bytes().unwrap_or_default()),
+        200,
+    );
     let tree = Commit {
         repository,
         root: commit.tree_id(),
@@ -40,8 +43,19 @@ pub fn snapshot(
         used: RefCell::default(),
         damaged: Cell::new(false),
     };
-    let snapshot = collect::snapshot(&tree, selection, Revision { id: id.to_string(), message });
-    let snapshot = snapshot.map_err(if tree.damaged.get() { Failure::Storage } else { Failure::Other })?;
+    let snapshot = collect::snapshot(
+        &tree,
+        selection,
+        Revision {
+            id: id.to_string(),
+            message,
+        },
+    );
+    let snapshot = snapshot.map_err(if tree.damaged.get() {
+        Failure::Storage
+    } else {
+        Failure::Other
+    })?;
     *contents = tree.used.into_inner();
     Ok(snapshot)
 }
@@ -56,7 +70,9 @@ struct Commit<'a> {
 
 impl Commit<'_> {
     fn checked<T>(&self, outcome: Result<T, git2::Error>) -> Result<T, Problem> {
-        outcome.inspect_err(|_| self.damaged.set(true)).map_err(|error| Failure::from(error).into())
+        outcome
+            .inspect_err(|_| self.damaged.set(true))
+            .map_err(|error| Failure::from(error).into())
     }
 }
 
@@ -78,11 +94,18 @@ impl Tree for Commit<'_> {
 
     fn children(&self, (id, _): &Self::Node) -> Result<Vec<(String, Self::Node)>, Problem> {
         let named = |entry: git2::TreeEntry| {
-            (String::from_utf8_lossy(entry.name_bytes()).into_owned(), (entry.id(), entry.filemode()))
+            (
+                String::from_utf8_lossy(entry.name_bytes()).into_owned(),
+                (entry.id(), entry.filemode()),
+            )
         };
         let children = match self.earlier.folders.get(id) {
             Some(children) => children.clone(),
-            None => self.checked(self.repository.find_tree(*id))?.iter().map(named).collect(),
+            None => self
+                .checked(self.repository.find_tree(*id))?
+                .iter()
+                .map(named)
+                .collect(),
         };
         self.used.borrow_mut().folders.insert(*id, children.clone());
         Ok(children.to_vec())
@@ -90,14 +113,22 @@ impl Tree for Commit<'_> {
 
     fn child(&self, (id, _): &Self::Node, name: &str) -> Result<Option<Self::Node>, Problem> {
         let tree = self.checked(self.repository.find_tree(*id))?;
-        let entry = if name.contains('\0') { None } else { tree.get_name(name) };
+        let entry = if name.contains('\0') {
+            None
+        } else {
+            tree.get_name(name)
+        };
         Ok(entry.map(|entry| (entry.id(), entry.filemode())))
     }
 
     fn read(&self, (id, _): &Self::Node) -> Result<Result<Bytes, Problem>, Problem> {
         let bytes = match self.earlier.files.get(id) {
             Some(bytes) => bytes.clone(),
-            None if self.checked(self.repository.odb().and_then(|odb| odb.read_header(*id)))?.0 > MAX_FILE_BYTES => {
+            None if self
+                .checked(self.repository.odb().and_then(|odb| odb.read_header(*id)))?
+                .0
+                > MAX_FILE_BYTES =>
+            {
                 return Ok(Err(too_large()));
             }
             None => Bytes::copy_from_slice(self.checked(self.repository.find_blob(*id))?.content()),

@@ -2,7 +2,9 @@
 
 use std::time::Instant;
 
-use git2::{AutotagOption, Cred, CredentialType, Direction, ErrorClass, ErrorCode, FetchOptions, Oid};
+use git2::{
+    AutotagOption, Cred, CredentialType, Direction, ErrorClass, ErrorCode, FetchOptions, Oid,
+};
 use git2::{ProxyOptions, Remote, RemoteCallbacks, RemoteRedirect, Repository};
 
 use super::cache::Cache;
@@ -21,23 +23,43 @@ pub struct Fetch<'a> {
 
 impl<'a> Fetch<'a> {
     /// Reads the credentials anew, so that rotating them needs no restart.
-    pub fn new(url: &'a str, in_url: Option<&(String, String)>, settings: &'a Settings) -> Result<Self, Problem> {
-        settings.ca_file.as_deref().map(process::trust).transpose()?;
-        let token = settings.token_file.as_deref().map(secret::read).transpose()?;
+    pub fn new(
+        url: &'a str,
+        in_url: Option<&(String, String)>,
+        settings: &'a Settings,
+    ) -> Result<Self, Problem> {
+        settings
+            .ca_file
+            .as_deref()
+            .map(process::trust)
+            .transpose()?;
+        let token = settings
+            .token_file
+            .as_deref()
+            .map(secret::read)
+            .transpose()?;
         let user = in_url.map_or(&settings.username, |(user, _)| user);
         let login = token.map(|token| (user.clone(), token)).or(in_url.cloned());
-        Ok(Self { url, login, settings, deadline: Instant::now() + settings.timeout })
+        Ok(Self {
+            url,
+            login,
+            settings,
+            deadline: Instant::now() + settings.timeout,
+        })
     }
 
     pub fn commit(&self, cache: &Cache, reference: &str) -> Result<(Repository, Oid), Failure> {
         let repository = cache.open()?;
         let is_id = reference.len() >= 7 && reference.bytes().all(|byte| byte.is_ascii_hexdigit());
-        let exact = Oid::from_str(reference).ok().filter(|_| is_id && reference.len() == 40);
+        let exact = Oid::from_str(reference)
+            .ok()
+            .filter(|_| is_id && reference.len() == 40);
         let id = match exact.filter(|id| repository.find_commit(*id).is_ok()) {
             Some(id) => Some(id),
             None => self.advertised(&repository, reference)?,
         };
-        if let Some(id) = id.or_else(|| find_commit(&repository, reference).ok().filter(|_| is_id)) {
+        if let Some(id) = id.or_else(|| find_commit(&repository, reference).ok().filter(|_| is_id))
+        {
             return Ok((repository, id));
         } else if !is_id {
             return Err(no_such_ref(reference).into());
@@ -58,38 +80,62 @@ impl<'a> Fetch<'a> {
     /// The commit of a branch or a tag, which is downloaded unless it is in the cache.
     fn advertised(&self, repository: &Repository, reference: &str) -> Result<Option<Oid>, Failure> {
         let mut remote = repository.remote_anonymous(self.url)?;
-        let connected = remote.connect_auth(Direction::Fetch, Some(self.callbacks()), Some(self.proxy()));
+        let connected =
+            remote.connect_auth(Direction::Fetch, Some(self.callbacks()), Some(self.proxy()));
         let mut connection = connected.map_err(|error| self.explain(&error))?;
-        let heads: Vec<_> = connection.list()?.iter().map(|head| (head.name().to_owned(), head.oid())).collect();
-        let find = |name: &str| heads.iter().find(|(advertised, _)| advertised == name).map(|(_, id)| *id);
-        let Some((name, id)) = candidates(reference).into_iter().find_map(|name| find(&name).map(|id| (name, id)))
+        let heads: Vec<_> = connection
+            .list()?
+            .iter()
+            .map(|head| (head.name().to_owned(), head.oid()))
+            .collect();
+        let find = |name: &str| {
+            heads
+                .iter()
+                .find(|(advertised, _)| advertised == name)
+                .map(|(_, id)| *id)
+        };
+        let Some((name, id)) = candidates(reference)
+            .into_iter()
+            .find_map(|name| find(&name).map(|id| (name, id)))
         else {
             return Ok(None);
         };
         let id = find(&format!("{name}^{{}}")).unwrap_or(id);
         if repository.find_commit(id).is_err() {
             let refspec = format!("+{name}:refs/fetched");
-            self.download(connection.remote(), &[&refspec], 1).or_else(|failure| match &failure {
-                Failure::Other(problem) if problem.cause.contains("shallow") => {
-                    self.download(&mut repository.remote_anonymous(self.url)?, &[&refspec], 0)
-                }
-                _ => Err(failure),
-            })?;
+            self.download(connection.remote(), &[&refspec], 1).or_else(
+                |failure| match &failure {
+                    Failure::Other(problem) if problem.cause.contains("shallow") => {
+                        self.download(&mut repository.remote_anonymous(self.url)?, &[&refspec], 0)
+                    }
+                    _ => Err(failure),
+                },
+            )?;
         }
         Ok(Some(id))
     }
 
     fn download(&self, remote: &mut Remote, refspecs: &[&str], depth: i32) -> Result<(), Failure> {
         let mut options = FetchOptions::new();
-        options.remote_callbacks(self.callbacks()).proxy_options(self.proxy()).follow_redirects(RemoteRedirect::None);
-        options.depth(depth).download_tags(AutotagOption::None).update_fetchhead(false);
-        remote.fetch(refspecs, Some(&mut options), None).map_err(|error| match error.class() {
-            ErrorClass::Net | ErrorClass::Http | ErrorClass::Ssh | ErrorClass::Ssl | ErrorClass::Callback => {
-                self.explain(&error).into()
-            }
-            _ if Instant::now() >= self.deadline => self.explain(&error).into(),
-            _ => Failure::Storage(self.explain(&error)),
-        })
+        options
+            .remote_callbacks(self.callbacks())
+            .proxy_options(self.proxy())
+            .follow_redirects(RemoteRedirect::None);
+        options
+            .depth(depth)
+            .download_tags(AutotagOption::None)
+            .update_fetchhead(false);
+        remote
+            .fetch(refspecs, Some(&mut options), None)
+            .map_err(|error| match error.class() {
+                ErrorClass::Net
+                | ErrorClass::Http
+                | ErrorClass::Ssh
+                | ErrorClass::Ssl
+                | ErrorClass::Callback => self.explain(&error).into(),
+                _ if Instant::now() >= self.deadline => self.explain(&error).into(),
+                _ => Failure::Storage(self.explain(&error)),
+            })
     }
 
     fn explain(&self, error: &git2::Error) -> Problem {
@@ -101,11 +147,18 @@ impl<'a> Fetch<'a> {
         } else if error.code() == ErrorCode::Auth && self.login.is_some() {
             problem.cause = format!("can't fetch {}: the credentials were refused", self.url);
         } else if error.code() == ErrorCode::User && error.class() == ErrorClass::Callback {
-            problem.cause = format!("can't fetch {}: it is larger than {} MiB", self.url, MAX_PACK_BYTES >> 20);
+            problem.cause = format!(
+                "can't fetch {}: it is larger than {} MiB",
+                self.url,
+                MAX_PACK_BYTES >> 20
+            );
             problem.fix = Some("keep the collectors' config in a smaller repository".to_owned());
         }
         // A server's own words are part of the message.
-        let credential = self.login.iter().map(|(user, password)| if password.is_empty() { user } else { password });
+        let credential = self
+            .login
+            .iter()
+            .map(|(user, password)| if password.is_empty() { user } else { password });
         problem.cause = secret::hide(&problem.cause, credential);
         problem
     }
@@ -123,7 +176,8 @@ impl<'a> Fetch<'a> {
         let mut callbacks = RemoteCallbacks::new();
         let mut offered = false;
         callbacks.credentials(move |_, user, wanted| {
-            let refused = |message| Err(git2::Error::new(ErrorCode::Auth, ErrorClass::Net, message));
+            let refused =
+                |message| Err(git2::Error::new(ErrorCode::Auth, ErrorClass::Net, message));
             let user = user.unwrap_or("git");
             if wanted.contains(CredentialType::USERNAME) {
                 return Cred::username(user);
@@ -133,7 +187,9 @@ impl<'a> Fetch<'a> {
                 return refused("the credentials were refused");
             }
             match (&self.settings.ssh_key_file, &self.login) {
-                (Some(key), _) if wanted.contains(CredentialType::SSH_KEY) => Cred::ssh_key(user, None, key, None),
+                (Some(key), _) if wanted.contains(CredentialType::SSH_KEY) => {
+                    Cred::ssh_key(user, None, key, None)
+                }
                 (_, Some((user, password))) => Cred::userpass_plaintext(user, password),
                 _ => refused("the host asks for credentials"),
             }

@@ -40,18 +40,36 @@ pub struct GitSource {
 }
 
 impl GitSource {
-    pub fn new(address: Address, selection: Selection, settings: Settings) -> Result<Self, Problem> {
+    pub fn new(
+        address: Address,
+        selection: Selection,
+        settings: Settings,
+    ) -> Result<Self, Problem> {
         let is_remote = matches!(address, Address::Remote { .. });
-        let cache = is_remote.then(|| Cache::claim(settings.cache_dir.as_deref(), &address.identity())).transpose()?;
+        let cache = is_remote
+            .then(|| Cache::claim(settings.cache_dir.as_deref(), &address.identity()))
+            .transpose()?;
         process::configure(&settings, cache.as_ref().map(Cache::folder))?;
-        Ok(Self { address, selection, settings, cache, contents: Contents::default(), last: None })
+        Ok(Self {
+            address,
+            selection,
+            settings,
+            cache,
+            contents: Contents::default(),
+            last: None,
+        })
     }
 
     pub fn read(&mut self, pinned: Option<&str>) -> Result<Arc<Snapshot>, Problem> {
-        let reference = pinned.or(self.settings.reference.as_deref()).unwrap_or("HEAD").to_owned();
+        let reference = pinned
+            .or(self.settings.reference.as_deref())
+            .unwrap_or("HEAD")
+            .to_owned();
         let snapshot = match (self.attempt(&reference), &self.cache) {
             // Whatever is wrong in the cache, fetching anew mends it.
-            (Err(Failure::Storage(_)), Some(cache)) => cache.clear().and_then(|()| Ok(self.attempt(&reference)?)),
+            (Err(Failure::Storage(_)), Some(cache)) => {
+                cache.clear().and_then(|()| Ok(self.attempt(&reference)?))
+            }
             (outcome, _) => outcome.map_err(Problem::from),
         }?;
         self.last = Some(snapshot.clone());
@@ -59,21 +77,26 @@ impl GitSource {
     }
 
     fn attempt(&mut self, reference: &str) -> Result<Arc<Snapshot>, Failure> {
-        let known = self.last.as_ref().and_then(|last| Oid::from_str(&last.revision.id).ok());
+        let known = self
+            .last
+            .as_ref()
+            .and_then(|last| Oid::from_str(&last.revision.id).ok());
         let (repository, id) = match (&self.address, &self.cache) {
             (Address::Remote { url, login }, Some(cache)) => {
                 fetch::Fetch::new(url, login.as_ref(), &self.settings)?.commit(cache, reference)?
             }
             _ => {
-                let repository =
-                    Repository::open(self.address.to_string()).map_err(|error| unreachable(&self.address, &error))?;
+                let repository = Repository::open(self.address.to_string())
+                    .map_err(|error| unreachable(&self.address, &error))?;
                 let id = find_commit(&repository, reference)?;
                 (repository, id)
             }
         };
         match &self.last {
             Some(last) if known == Some(id) => Ok(last.clone()),
-            _ => commit::snapshot(&repository, id, &self.selection, &mut self.contents).map(Arc::new),
+            _ => {
+                commit::snapshot(&repository, id, &self.selection, &mut self.contents).map(Arc::new)
+            }
         }
     }
 }
@@ -108,23 +131,37 @@ impl From<Failure> for Problem {
 
 /// A branch wins over a tag of the same name, as it does for `git clone --branch`.
 fn candidates(reference: &str) -> [String; 3] {
-    [format!("refs/heads/{reference}"), format!("refs/tags/{reference}"), reference.to_owned()]
+    [
+        format!("refs/heads/{reference}"),
+        format!("refs/tags/{reference}"),
+        reference.to_owned(),
+    ]
 }
 
 fn find_commit(repository: &Repository, reference: &str) -> Result<Oid, Problem> {
-    let found =
-        candidates(reference).iter().find_map(|name| repository.revparse_single(name).ok()?.peel_to_commit().ok());
-    found.map(|commit| commit.id()).ok_or_else(|| no_such_ref(reference))
+    let found = candidates(reference)
+        .iter()
+        .find_map(|name| repository.revparse_single(name).ok()?.peel_to_commit().ok());
+    found
+        .map(|commit| commit.id())
+        .ok_or_else(|| no_such_ref(reference))
 }
 
 fn no_such_ref(reference: &str) -> Problem {
-    Problem::error(format!("the repository has no branch, tag or commit `{reference}`")).fix("push it, or check --ref")
+    Problem::error(format!(
+        "the repository has no branch, tag or commit `{reference}`"
+    ))
+    .fix("push it, or check --ref")
 }
 
 fn unreachable(address: &impl std::fmt::Display, error: &git2::Error) -> Problem {
     let fix = match (error.class(), error.code()) {
-        (ErrorClass::Ssh, ErrorCode::Certificate) => "put the host's true key in the file of --ssh-known-hosts-file",
-        (_, ErrorCode::Certificate) | (ErrorClass::Ssl, _) => "for a private authority, pass --git-ca-file",
+        (ErrorClass::Ssh, ErrorCode::Certificate) => {
+            "put the host's true key in the file of --ssh-known-hosts-file"
+        }
+        (_, ErrorCode::Certificate) | (ErrorClass::Ssl, _) => {
+            "for a private authority, pass --git-ca-file"
+        }
         (_, ErrorCode::Auth) => "check --git-token-file or --ssh-key-file",
         _ => "check --repo, and that the host can be reached",
     };

@@ -12,11 +12,17 @@ use crate::problem::Problem;
 /// Sets the options on the first call. A process has one remote source, which is opened before any is read.
 pub fn configure(settings: &Settings, cache: Option<&Path>) -> Result<(), Problem> {
     static OUTCOME: OnceLock<Result<(), Problem>> = OnceLock::new();
-    let failed = |error: Box<dyn std::error::Error>| Problem::error(format!("can't set up Git: {error}"));
-    OUTCOME.get_or_init(|| set_options(settings, cache).map_err(failed)).clone()
+    let failed =
+        |error: Box<dyn std::error::Error>| Problem::error(format!("can't set up Git: {error}"));
+    OUTCOME
+        .get_or_init(|| set_options(settings, cache).map_err(failed))
+        .clone()
 }
 
-fn set_options(settings: &Settings, cache: Option<&Path>) -> Result<(), Box<dyn std::error::Error>> {
+fn set_options(
+    settings: &Settings,
+    cache: Option<&Path>,
+) -> Result<(), Box<dyn std::error::Error>> {
     let milliseconds = i32::try_from(settings.timeout.as_millis()).unwrap_or(i32::MAX);
     // SAFETY: these write globals, and no other thread is in libgit2 yet: every use of it follows `configure`.
     unsafe {
@@ -38,7 +44,10 @@ fn set_options(settings: &Settings, cache: Option<&Path>) -> Result<(), Box<dyn 
         std::os::unix::fs::symlink(std::path::absolute(known_hosts)?, link)?;
         let home = CString::new(home.as_os_str().as_bytes())?;
         // SAFETY: as above. The option takes one C string, which libgit2 copies.
-        if unsafe { libgit2_sys::git_libgit2_opts(libgit2_sys::GIT_OPT_SET_HOMEDIR as _, home.as_ptr()) } < 0 {
+        if unsafe {
+            libgit2_sys::git_libgit2_opts(libgit2_sys::GIT_OPT_SET_HOMEDIR as _, home.as_ptr())
+        } < 0
+        {
             return Err("libgit2 refused the known hosts file".into());
         }
     }
@@ -49,7 +58,11 @@ fn set_options(settings: &Settings, cache: Option<&Path>) -> Result<(), Box<dyn 
 pub fn trust(file: &Path) -> Result<(), Problem> {
     // SAFETY: only a fetch reads the trust store, and this is called from the one thread that fetches.
     unsafe { git2::opts::set_ssl_cert_file(file) }.map_err(|error| {
-        Problem::error(format!("can't load {}: {}", file.display(), error.message()))
-            .fix("--git-ca-file takes PEM certificates")
+        Problem::error(format!(
+            "can't load {}: {}",
+            file.display(),
+            error.message()
+        ))
+        .fix("--git-ca-file takes PEM certificates")
     })
 }

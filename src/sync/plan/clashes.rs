@@ -8,14 +8,25 @@ use crate::object::{entries, items};
 /// Sets of fields of which a map may have only one.
 const ALTERNATIVES: [&[&str]; 4] = [
     &["value", "valueFrom"],
-    &["fieldRef", "resourceFieldRef", "configMapKeyRef", "secretKeyRef"],
+    &[
+        "fieldRef",
+        "resourceFieldRef",
+        "configMapKeyRef",
+        "secretKeyRef",
+    ],
     &["exec", "httpGet", "tcpSocket", "grpc", "sleep"],
     &["minAvailable", "maxUnavailable"],
 ];
 
 pub fn find(desired: &Value, live: &Value) -> Vec<Path> {
     let mut found = Vec::new();
-    visit("spec", &desired["spec"], &live["spec"], &["f:spec".to_owned()], &mut found);
+    visit(
+        "spec",
+        &desired["spec"],
+        &live["spec"],
+        &["f:spec".to_owned()],
+        &mut found,
+    );
     found
 }
 
@@ -29,13 +40,25 @@ fn visit(name: &str, desired: &Value, live: &Value, path: &[String], found: &mut
             found.push(below(format!("f:{field}")));
         }
     }
-    let Some(keys) = items(desired).first().and_then(|item| list_keys(name, item)) else { return };
+    let Some(keys) = items(desired)
+        .first()
+        .and_then(|item| list_keys(name, item))
+    else {
+        return;
+    };
     let step = |item: &Value| key_step(item, keys.iter().copied());
     for theirs in items(live) {
-        match items(desired).iter().find(|ours| step(ours) == step(theirs)) {
+        match items(desired)
+            .iter()
+            .find(|ours| step(ours) == step(theirs))
+        {
             Some(ours) => visit(name, ours, theirs, &below(step(theirs)), found),
             // A port whose number was edited is a new entry, with the name of ours.
-            None if name == "ports" && items(desired).iter().any(|ours| ours["name"] == theirs["name"]) => {
+            None if name == "ports"
+                && items(desired)
+                    .iter()
+                    .any(|ours| ours["name"] == theirs["name"]) =>
+            {
                 found.push(below(step(theirs)))
             }
             None => {}
@@ -56,8 +79,12 @@ fn list_keys(list: &str, item: &Value) -> Option<&'static [&'static str]> {
 fn is_excluded(parent: &str, field: &str, desired: &Value) -> bool {
     match (parent, field) {
         ("volumes", _) => true,
-        (_, "rollingUpdate") => desired["type"].as_str().is_some_and(|kind| kind != "RollingUpdate"),
+        (_, "rollingUpdate") => desired["type"]
+            .as_str()
+            .is_some_and(|kind| kind != "RollingUpdate"),
         ("rollingUpdate", _) => false,
-        _ => ALTERNATIVES.iter().any(|set| set.contains(&field) && set.iter().any(|other| !desired[other].is_null())),
+        _ => ALTERNATIVES
+            .iter()
+            .any(|set| set.contains(&field) && set.iter().any(|other| !desired[other].is_null())),
     }
 }

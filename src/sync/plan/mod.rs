@@ -43,7 +43,9 @@ pub fn step(object: &Object, seen: Option<&Seen>, instance: &Instance) -> Step {
         _ if seen.terminating.is_some() => Step::AwaitDeletion,
         _ if !seen.is_ours() && !is_shared => Step::Claim,
         _ if seen.suspended => Step::Suspended,
-        _ if is_shared && seen.held.is_none() && is_bare(&body(object, Some(seen), instance)) => Step::Nothing,
+        _ if is_shared && seen.held.is_none() && is_bare(&body(object, Some(seen), instance)) => {
+            Step::Nothing
+        }
         _ if seen.hash != Some(object.hash) || seen.ownership == Ownership::Unproven => Step::Apply,
         Fit::Whole => Step::Nothing,
         Fit::Drifted => Step::Apply,
@@ -68,12 +70,19 @@ pub fn forces(seen: Option<&Seen>) -> bool {
 
 /// Whether a shared Namespace's body holds nothing but its hash.
 fn is_bare(body: &Value) -> bool {
-    entries(&body["metadata"]["labels"]).count() + entries(&body["metadata"]["annotations"]).count() == 1
+    entries(&body["metadata"]["labels"]).count() + entries(&body["metadata"]["annotations"]).count()
+        == 1
 }
 
 pub fn lost_fields(object: &Object, seen: &Seen, instance: &Instance) -> Vec<fields::Path> {
-    let held = seen.held.as_ref().map(|held| held.set()).unwrap_or_default();
-    let is_built_in = crate::object::kind::BUILT_IN.iter().any(|known| known.kind == object.id.kind);
+    let held = seen
+        .held
+        .as_ref()
+        .map(|held| held.set())
+        .unwrap_or_default();
+    let is_built_in = crate::object::kind::BUILT_IN
+        .iter()
+        .any(|known| known.kind == object.id.kind);
     fields::missing(&held, &body(object, Some(seen), instance), !is_built_in)
 }
 
@@ -89,14 +98,24 @@ pub enum Phase {
 
 /// The API server reads all ClusterRoleBindings to admit a role, so new roles are best created before any new binding.
 pub fn has_new_role(unit: &Unit, observed: &Observed) -> bool {
-    let is_new_role = |object: &Object| object.id.kind == Kind::CLUSTER_ROLE && observed.get(&object.id).is_none();
+    let is_new_role = |object: &Object| {
+        object.id.kind == Kind::CLUSTER_ROLE && observed.get(&object.id).is_none()
+    };
     unit.outline.is_some() && unit.objects.iter().any(is_new_role)
 }
 
 pub fn phase(unit: &Unit) -> Phase {
-    match unit.objects.first().filter(|_| unit.outline.is_none()).map(|object| &object.id.kind) {
+    match unit
+        .objects
+        .first()
+        .filter(|_| unit.outline.is_none())
+        .map(|object| &object.id.kind)
+    {
         Some(kind) if kind.is_container() => Phase::Containers,
-        Some(kind) if [Kind::SERVICE_ACCOUNT, Kind::SECRET, Kind::CONFIG_MAP].contains(kind) || kind.is_role() => {
+        Some(kind)
+            if [Kind::SERVICE_ACCOUNT, Kind::SECRET, Kind::CONFIG_MAP].contains(kind)
+                || kind.is_role() =>
+        {
             Phase::Config
         }
         Some(kind) if kind.is_binding() => Phase::Bindings,

@@ -26,23 +26,37 @@ impl Shields {
     pub fn of(desired: &Desired, past: Past, absent: &BTreeSet<UnitId>) -> Self {
         let mut shields = Self::default();
         let mut former = HashMap::<&str, Vec<&UnitId>>::new();
-        for unit in past.desired.iter().filter(|_| !desired.opaque.is_empty()).flat_map(|before| before.units.values())
+        for unit in past
+            .desired
+            .iter()
+            .filter(|_| !desired.opaque.is_empty())
+            .flat_map(|before| before.units.values())
         {
             former.entry(&unit.file).or_default().push(&unit.id);
         }
         for file in &desired.opaque {
-            let held = former.get(&*file.path).map(|units| units.iter().copied().cloned().collect::<BTreeSet<_>>());
+            let held = former
+                .get(&*file.path)
+                .map(|units| units.iter().copied().cloned().collect::<BTreeSet<_>>());
             let remembered = past.shields.get(&*file.path);
             let was_blind = remembered.is_none()
-                && past.desired.is_some_and(|before| before.opaque.iter().any(|earlier| earlier.path == file.path));
+                && past.desired.is_some_and(|before| {
+                    before
+                        .opaque
+                        .iter()
+                        .any(|earlier| earlier.path == file.path)
+                });
             let mut units = match (held, remembered) {
                 _ if was_blind && file.is_broken() => None,
                 (None, None) if file.is_broken() => None,
                 // It is no object at all. If it is new, it held nothing; if we can't tell, it may have held any.
                 (None, None) if past.desired.is_none() || was_blind => Some(absent.clone()),
-                (held, remembered) => {
-                    Some(held.into_iter().flatten().chain(remembered.into_iter().flatten().cloned()).collect())
-                }
+                (held, remembered) => Some(
+                    held.into_iter()
+                        .flatten()
+                        .chain(remembered.into_iter().flatten().cloned())
+                        .collect(),
+                ),
             };
             match &mut units {
                 Some(units) => {
@@ -51,15 +65,23 @@ impl Shields {
                     units.extend(
                         absent
                             .iter()
-                            .filter(|unit| file.is_broken() && (text.is_empty() || text.contains(unit.name())))
+                            .filter(|unit| {
+                                file.is_broken() && (text.is_empty() || text.contains(unit.name()))
+                            })
                             .cloned(),
                     );
                     units.retain(|unit| absent.contains(unit));
                     // What can still be read of it now is its past for whatever happens to it next.
                     units.extend(
-                        desired.units.values().filter(|unit| unit.file == file.path).map(|unit| unit.id.clone()),
+                        desired
+                            .units
+                            .values()
+                            .filter(|unit| unit.file == file.path)
+                            .map(|unit| unit.id.clone()),
                     );
-                    shields.by_file.insert(file.path.to_string(), std::mem::take(units));
+                    shields
+                        .by_file
+                        .insert(file.path.to_string(), std::mem::take(units));
                 }
                 None => shields.blind = true,
             }

@@ -14,7 +14,10 @@ use crate::object::{Digest, Kind, ObjectId, UnitId, fields};
 use crate::testing::compile;
 
 fn proven() -> Seen {
-    Seen { ownership: Ownership::Proven, ..Seen::default() }
+    Seen {
+        ownership: Ownership::Proven,
+        ..Seen::default()
+    }
 }
 
 #[test]
@@ -22,26 +25,76 @@ fn deleting_needs_proof() {
     for (case, kind, seen, is_deleted) in [
         ("ours", Kind::SERVICE, proven(), true),
         ("our label, copied", Kind::SERVICE, Seen::default(), false),
-        ("our fields without the label", Kind::SERVICE, Seen { ownership: Ownership::Unproven, ..proven() }, false),
-        ("controlled", Kind::SERVICE, Seen { controlled: true, ..proven() }, false),
-        ("annotated to stay", Kind::SERVICE, Seen { prune: Some(false), ..proven() }, false),
-        ("suspended", Kind::SERVICE, Seen { suspended: true, ..proven() }, false),
+        (
+            "our fields without the label",
+            Kind::SERVICE,
+            Seen {
+                ownership: Ownership::Unproven,
+                ..proven()
+            },
+            false,
+        ),
+        (
+            "controlled",
+            Kind::SERVICE,
+            Seen {
+                controlled: true,
+                ..proven()
+            },
+            false,
+        ),
+        (
+            "annotated to stay",
+            Kind::SERVICE,
+            Seen {
+                prune: Some(false),
+                ..proven()
+            },
+            false,
+        ),
+        (
+            "suspended",
+            Kind::SERVICE,
+            Seen {
+                suspended: true,
+                ..proven()
+            },
+            false,
+        ),
         ("a claim", Kind::CLAIM, proven(), false),
         ("a CRD", Kind::CRD, proven(), false),
-        ("a deletable Namespace", Kind::NAMESPACE, Seen { prune: Some(true), ..proven() }, true),
+        (
+            "a deletable Namespace",
+            Kind::NAMESPACE,
+            Seen {
+                prune: Some(true),
+                ..proven()
+            },
+            true,
+        ),
         (
             "a shared Namespace",
             Kind::NAMESPACE,
-            Seen { prune: Some(true), ownership: Ownership::Shared, ..proven() },
+            Seen {
+                prune: Some(true),
+                ownership: Ownership::Shared,
+                ..proven()
+            },
             false,
         ),
     ] {
-        assert_eq!(fate::fate(&ObjectId::new(kind, None, "x"), &seen) == Fate::Delete, is_deleted, "{case}");
+        assert_eq!(
+            fate::fate(&ObjectId::new(kind, None, "x"), &seen) == Fate::Delete,
+            is_deleted,
+            "{case}"
+        );
     }
 }
 
 fn account(number: usize) -> String {
-    format!("---\n{{apiVersion: v1, kind: ServiceAccount, metadata: {{name: u{number}x, namespace: ns}}}}\n")
+    format!(
+        "---\n{{apiVersion: v1, kind: ServiceAccount, metadata: {{name: u{number}x, namespace: ns}}}}\n"
+    )
 }
 
 fn accounts(count: usize) -> Desired {
@@ -53,20 +106,63 @@ fn the_quick_look_at_a_unit_agrees_with_the_plan_for_each_object() {
     let desired = accounts(1);
     let unit = desired.units.values().next().unwrap();
     let object = &unit.objects[0];
-    let intact = Seen { unit: Some(unit.id.clone()), hash: Some(object.hash), fit: Fit::Whole, ..proven() };
+    let intact = Seen {
+        unit: Some(unit.id.clone()),
+        hash: Some(object.hash),
+        fit: Fit::Whole,
+        ..proven()
+    };
     let mut observed = Observed::default();
     for (seen, is_in_place) in [
         (intact.clone(), true),
-        (Seen { fit: Fit::Drifted, ..intact.clone() }, false),
-        (Seen { fit: Fit::Unchecked, ..intact.clone() }, false),
-        (Seen { hash: Some(Digest::default()), ..intact.clone() }, false),
-        (Seen { ownership: Ownership::Unproven, ..intact.clone() }, false),
-        (Seen { terminating: Some("".into()), ..intact.clone() }, false),
+        (
+            Seen {
+                fit: Fit::Drifted,
+                ..intact.clone()
+            },
+            false,
+        ),
+        (
+            Seen {
+                fit: Fit::Unchecked,
+                ..intact.clone()
+            },
+            false,
+        ),
+        (
+            Seen {
+                hash: Some(Digest::default()),
+                ..intact.clone()
+            },
+            false,
+        ),
+        (
+            Seen {
+                ownership: Ownership::Unproven,
+                ..intact.clone()
+            },
+            false,
+        ),
+        (
+            Seen {
+                terminating: Some("".into()),
+                ..intact.clone()
+            },
+            false,
+        ),
         (intact.clone(), true),
     ] {
         observed.insert(object.id.clone(), seen.clone());
-        assert_eq!(observed.holds_all(&unit.id, &unit.objects), is_in_place, "{seen:?}");
-        assert_eq!(step(object, Some(&seen), &Default::default()) == Step::Nothing, is_in_place, "{seen:?}");
+        assert_eq!(
+            observed.holds_all(&unit.id, &unit.objects),
+            is_in_place,
+            "{seen:?}"
+        );
+        assert_eq!(
+            step(object, Some(&seen), &Default::default()) == Step::Nothing,
+            is_in_place,
+            "{seen:?}"
+        );
     }
     observed.remove(&object.id);
     assert!(!observed.holds_all(&unit.id, &unit.objects));
@@ -75,12 +171,23 @@ fn the_quick_look_at_a_unit_agrees_with_the_plan_for_each_object() {
 fn cluster_of(desired: &Desired) -> Observed {
     let mut observed = Observed::default();
     for (id, unit) in &desired.owners {
-        observed.insert(id.clone(), Seen { unit: Some(unit.clone()), ..proven() });
+        observed.insert(
+            id.clone(),
+            Seen {
+                unit: Some(unit.clone()),
+                ..proven()
+            },
+        );
     }
     observed
 }
 
-fn prune(desired: &Desired, observed: &Observed, state: &State, confirmations: &[String]) -> Pruning {
+fn prune(
+    desired: &Desired,
+    observed: &Observed,
+    state: &State,
+    confirmations: &[String],
+) -> Pruning {
     let (shields, doubted, failing) = (&Shields::default(), &BTreeSet::new(), &BTreeSet::new());
     orphans::plan(&Situation {
         desired,
@@ -95,15 +202,31 @@ fn prune(desired: &Desired, observed: &Observed, state: &State, confirmations: &
 }
 
 fn deleted(pruning: &Pruning) -> usize {
-    pruning.units.values().flatten().filter(|left| left.is_due()).count()
+    pruning
+        .units
+        .values()
+        .flatten()
+        .filter(|left| left.is_due())
+        .count()
 }
 
 #[test]
 fn a_large_prune_is_held() {
-    for (all, removed, is_held) in
-        [(4, 3, false), (5, 4, true), (20, 4, false), (19, 4, true), (200, 25, false), (200, 26, true), (1, 1, true)]
-    {
-        let pruning = prune(&accounts(all - removed), &cluster_of(&accounts(all)), &State::default(), &[]);
+    for (all, removed, is_held) in [
+        (4, 3, false),
+        (5, 4, true),
+        (20, 4, false),
+        (19, 4, true),
+        (200, 25, false),
+        (200, 26, true),
+        (1, 1, true),
+    ] {
+        let pruning = prune(
+            &accounts(all - removed),
+            &cluster_of(&accounts(all)),
+            &State::default(),
+            &[],
+        );
         assert_eq!(
             (pruning.hold.is_some(), deleted(&pruning)),
             (is_held, if is_held { 0 } else { removed }),
@@ -116,13 +239,33 @@ fn a_large_prune_is_held() {
 fn a_confirmation_covers_only_what_was_shown_for_its_commit() {
     let observed = cluster_of(&accounts(10));
     let (first, fewer, more) = (accounts(5), accounts(9), accounts(4));
-    let state = State { hold: prune(&first, &observed, &State::default(), &[]).hold, ..State::default() };
+    let state = State {
+        hold: prune(&first, &observed, &State::default(), &[]).hold,
+        ..State::default()
+    };
     let confirm = |desired: &Desired| [desired.revision.id[..7].to_owned()];
     assert_eq!(deleted(&prune(&fewer, &observed, &state, &[])), 0);
-    assert_eq!(deleted(&prune(&fewer, &observed, &state, &confirm(&first))), 1);
-    assert_eq!(deleted(&prune(&more, &observed, &state, &confirm(&first))), 0);
-    assert_eq!(deleted(&prune(&more, &observed, &state, &confirm(&more))), 6);
-    assert_eq!(deleted(&prune(&first, &observed, &state, &[first.revision.id[..6].to_owned()])), 0);
+    assert_eq!(
+        deleted(&prune(&fewer, &observed, &state, &confirm(&first))),
+        1
+    );
+    assert_eq!(
+        deleted(&prune(&more, &observed, &state, &confirm(&first))),
+        0
+    );
+    assert_eq!(
+        deleted(&prune(&more, &observed, &state, &confirm(&more))),
+        6
+    );
+    assert_eq!(
+        deleted(&prune(
+            &first,
+            &observed,
+            &state,
+            &[first.revision.id[..6].to_owned()]
+        )),
+        0
+    );
     assert_eq!(prune(&accounts(10), &observed, &state, &[]).hold, None);
 }
 
@@ -132,16 +275,56 @@ fn an_unreadable_file_shields_what_it_may_hold() {
     let units = [0, 1].map(|number| UnitId::from(&*format!("ServiceAccount/ns/u{number}x")));
     for (case, past, file, want) in [
         ("broken", Some(&before), ("a.yaml", "a: ["), [true, false]),
-        ("broken while the other moved in", Some(&before), ("a.yaml", "name: u1x\na: ["), [true, true]),
-        ("broken under a new name", Some(&before), ("new.yaml", "a: ["), [true, true]),
-        ("broken before the start", None, ("a.yaml", "a: ["), [true, true]),
-        ("overwritten with other YAML", Some(&before), ("a.yaml", "replicaCount: 1"), [true, false]),
-        ("other YAML in a new file", Some(&before), ("new.yaml", "replicaCount: 1"), [false, false]),
-        ("other YAML from before the start", None, ("a.yaml", "replicaCount: 1"), [true, true]),
+        (
+            "broken while the other moved in",
+            Some(&before),
+            ("a.yaml", "name: u1x\na: ["),
+            [true, true],
+        ),
+        (
+            "broken under a new name",
+            Some(&before),
+            ("new.yaml", "a: ["),
+            [true, true],
+        ),
+        (
+            "broken before the start",
+            None,
+            ("a.yaml", "a: ["),
+            [true, true],
+        ),
+        (
+            "overwritten with other YAML",
+            Some(&before),
+            ("a.yaml", "replicaCount: 1"),
+            [true, false],
+        ),
+        (
+            "other YAML in a new file",
+            Some(&before),
+            ("new.yaml", "replicaCount: 1"),
+            [false, false],
+        ),
+        (
+            "other YAML from before the start",
+            None,
+            ("a.yaml", "replicaCount: 1"),
+            [true, true],
+        ),
     ] {
-        let shields =
-            Shields::of(&compile(&[file]), Past { desired: past, shields: &BTreeMap::new() }, &units.clone().into());
-        assert_eq!(units.each_ref().map(|unit| shields.cover(unit)), want, "{case}");
+        let shields = Shields::of(
+            &compile(&[file]),
+            Past {
+                desired: past,
+                shields: &BTreeMap::new(),
+            },
+            &units.clone().into(),
+        );
+        assert_eq!(
+            units.each_ref().map(|unit| shields.cover(unit)),
+            want,
+            "{case}"
+        );
     }
 }
 
@@ -168,16 +351,30 @@ fn only_what_cant_stand_beside_ours_clashes() {
         ),
     ] {
         let found = clashes::find(&json!({"spec": ours}), &json!({"spec": live}));
-        assert_eq!(found.iter().map(|path| fields::show(path)).collect::<Vec<_>>(), [want]);
+        assert_eq!(
+            found
+                .iter()
+                .map(|path| fields::show(path))
+                .collect::<Vec<_>>(),
+            [want]
+        );
     }
 }
 
 #[test]
 fn pods_are_kept_wherever_the_selectors_allow_it() {
-    let workload =
-        |labels| json!({"spec": {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}}}});
-    let way = |old| replacement::way(&Kind::DEPLOYMENT, &workload(json!({"a": "1"})), &workload(old));
+    let workload = |labels| json!({"spec": {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}}}});
+    let way = |old| {
+        replacement::way(
+            &Kind::DEPLOYMENT,
+            &workload(json!({"a": "1"})),
+            &workload(old),
+        )
+    };
     assert_eq!(way(json!({"a": "1", "b": "2"})), replacement::Way::KeepPods);
-    assert!(matches!(way(json!({"b": "2"})), replacement::Way::Relabel(_)));
+    assert!(matches!(
+        way(json!({"b": "2"})),
+        replacement::Way::Relabel(_)
+    ));
     assert_eq!(way(json!({"a": "2"})), replacement::Way::Recreate);
 }
