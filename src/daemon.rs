@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 use crate::backoff;
 use crate::cluster::api::Api;
 use crate::cluster::lease::{Attempt, Lease};
-use crate::http::hub::{Hub, Role};
+use crate::http::dispatcher::{Dispatcher, Role};
 use crate::problem::Problem;
 use crate::report::commit_status::Poster;
 use crate::sync::Engine;
@@ -20,7 +20,7 @@ use crate::trigger::queue::{Queue, Reason};
 const FAREWELL: Duration = Duration::from_secs(5);
 
 pub struct Replica {
-    pub hub: Arc<Hub>,
+    pub dispatcher: Arc<Dispatcher>,
     pub api: Api,
     pub lease: Lease,
     pub reader: Reader,
@@ -30,15 +30,15 @@ pub struct Replica {
 impl Replica {
     /// Returns after `shutdown`, with the Lease handed over.
     pub async fn run(mut self, shutdown: CancellationToken) {
-        let hub = self.hub.clone();
+        let dispatcher = self.dispatcher.clone();
         loop {
             let engine = tokio::select! {
                 engine = self.campaign() => engine,
-                never = hub.relay() => match never {},
+                never = dispatcher.relay() => match never {},
                 () = shutdown.cancelled() => break,
             };
-            hub.set_role(Role::Leader(engine.clone()));
-            hub.queue.push(if hub.is_scheduled {
+            dispatcher.set_role(Role::Leader(engine.clone()));
+            dispatcher.queue.push(if dispatcher.is_scheduled {
                 Reason::Upkeep
             } else {
                 Reason::Start
@@ -51,12 +51,12 @@ impl Replica {
                     .ok();
             };
             let lost = tokio::select! {
-                never = serve_queue(passes, &hub.queue, self.poster.as_deref()) => match never {},
+                never = serve_queue(passes, &dispatcher.queue, self.poster.as_deref()) => match never {},
                 never = engine.clone().repair() => match never {},
                 cause = self.lease.keep() => Some(cause),
                 () = ending => None,
             };
-            hub.set_role(Role::Starting);
+            dispatcher.set_role(Role::Starting);
             match lost {
                 Some(cause) => tracing::warn!("lost the Lease: {cause}"),
                 None => break,
@@ -70,7 +70,7 @@ impl Replica {
         loop {
             match self.try_to_lead().await {
                 Ok(engine) => return engine.into(),
-                Err(problem) => self.hub.set_role(Role::Blocked(problem)),
+                Err(problem) => self.dispatcher.set_role(Role::Blocked(problem)),
             }
             release(&self.api, &mut self.lease).await;
             tokio::time::sleep(backoff::delay(
@@ -84,12 +84,18 @@ impl Replica {
     }
 
     async fn try_to_lead(&mut self) -> Result<Engine, Problem> {
-        let (hub, api) = (&self.hub, &self.api);
-        let engine = || Engine::new(api.clone(), hub.settings.clone(), hub.metrics.clone());
+        let (dispatcher, api) = (&self.dispatcher, &self.api);
+        let engine = || {
+            Engine::new(
+                api.clone(),
+                dispatcher.settings.clone(),
+                dispatcher.metrics.clone(),
+            )
+        };
         // A process with the wrong source must not even take the Lease.
         engine().await?;
         while let Attempt::Held { holder, .. } = acquire(&mut self.lease).await? {
-            hub.set_role(Role::Standby(holder));
+            dispatcher.set_role(Role::Standby(holder));
             self.lease.await_change().await;
         }
         // The last leader may have changed the state since.

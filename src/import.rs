@@ -66,7 +66,13 @@ pub async fn survey(api: &Api, namespaces: &[String]) -> Result<Survey, Problem>
     .await?;
     let mut workloads = Vec::new();
     for kind in ["Deployment", "DaemonSet", "StatefulSet"] {
-        workloads.extend(list(built_in("apps/v1", kind), crate::render::POD_SELECTOR).await?);
+        workloads.extend(
+            list(
+                built_in("apps/v1", kind),
+                crate::object::marks::POD_SELECTOR,
+            )
+            .await?,
+        );
     }
     let mut scalers = list(built_in("autoscaling/v2", "HorizontalPodAutoscaler"), "").await?;
     if let Some(keda) = served("keda.sh/v1alpha1", "ScaledObject").await? {

@@ -11,6 +11,7 @@ mod diff;
 mod heap;
 mod http;
 mod import;
+mod model;
 mod object;
 mod problem;
 mod process;

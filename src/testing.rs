@@ -4,8 +4,8 @@ use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
 use crate::compile::{Compiler, Desired, Settings, Unit};
+use crate::model::snapshot::{File, Revision, Snapshot};
 use crate::rbac::ceiling::Ceiling;
-use crate::source::{File, Revision, Snapshot};
 
 /// The same cases on every run. `PROPTEST_CASES` asks for more, with a new seed.
 pub fn seeded(cases: u32) -> Config {
@@ -94,7 +94,7 @@ pub fn only_unit(text: &str) -> Unit {
         .values()
         .next()
         .map(|unit| (**unit).clone())
-        .unwrap_or_else(|| panic!("{:?}", desired.opaque))
+        .unwrap_or_else(|| panic!("{:?}", desired.unparsed))
 }
 
 pub fn body(unit: &Unit, kind: &str, name: &str) -> Value {

@@ -7,7 +7,7 @@ use clap::Args;
 
 use super::flags::{Connection, Policy, Reading};
 use super::{Outcome, complain, print};
-use crate::compile::{Desired, Stamps};
+use crate::compile::{Desired, ReferenceHashes};
 use crate::object::{Kind, Resource, marks, to_yaml_stream};
 use crate::problem::Problem;
 use crate::rbac::{self, daemon};
@@ -96,7 +96,7 @@ impl Permissions {
                     );
                 }
                 let kinds = kinds(&desired, &mut problems);
-                let stamps = !Stamps::due(&desired.units).is_empty();
+                let stamps = !ReferenceHashes::due(&desired.units).is_empty();
                 setup.needs(
                     &kinds
                         .values()

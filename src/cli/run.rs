@@ -16,7 +16,7 @@ use crate::cluster::lease::Lease;
 use crate::cluster::secrets::Stored;
 use crate::daemon::Replica;
 use crate::http::auth::Token;
-use crate::http::hub::{Hub, Role};
+use crate::http::dispatcher::{Dispatcher, Role};
 use crate::problem::Problem;
 use crate::source::Source;
 use crate::trigger::queue::{Queue, Reason};
@@ -141,7 +141,7 @@ impl Run {
             Source::Git(_) => None,
         };
         let (role, peers) = (RwLock::new(Role::Starting), http::client::direct());
-        let hub = Arc::new(Hub {
+        let dispatcher = Arc::new(Dispatcher {
             settings,
             queue: queue.clone(),
             metrics: Arc::default(),
@@ -151,7 +151,7 @@ impl Run {
             peers,
         });
         let router = http::router(
-            hub.clone(),
+            dispatcher.clone(),
             self.webhook_secret_file.clone(),
             self.target.repository.reference.clone(),
         );
@@ -174,7 +174,7 @@ impl Run {
             );
         };
         let replica = Replica {
-            hub,
+            dispatcher,
             api,
             lease,
             reader,

@@ -14,7 +14,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::error::ApiError;
-use super::fence::{Clearance, Fence};
+use super::fence::{Clearance, WriteGate};
 use crate::object::Resource;
 use crate::problem::Problem;
 use crate::rbac::Right;
@@ -178,7 +178,7 @@ pub struct Api {
     client: Arc<RwLock<Client>>,
     config: Arc<Config>,
     pub timeout: Duration,
-    pub fence: Arc<Fence>,
+    pub fence: Arc<WriteGate>,
 }
 
 impl Api {

@@ -16,14 +16,14 @@ pub enum Clearance {
 }
 
 #[derive(Default)]
-pub struct Fence {
+pub struct WriteGate {
     /// When the last successful renewal was sent, and the Lease's duration.
     term: Mutex<Option<(Instant, Duration)>>,
     paused: AtomicBool,
     in_flight: RwLock<()>,
 }
 
-impl Fence {
+impl WriteGate {
     pub fn renewed(&self, sent: Instant, duration: Duration) {
         *self.term.lock() = Some((sent, duration));
     }

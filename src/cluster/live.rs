@@ -8,7 +8,7 @@ use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::Notify;
 
 use super::observed::Observed;
-use super::seen::{Fit, Seen, compare_versions};
+use super::seen::{Fit, LiveObject, compare_versions};
 use crate::object::{Kind, ObjectId, UnitId};
 
 /// What one watch covers: a kind, in one namespace or in all.
@@ -39,7 +39,7 @@ impl Live {
         self.observed.lock()
     }
 
-    pub fn get(&self, id: &ObjectId) -> Option<Arc<Seen>> {
+    pub fn get(&self, id: &ObjectId) -> Option<Arc<LiveObject>> {
         self.observed().get(id).cloned()
     }
 
@@ -55,11 +55,11 @@ impl Live {
     }
 
     /// Takes in an object from a list or a watch.
-    pub fn listed(&self, id: ObjectId, seen: Seen) {
+    pub fn listed(&self, id: ObjectId, seen: LiveObject) {
         self.update(&mut self.observed(), id, seen);
     }
 
-    pub fn watched(&self, scope: &Scope, id: ObjectId, seen: Seen, is_gone: bool) {
+    pub fn watched(&self, scope: &Scope, id: ObjectId, seen: LiveObject, is_gone: bool) {
         let mut observed = self.observed();
         self.progress
             .lock()
@@ -81,7 +81,7 @@ impl Live {
         self.progress
             .lock()
             .insert(scope.clone(), version.unwrap_or_default().into());
-        let is_gone = |id: &ObjectId, seen: &Seen| {
+        let is_gone = |id: &ObjectId, seen: &LiveObject| {
             scope.holds(id)
                 && !present.contains(id)
                 && version.is_none_or(|version| compare_versions(&seen.version, version).is_le())
@@ -98,7 +98,7 @@ impl Live {
     }
 
     /// Takes in the answer to a call of ours. If the watch is already past it, the watch knows better.
-    pub fn answered(&self, id: &ObjectId, seen: Seen) {
+    pub fn answered(&self, id: &ObjectId, seen: LiveObject) {
         let mut observed = self.observed();
         let reached = |namespace| {
             let scope = Scope {
@@ -127,14 +127,14 @@ impl Live {
         }
     }
 
-    fn update(&self, observed: &mut Observed, mut id: ObjectId, mut seen: Seen) {
+    fn update(&self, observed: &mut Observed, mut id: ObjectId, mut seen: LiveObject) {
         let mut is_news = seen.fit != Fit::Whole;
         if let Some((known_id, known)) = observed.entry(&id) {
             if compare_versions(&seen.version, &known.version) != Ordering::Greater {
                 return;
             }
             seen.succeed(known);
-            is_news &= Seen {
+            is_news &= LiveObject {
                 version: known.version.clone(),
                 ..seen.clone()
             } != **known;

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::api::{Api, Call, Reply};
 use super::error::ApiError;
-use super::seen::Seen;
+use super::seen::LiveObject;
 use crate::object::{Kind, ObjectId, Resource};
 
 const METADATA: &str =
@@ -74,7 +74,7 @@ impl Target<'_> {
             .body("application/merge-patch+json", &patch)
     }
 
-    pub fn delete(&self, seen: &Seen, dependents: Dependents) -> Call {
+    pub fn delete(&self, seen: &LiveObject, dependents: Dependents) -> Call {
         let policy = if dependents == Dependents::Keep {
             "Orphan"
         } else {

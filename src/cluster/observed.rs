@@ -4,29 +4,29 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::pods::Crash;
-use super::seen::{Fit, Seen};
+use super::seen::{Fit, LiveObject};
 use crate::object::{Digest, Object, ObjectId, UnitId};
 
 struct Member {
     id: ObjectId,
-    /// [`Seen::intact_form`], copied here so that checking a whole unit takes one look-up.
+    /// [`LiveObject::intact_form`], copied here so that checking a whole unit takes one look-up.
     form: Option<Digest>,
 }
 
 #[derive(Default)]
 pub struct Observed {
-    objects: HashMap<ObjectId, Arc<Seen>>,
+    objects: HashMap<ObjectId, Arc<LiveObject>>,
     by_unit: HashMap<UnitId, Vec<Member>>,
     /// Failing pods.
     pub crashes: HashMap<ObjectId, Crash>,
 }
 
 impl Observed {
-    pub fn get(&self, id: &ObjectId) -> Option<&Arc<Seen>> {
+    pub fn get(&self, id: &ObjectId) -> Option<&Arc<LiveObject>> {
         self.objects.get(id)
     }
 
-    pub fn objects(&self) -> impl Iterator<Item = (&ObjectId, &Arc<Seen>)> {
+    pub fn objects(&self) -> impl Iterator<Item = (&ObjectId, &Arc<LiveObject>)> {
         self.objects.iter()
     }
 
@@ -34,7 +34,7 @@ impl Observed {
         self.by_unit.keys()
     }
 
-    pub fn entry(&self, id: &ObjectId) -> Option<(&ObjectId, &Arc<Seen>)> {
+    pub fn entry(&self, id: &ObjectId) -> Option<(&ObjectId, &Arc<LiveObject>)> {
         self.objects.get_key_value(id)
     }
 
@@ -49,7 +49,7 @@ impl Observed {
     pub fn of_unit<'a>(
         &'a self,
         unit: &UnitId,
-    ) -> impl Iterator<Item = (&'a ObjectId, &'a Arc<Seen>)> + use<'a> {
+    ) -> impl Iterator<Item = (&'a ObjectId, &'a Arc<LiveObject>)> + use<'a> {
         self.ids_of(unit).filter_map(|id| self.entry(id))
     }
 
@@ -63,7 +63,7 @@ impl Observed {
         })
     }
 
-    pub fn insert(&mut self, id: ObjectId, mut seen: Seen) {
+    pub fn insert(&mut self, id: ObjectId, mut seen: LiveObject) {
         self.remove(&id);
         let form = seen.intact_form();
         if let Some(unit) = &mut seen.unit {
@@ -78,7 +78,7 @@ impl Observed {
         self.objects.insert(id, Arc::new(seen));
     }
 
-    pub fn remove(&mut self, id: &ObjectId) -> Option<Arc<Seen>> {
+    pub fn remove(&mut self, id: &ObjectId) -> Option<Arc<LiveObject>> {
         let seen = self.objects.remove(id)?;
         if let Some((unit, members)) = seen
             .unit
@@ -94,17 +94,17 @@ impl Observed {
     }
 
     /// Notes that the object, as `checked` shows it, holds all that its hash stands for.
-    pub fn confirm(&mut self, id: &ObjectId, checked: &Seen) {
-        let is_same = |seen: &Seen| {
+    pub fn confirm(&mut self, id: &ObjectId, checked: &LiveObject) {
+        let is_same = |seen: &LiveObject| {
             (&seen.uid, seen.hash, &seen.held) == (&checked.uid, checked.hash, &checked.held)
         };
         if let Some(seen) = self.objects.get(id).filter(|seen| is_same(seen)) {
             // From here on it shares the commit's copy of the id, which then compares by address.
             self.insert(
                 id.clone(),
-                Seen {
+                LiveObject {
                     fit: Fit::Whole,
-                    ..Seen::clone(seen)
+                    ..LiveObject::clone(seen)
                 },
             );
         }

@@ -81,7 +81,7 @@ impl Held {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Seen {
+pub struct LiveObject {
     pub uid: Box<str>,
     pub version: Box<str>,
     pub ownership: Ownership,
@@ -147,7 +147,7 @@ struct Entry<'a> {
     fields_v1: Option<&'a RawValue>,
 }
 
-impl Seen {
+impl LiveObject {
     pub fn parse(
         kind: &Kind,
         json: &[u8],

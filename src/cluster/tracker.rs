@@ -12,10 +12,10 @@ use super::error::ApiError;
 use super::live::{Live, Scope};
 use super::objects::{built_in, trimmed};
 use super::pods::PodSink;
-use super::seen::Seen;
+use super::seen::LiveObject;
 use super::watch::{Sink, Watch};
+use crate::object::marks::POD_SELECTOR;
 use crate::object::{Instance, Kind, ObjectId, Resource, marks};
-use crate::render::POD_SELECTOR;
 
 /// Units that fail together share one failed list.
 const SHARED_FAILURE: Duration = Duration::from_millis(300);
@@ -259,7 +259,7 @@ impl Sink for ObjectSink {
     }
 
     fn listed(&mut self, object: &[u8]) -> Result<(), ApiError> {
-        let (id, seen) = Seen::parse(&self.scope.kind, object, &self.instance)?;
+        let (id, seen) = LiveObject::parse(&self.scope.kind, object, &self.instance)?;
         self.present.insert(id.clone());
         self.live.listed(id, seen);
         Ok(())
@@ -274,7 +274,7 @@ impl Sink for ObjectSink {
     }
 
     fn watched(&mut self, object: &[u8], is_gone: bool) -> Result<(), ApiError> {
-        let (id, seen) = Seen::parse(&self.scope.kind, object, &self.instance)?;
+        let (id, seen) = LiveObject::parse(&self.scope.kind, object, &self.instance)?;
         self.live.watched(&self.scope, id, seen, is_gone);
         Ok(())
     }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::render::{COMPONENT_LABEL, INSTANCE_LABEL};
+use crate::object::marks::{COMPONENT_LABEL, INSTANCE_LABEL};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Workload {

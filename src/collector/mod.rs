@@ -5,10 +5,9 @@ pub mod lint;
 pub mod permissions;
 pub mod ports;
 
-use serde::{Deserialize, Serialize};
-
 use self::env::Env;
 use crate::definition::{Definition, Node};
+use crate::model::pipeline::Pipeline;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
@@ -77,14 +76,6 @@ pub struct Collector<'a> {
     pub version: Option<Version>,
     /// The components that `service` uses. All others are never started.
     pub components: Vec<Component<'a>>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Pipeline {
-    pub name: String,
-    pub receivers: Vec<String>,
-    pub processors: Vec<String>,
-    pub exporters: Vec<String>,
 }
 
 impl<'a> Collector<'a> {

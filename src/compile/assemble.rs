@@ -26,6 +26,8 @@ pub fn units<'a>(
         .reserve(desired.units.values().map(|unit| unit.objects.len()).sum());
     for unit in desired.units.values() {
         desired.scaled.extend(unit.scales.clone());
+        let roles = unit.refers_to.iter().filter(|id| id.kind.is_role());
+        desired.bound_roles.extend(roles.cloned());
         for object in &unit.objects {
             if let Some(other) = desired.owners.insert(object.id.clone(), unit.id.clone()) {
                 let (what, other) = (object.id.to_string(), &desired.units[&other]);

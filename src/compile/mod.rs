@@ -10,15 +10,15 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-pub use self::references::Stamps;
+pub use self::references::ReferenceHashes;
 pub use self::unit::Unit;
 use crate::definition::vars::Vars;
 use crate::definition::{self, Catalog, Context};
+use crate::model::snapshot::{File, Revision, Snapshot};
 use crate::object::{Instance, Kind, ObjectId, UnitId};
 use crate::problem::Problem;
 use crate::rbac::ceiling::Ceiling;
 use crate::render::Images;
-use crate::source::{File, Revision, Snapshot};
 
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
@@ -32,13 +32,13 @@ pub struct Settings {
 
 /// A file that doesn't tell which units it holds.
 #[derive(Clone, Debug)]
-pub struct Opaque {
+pub struct UnparsedFile {
     pub path: Arc<str>,
     pub problems: Vec<Problem>,
     pub bytes: Bytes,
 }
 
-impl Opaque {
+impl UnparsedFile {
     pub fn is_broken(&self) -> bool {
         self.problems.iter().any(Problem::is_error)
     }
@@ -53,7 +53,9 @@ pub struct Desired {
     pub owners: HashMap<ObjectId, UnitId>,
     /// Workloads that an autoscaler in the repository is aimed at.
     pub scaled: HashSet<ObjectId>,
-    pub opaque: Vec<Opaque>,
+    /// The roles that plain bindings refer to.
+    pub bound_roles: HashSet<ObjectId>,
+    pub unparsed: Vec<UnparsedFile>,
     pub missing: Option<Problem>,
     /// Custom kinds in use, each with its `apiVersion`.
     pub custom_kinds: BTreeMap<Kind, String>,
@@ -66,7 +68,7 @@ impl Desired {
     pub fn file_problems(&self) -> impl Iterator<Item = &Problem> {
         self.missing
             .iter()
-            .chain(self.opaque.iter().flat_map(|file| &file.problems))
+            .chain(self.unparsed.iter().flat_map(|file| &file.problems))
     }
 
     pub fn problems(&self) -> Vec<&Problem> {
@@ -138,7 +140,7 @@ impl Compiler {
                     .map(|(kind, version, _)| (kind.clone(), version.clone())),
             );
             if !result.problems.is_empty() {
-                desired.opaque.push(Opaque {
+                desired.unparsed.push(UnparsedFile {
                     path: file.path.clone(),
                     problems: result.problems.clone(),
                     bytes: result.bytes.clone(),

@@ -8,42 +8,19 @@ use serde_json::{Value, json};
 use sha2::Sha256;
 
 use super::Unit;
-use crate::object::{Digest, Instance, Kind, Object, ObjectId, UnitId, entries, items, marks};
+use crate::object::{Digest, Instance, Object, ObjectId, UnitId, entries, marks, pod_spec};
 
 /// The Secrets and ConfigMaps that a workload's pods mount or take variables from.
 pub fn of_workload(workload: &Value) -> BTreeSet<ObjectId> {
-    fn visit(value: &Value, namespace: Option<&str>, found: &mut BTreeSet<ObjectId>) {
-        for (field, inner) in entries(value) {
-            let kind = match field.as_str() {
-                "secret" | "secretRef" | "secretKeyRef" => Some(Kind::SECRET),
-                "configMap" | "configMapRef" | "configMapKeyRef" => Some(Kind::CONFIG_MAP),
-                _ => None,
-            };
-            let name = inner["name"].as_str().or(inner["secretName"].as_str());
-            found.extend(
-                kind.zip(name)
-                    .map(|(kind, name)| ObjectId::new(kind, namespace, name)),
-            );
-            visit(inner, namespace, found);
-        }
-        items(value)
-            .iter()
-            .for_each(|item| visit(item, namespace, found));
-    }
-    let mut found = BTreeSet::new();
-    visit(
-        &workload["spec"]["template"]["spec"],
-        workload["metadata"]["namespace"].as_str(),
-        &mut found,
-    );
-    found
+    let namespace = workload["metadata"]["namespace"].as_str();
+    pod_spec::data_sources(&workload["spec"]["template"]["spec"], namespace)
 }
 
 type Units = BTreeMap<UnitId, Arc<Unit>>;
 
-/// Stamps pod templates, and remembers the results: a unit is stamped anew only when it or a source changes.
+/// ReferenceHashes pod templates, and remembers the results: a unit is stamped anew only when it or a source changes.
 #[derive(Default)]
-pub struct Stamps(HashMap<UnitId, Stamped>);
+pub struct ReferenceHashes(HashMap<UnitId, Stamped>);
 
 struct Stamped {
     plain: Arc<Unit>,
@@ -56,7 +33,7 @@ fn sources<'a>(unit: &'a Unit, units: &'a Units) -> impl Iterator<Item = &'a Obj
     data.filter_map(|id| units.get(&UnitId::manifest(id))?.object(id))
 }
 
-impl Stamps {
+impl ReferenceHashes {
     /// The units that get a stamp.
     pub fn due(units: &Units) -> Vec<UnitId> {
         units

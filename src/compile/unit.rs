@@ -6,9 +6,10 @@ use serde_json::Value;
 
 use super::{Settings, guard, references};
 use crate::collector::permissions::{self, Grant};
-use crate::collector::{Collector, Pipeline, lint, ports};
+use crate::collector::{Collector, lint, ports};
 use crate::definition::spec::{ManagementState, Mode};
 use crate::definition::{Content, Definition, Entry, Manifest, manifest};
+use crate::model::pipeline::Pipeline;
 use crate::object::{Kind, Object, ObjectId, Resource, UnitId, text};
 use crate::problem::{Position, Problem};
 use crate::rbac;
@@ -47,6 +48,22 @@ pub struct Unit {
 }
 
 impl Unit {
+    /// A unit of which nothing is known but its objects.
+    pub fn of_objects(id: UnitId, objects: Vec<Object>) -> Self {
+        Self {
+            id,
+            file: Arc::default(),
+            at: Position::default(),
+            objects,
+            problems: Vec::new(),
+            unmanaged: false,
+            outline: None,
+            refers_to: Vec::new(),
+            scales: None,
+            defines: None,
+        }
+    }
+
     pub fn error(&self) -> Option<&Problem> {
         self.problems.iter().find(|problem| problem.is_error())
     }
@@ -85,18 +102,11 @@ pub fn compile(entry: Entry, file: &Arc<str>, settings: &Settings) -> Unit {
         content,
         problems,
     } = entry;
-    let (objects, refers_to) = (Vec::new(), Vec::new());
     let mut unit = Unit {
-        id,
         file: file.clone(),
         at,
-        objects,
         problems,
-        unmanaged: false,
-        outline: None,
-        refers_to,
-        scales: None,
-        defines: None,
+        ..Unit::of_objects(id, Vec::new())
     };
     let bodies = match content {
         Some(Content::Collector(definition)) => collector(&definition, settings, &mut unit),

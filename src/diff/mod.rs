@@ -12,17 +12,17 @@ use serde_json::Value;
 
 pub use self::summary::Summary;
 use crate::cluster::observed::Observed;
-use crate::cluster::seen::{Fit, Ownership, Seen};
+use crate::cluster::seen::{Fit, LiveObject, Ownership};
 use crate::cluster::state::State;
 use crate::cluster::workload::Workload;
-use crate::compile::{Desired, Stamps};
+use crate::compile::{Desired, ReferenceHashes};
 use crate::object::names::CONFIG_VOLUME;
 use crate::object::{Instance, Kind, Object, ObjectId, UnitId, items, marks, text};
 use crate::problem::Problem;
 use crate::report::status::{Kept, short};
-use crate::sync::plan::fate::{self, Fate};
+use crate::sync::plan::fate::{self, PruneDecision};
 use crate::sync::plan::orphans::{self, HELD, Limits, Situation};
-use crate::sync::plan::shields::{Past, Shields};
+use crate::sync::plan::shields::{Past, ProtectedUnits};
 use crate::sync::plan::{self, replacement};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -78,7 +78,7 @@ pub struct Forecast {
 
 /// What decides the deletions, besides the commit and the cluster.
 pub struct Aftermath<'a> {
-    pub shields: &'a Shields,
+    pub shields: &'a ProtectedUnits,
     pub state: &'a State,
     pub doubted: &'a BTreeSet<Kind>,
     pub failing: &'a BTreeSet<UnitId>,
@@ -86,7 +86,7 @@ pub struct Aftermath<'a> {
 }
 
 /// An object as it is once it is applied and rolled out.
-fn imagine(object: &Object, unit: &UnitId, version: &str) -> Seen {
+fn imagine(object: &Object, unit: &UnitId, version: &str) -> LiveObject {
     let body = object.body();
     let workload = Workload {
         observed: true,
@@ -96,7 +96,7 @@ fn imagine(object: &Object, unit: &UnitId, version: &str) -> Seen {
             && !items(&body["spec"]["volumeClaimTemplates"]).is_empty(),
         ..Workload::default()
     };
-    Seen {
+    LiveObject {
         version: version.into(),
         ownership: Ownership::Proven,
         unit: Some(unit.clone()),
@@ -106,7 +106,7 @@ fn imagine(object: &Object, unit: &UnitId, version: &str) -> Seen {
             .as_str()
             .map(|value| value == "true"),
         workload: object.id.kind.is_workload().then(|| workload.into()),
-        ..Seen::default()
+        ..LiveObject::default()
     }
 }
 
@@ -118,7 +118,7 @@ pub fn between(
     limits: Limits,
 ) -> Forecast {
     for side in [&mut base, &mut desired] {
-        Stamps::default().stamp(&mut side.units, &[], instance);
+        ReferenceHashes::default().stamp(&mut side.units, &[], instance);
     }
     let mut observed = Observed::default();
     for unit in base.units.values().filter(|unit| unit.is_applicable()) {
@@ -164,7 +164,7 @@ pub fn between(
         }
     }
     let (state, nothing) = (State::default(), BTreeSet::new());
-    let shields = Shields::of(
+    let shields = ProtectedUnits::of(
         &desired,
         Past {
             desired: Some(&base),
@@ -245,19 +245,21 @@ pub fn conclude(
     let mut kept = Vec::new();
     for (unit, left) in leftovers {
         match left.fate {
-            Fate::Delete | Fate::Keep(HELD) if left.seen.is_ours() => {
+            PruneDecision::Delete | PruneDecision::Keep(HELD) if left.seen.is_ours() => {
                 changes.push(Change {
                     compared_with: Some(left.id.clone()),
                     ..Change::new(&unit, &left.id, Action::Delete, None, None)
                 });
             }
-            Fate::Release => changes.push(Change::new(&unit, &left.id, Action::Update, None, None)),
-            Fate::Keep(reason) => kept.push(Kept {
+            PruneDecision::Release => {
+                changes.push(Change::new(&unit, &left.id, Action::Update, None, None))
+            }
+            PruneDecision::Keep(reason) => kept.push(Kept {
                 unit: unit.to_string(),
                 object: left.id.to_string(),
                 reason: reason.to_owned(),
             }),
-            Fate::Delete | Fate::Archive => {}
+            PruneDecision::Delete | PruneDecision::Archive => {}
         }
     }
     changes.sort_by(|a, b| a.unit.cmp(&b.unit));

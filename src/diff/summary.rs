@@ -168,7 +168,7 @@ type Bodies<'a> = (&'a Kind, &'a Value);
 fn rights<'a>(bodies: impl Iterator<Item = Bodies<'a>>) -> BTreeMap<&'static str, BTreeSet<Right>> {
     let mut rights = BTreeMap::<_, BTreeSet<_>>::new();
     for (_, role) in bodies.filter(|(kind, _)| kind.is_role()) {
-        let is_allocators = role["metadata"]["labels"][crate::render::COMPONENT_LABEL]
+        let is_allocators = role["metadata"]["labels"][crate::object::marks::COMPONENT_LABEL]
             == "opentelemetry-targetallocator";
         let granted = rbac::granted_by(role)
             .into_iter()

@@ -13,8 +13,8 @@ use base64::prelude::{BASE64_STANDARD, Engine as _};
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
+use super::dispatcher::Dispatcher;
 use super::failure;
-use super::hub::Hub;
 use crate::problem::Problem;
 use crate::secret;
 
@@ -60,8 +60,12 @@ fn offered(headers: &HeaderMap) -> Option<Vec<u8>> {
     Some(pair[pair.iter().position(|byte| *byte == b':')? + 1..].to_vec())
 }
 
-pub async fn require_token(State(hub): State<Arc<Hub>>, request: Request, next: Next) -> Response {
-    match hub.token.current() {
+pub async fn require_token(
+    State(dispatcher): State<Arc<Dispatcher>>,
+    request: Request,
+    next: Next,
+) -> Response {
+    match dispatcher.token.current() {
         Err(problem) => {
             tracing::debug!("{problem}");
             failure(
@@ -88,13 +92,14 @@ pub async fn require_token(State(hub): State<Arc<Hub>>, request: Request, next: 
 }
 
 pub async fn refuse_other_sites(
-    State(hub): State<Arc<Hub>>,
+    State(dispatcher): State<Arc<Dispatcher>>,
     request: Request,
     next: Next,
 ) -> Response {
     let headers = request.headers();
     // Without a token, a site that points its own name at 127.0.0.1 would count as ours.
-    if matches!(hub.token, Token::None) && !header_text(headers, "host").is_none_or(is_local) {
+    if matches!(dispatcher.token, Token::None) && !header_text(headers, "host").is_none_or(is_local)
+    {
         return failure(
             StatusCode::FORBIDDEN,
             Problem::error("without a token, only localhost is served").fix("set --token-file"),

@@ -2,7 +2,7 @@
 
 pub mod auth;
 pub mod client;
-pub mod hub;
+pub mod dispatcher;
 mod page;
 pub mod server;
 mod webhook;
@@ -18,7 +18,7 @@ use axum::{Json, Router, middleware};
 use serde::Deserialize;
 use serde_json::json;
 
-use self::hub::{Hub, Role};
+use self::dispatcher::{Dispatcher, Role};
 use crate::problem::Problem;
 use crate::report::status::Detail;
 use crate::trigger::queue::{Reason, Request};
@@ -28,26 +28,30 @@ const FORWARDED: &str = "x-otelsync-forwarded";
 const PAGE_POLICY: &str =
     "default-src 'none'; style-src 'unsafe-inline'; form-action 'self'; frame-ancestors 'none'";
 
-pub fn router(hub: Arc<Hub>, webhook_secret: Option<PathBuf>, reference: Option<String>) -> Router {
+pub fn router(
+    dispatcher: Arc<Dispatcher>,
+    webhook_secret: Option<PathBuf>,
+    reference: Option<String>,
+) -> Router {
     let guarded = Router::new()
         .route("/", get(show_page).post(sync_from_page))
         .route("/status", get(status))
         .route("/sync", post(sync))
         .route(
             "/pause",
-            post(|hub, headers| set_paused(hub, headers, true)),
+            post(|dispatcher, headers| set_paused(dispatcher, headers, true)),
         )
         .route(
             "/resume",
-            post(|hub, headers| set_paused(hub, headers, false)),
+            post(|dispatcher, headers| set_paused(dispatcher, headers, false)),
         )
         .layer(DefaultBodyLimit::max(4096))
         .route_layer(middleware::from_fn_with_state(
-            hub.clone(),
+            dispatcher.clone(),
             auth::require_token,
         ));
     let receiver = Arc::new(webhook::Receiver::new(
-        hub.clone(),
+        dispatcher.clone(),
         webhook_secret,
         reference,
     ));
@@ -57,19 +61,19 @@ pub fn router(hub: Arc<Hub>, webhook_secret: Option<PathBuf>, reference: Option<
         .route("/metrics", get(metrics))
         .merge(guarded)
         .route_layer(middleware::from_fn_with_state(
-            hub.clone(),
+            dispatcher.clone(),
             auth::refuse_other_sites,
         ))
         .route("/webhook", post(webhook::receive).with_state(receiver))
-        .with_state(hub)
+        .with_state(dispatcher)
 }
 
 fn failure(status: StatusCode, problem: Problem) -> Response {
     (status, Json(json!({"error": problem}))).into_response()
 }
 
-async fn ready(State(hub): State<Arc<Hub>>) -> (StatusCode, &'static str) {
-    match hub.role() {
+async fn ready(State(dispatcher): State<Arc<Dispatcher>>) -> (StatusCode, &'static str) {
+    match dispatcher.role() {
         Role::Leader(_) => (StatusCode::OK, "leader\n"),
         Role::Standby(_) => (StatusCode::OK, "standby\n"),
         Role::Starting | Role::Blocked(_) => {
@@ -78,8 +82,8 @@ async fn ready(State(hub): State<Arc<Hub>>) -> (StatusCode, &'static str) {
     }
 }
 
-async fn metrics(State(hub): State<Arc<Hub>>) -> impl IntoResponse {
-    let census = if let Role::Leader(engine) = hub.role() {
+async fn metrics(State(dispatcher): State<Arc<Dispatcher>>) -> impl IntoResponse {
+    let census = if let Role::Leader(engine) = dispatcher.role() {
         Some(engine.census())
     } else {
         None
@@ -89,16 +93,21 @@ async fn metrics(State(hub): State<Arc<Hub>>) -> impl IntoResponse {
             header::CONTENT_TYPE,
             "text/plain; version=0.0.4; charset=utf-8",
         )],
-        hub.metrics.encode(census),
+        dispatcher.metrics.encode(census),
     )
 }
 
 async fn status(
-    State(hub): State<Arc<Hub>>,
+    State(dispatcher): State<Arc<Dispatcher>>,
     headers: HeaderMap,
     Query(detail): Query<Detail>,
 ) -> Response {
-    Json(hub.status(&detail, headers.contains_key(FORWARDED)).await).into_response()
+    Json(
+        dispatcher
+            .status(&detail, headers.contains_key(FORWARDED))
+            .await,
+    )
+    .into_response()
 }
 
 #[derive(Default, Deserialize)]
@@ -125,7 +134,7 @@ impl SyncOptions {
 }
 
 async fn sync(
-    State(hub): State<Arc<Hub>>,
+    State(dispatcher): State<Arc<Dispatcher>>,
     headers: HeaderMap,
     Query(options): Query<SyncOptions>,
 ) -> Response {
@@ -135,21 +144,25 @@ async fn sync(
             Problem::error(cause).fix("try again"),
         )
     };
-    if headers.contains_key(FORWARDED) && !matches!(hub.role(), Role::Leader(_)) {
+    if headers.contains_key(FORWARDED) && !matches!(dispatcher.role(), Role::Leader(_)) {
         return unavailable("this replica is not leading");
     }
     if !options.wait {
-        hub.queue.push(options.request());
+        dispatcher.queue.push(options.request());
         return (StatusCode::ACCEPTED, Json(json!({"queued": true}))).into_response();
     }
-    match hub.queue.push_and_wait(options.request()).await {
+    match dispatcher.queue.push_and_wait(options.request()).await {
         Ok(report) => Json(report).into_response(),
         Err(_) => unavailable("the daemon is shutting down"),
     }
 }
 
-async fn set_paused(State(hub): State<Arc<Hub>>, headers: HeaderMap, paused: bool) -> Response {
-    match hub
+async fn set_paused(
+    State(dispatcher): State<Arc<Dispatcher>>,
+    headers: HeaderMap,
+    paused: bool,
+) -> Response {
+    match dispatcher
         .set_paused(paused, headers.contains_key(FORWARDED))
         .await
     {
@@ -158,8 +171,11 @@ async fn set_paused(State(hub): State<Arc<Hub>>, headers: HeaderMap, paused: boo
     }
 }
 
-async fn show_page(State(hub): State<Arc<Hub>>, Query(view): Query<page::View>) -> Response {
-    let status = hub
+async fn show_page(
+    State(dispatcher): State<Arc<Dispatcher>>,
+    Query(view): Query<page::View>,
+) -> Response {
+    let status = dispatcher
         .status(
             &Detail {
                 detail: false,
@@ -175,8 +191,11 @@ async fn show_page(State(hub): State<Arc<Hub>>, Query(view): Query<page::View>) 
     (headers, Html(page::render(&status, &view).into_string())).into_response()
 }
 
-async fn sync_from_page(State(hub): State<Arc<Hub>>, Form(options): Form<SyncOptions>) -> Redirect {
+async fn sync_from_page(
+    State(dispatcher): State<Arc<Dispatcher>>,
+    Form(options): Form<SyncOptions>,
+) -> Redirect {
     // The page shows the result, whatever it is.
-    hub.queue.push_and_wait(options.request()).await.ok();
+    dispatcher.queue.push_and_wait(options.request()).await.ok();
     Redirect::to("./")
 }

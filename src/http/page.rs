@@ -3,7 +3,7 @@
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use serde::Deserialize;
 
-use crate::collector::Pipeline;
+use crate::model::pipeline::Pipeline;
 use crate::problem::Problem;
 use crate::report::status::{Status, SyncReport, UnitStatus, short};
 use crate::sync::plan::health::Health;

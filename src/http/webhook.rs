@@ -14,7 +14,7 @@ use sha2::Sha256;
 use tokio::sync::Semaphore;
 
 use super::auth::{header_text, same_secret};
-use super::hub::Hub;
+use super::dispatcher::Dispatcher;
 use super::server::READ_TIMEOUT;
 use crate::object::items;
 use crate::secret;
@@ -44,16 +44,20 @@ const PUSH_EVENTS: [&str; 7] = [
 ];
 
 pub struct Receiver {
-    hub: Arc<Hub>,
+    dispatcher: Arc<Dispatcher>,
     secret_file: Option<PathBuf>,
     reference: Option<String>,
     buffers: Semaphore,
 }
 
 impl Receiver {
-    pub fn new(hub: Arc<Hub>, secret_file: Option<PathBuf>, reference: Option<String>) -> Self {
+    pub fn new(
+        dispatcher: Arc<Dispatcher>,
+        secret_file: Option<PathBuf>,
+        reference: Option<String>,
+    ) -> Self {
         Self {
-            hub,
+            dispatcher,
             secret_file,
             reference,
             buffers: Semaphore::new(MAX_BUFFERED_BYTES),
@@ -112,13 +116,13 @@ pub async fn receive(
             StatusCode::OK,
             "ignored: not a push to the ref that is synced\n",
         )
-    } else if receiver.hub.is_scheduled {
+    } else if receiver.dispatcher.is_scheduled {
         (
             StatusCode::OK,
             "ignored: new commits are taken on a schedule\n",
         )
     } else {
-        receiver.hub.queue.push(Reason::Webhook);
+        receiver.dispatcher.queue.push(Reason::Webhook);
         (StatusCode::ACCEPTED, "queued\n")
     }
 }
@@ -137,7 +141,7 @@ fn signs(key: &[u8], parts: &[&[u8]], signature: Option<Vec<u8>>) -> bool {
 fn is_authentic(headers: &HeaderMap, body: &[u8], secret: &str, now: i64) -> bool {
     let header = |name| header_text(headers, name);
     // GitHub, then Bitbucket; Gitea and Forgejo send theirs with no prefix.
-    let prefixed = ["x-hub-signature-256", "x-hub-signature"]
+    let prefixed = ["x-dispatcher-signature-256", "x-dispatcher-signature"]
         .map(|name| header(name).and_then(|value| value.strip_prefix("sha256=")));
     let mut digests = prefixed
         .into_iter()
@@ -268,13 +272,17 @@ mod tests {
         let signing_token = "whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw";
         for (pairs, body, secret) in [
             (
-                &[("x-hub-signature-256", &*format!("sha256={github}"))][..],
+                &[("x-dispatcher-signature-256", &*format!("sha256={github}"))][..],
                 "Hello, World!",
                 secret,
             ),
             (&[("x-gitea-signature", github)], "Hello, World!", secret),
             (&[("x-forgejo-signature", github)], "Hello, World!", secret),
-            (&[("x-hub-signature", bitbucket)], "Hello World!", secret),
+            (
+                &[("x-dispatcher-signature", bitbucket)],
+                "Hello World!",
+                secret,
+            ),
             (&standard, r#"{"test": 2432232314}"#, signing_token),
         ] {
             assert!(
@@ -306,7 +314,7 @@ mod tests {
             &[][..],
             &[("x-gitlab-token", "")],
             &[("x-gitlab-token", "ab")],
-            &[("x-hub-signature-256", "sha256=")],
+            &[("x-dispatcher-signature-256", "sha256=")],
         ] {
             assert!(!is_authentic(&headers(pairs), b"", "abc", now), "{pairs:?}");
         }

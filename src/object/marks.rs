@@ -21,6 +21,12 @@ pub const DERIVE_RBAC: &str = "otelsync/derive-rbac";
 /// Pod annotation: a keyed digest of the Secrets and ConfigMaps that the pod refers to.
 pub const REFERENCES: &str = "otelsync/references";
 
+/// Pod labels: together they tell one workload's pods from another's.
+pub const COMPONENT_LABEL: &str = "app.kubernetes.io/component";
+pub const INSTANCE_LABEL: &str = "app.kubernetes.io/instance";
+/// Selects the pods of all collectors and allocators.
+pub const POD_SELECTOR: &str = "app.kubernetes.io/part-of=opentelemetry";
+
 const DEFAULT_INSTANCE: &str = "otelsync";
 
 /// The name of one installation, which is a valid label value and object name.

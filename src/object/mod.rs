@@ -5,6 +5,7 @@ pub mod kind;
 pub mod marks;
 pub mod names;
 mod packed;
+pub mod pod_spec;
 
 use std::fmt;
 use std::hash::{BuildHasher, Hash, Hasher, RandomState};
@@ -105,6 +106,11 @@ impl ObjectId {
         )
     }
 
+    /// Stands for the id where only equality matters, and a rare mistake errs on the safe side.
+    pub fn fingerprint(&self) -> u64 {
+        self.hash
+    }
+
     /// `namespace/name`, or just the name of a cluster-scoped object.
     pub fn path(&self) -> String {
         self.namespace.as_ref().map_or_else(
@@ -198,6 +204,11 @@ impl Object {
         body["metadata"]["labels"][marks::OWNER] = instance.name().into();
         body["metadata"]["annotations"][marks::UNIT] = (**unit).into();
         let hash = Digest::of_json(&body);
+        Self::with_hash(body, hash)
+    }
+
+    /// An object whose body already has its marks, and that is to be known by `hash`.
+    pub fn with_hash(mut body: Value, hash: Digest) -> Self {
         body["metadata"]["annotations"][marks::HASH] = hash.to_string().into();
         let version = kind::split_api_version(text(&body["apiVersion"])).1.into();
         let id = ObjectId::of(&body);

@@ -6,14 +6,10 @@ use super::compact;
 use crate::collector::permissions::Holder;
 use crate::definition::Definition;
 use crate::definition::spec::{Labels, Spec, given};
-use crate::object::marks;
+use crate::object::marks::{self, COMPONENT_LABEL, INSTANCE_LABEL};
 use crate::object::names::{self, LABEL_LIMIT};
 
-pub const COMPONENT_LABEL: &str = "app.kubernetes.io/component";
-pub const INSTANCE_LABEL: &str = "app.kubernetes.io/instance";
 pub const NAME_LABEL: &str = "app.kubernetes.io/name";
-/// Selects the pods of all collectors and allocators.
-pub const POD_SELECTOR: &str = "app.kubernetes.io/part-of=opentelemetry";
 
 pub fn instance_label(namespace: &str, name: &str) -> String {
     names::label_value(&format!("{namespace}.{name}"))

@@ -16,7 +16,7 @@ mod workload;
 use serde_json::Value;
 
 use self::meta::Part;
-pub use self::meta::{COMPONENT_LABEL, INSTANCE_LABEL, POD_SELECTOR, is_tracking};
+pub use self::meta::is_tracking;
 use self::ports::Port;
 use crate::collector::Collector;
 use crate::collector::permissions::Grant;

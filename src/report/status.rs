@@ -6,9 +6,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::cluster::state::Hold;
-use crate::collector::Pipeline;
 use crate::collector::permissions::Holder;
 use crate::compile::Unit;
+use crate::model::pipeline::Pipeline;
 use crate::problem::Problem;
 use crate::rbac;
 use crate::sync::Settings;

@@ -10,9 +10,8 @@ mod tree;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use bytes::Bytes;
-
 use self::address::Address;
+pub use crate::model::snapshot::{File, Revision, Snapshot};
 use crate::problem::Problem;
 
 pub const MANIFEST_ENDINGS: [&str; 3] = ["yaml", "yml", "json"];
@@ -21,28 +20,6 @@ pub const MAX_FILE_BYTES: usize = 4 << 20;
 const MAX_TOTAL_BYTES: usize = 64 << 20;
 /// Counts files and folders of every type.
 const MAX_ENTRIES: usize = 100_000;
-
-#[derive(Clone, Debug)]
-pub struct File {
-    pub path: Arc<str>,
-    /// A problem here means that something is at this path, but that it can't be read.
-    pub content: Result<Bytes, Problem>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Revision {
-    /// A commit's id, or a digest of a folder's files.
-    pub id: String,
-    pub message: String,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Snapshot {
-    pub revision: Revision,
-    pub files: Vec<File>,
-    /// Why there are no files, if the path isn't there.
-    pub missing: Option<Problem>,
-}
 
 /// Which part of a tree is read, and how.
 #[derive(Clone, Debug)]

@@ -6,7 +6,7 @@ use super::converge::{Run, Stop};
 use super::plan::replacement::{self, Way};
 use super::write::Next;
 use crate::cluster::objects::Target;
-use crate::cluster::seen::{Ownership, Seen};
+use crate::cluster::seen::{LiveObject, Ownership};
 use crate::definition::header::{COLLECTOR_KIND, OPERATOR_GROUP};
 use crate::object::{Kind, Object, ObjectId, Resource, UnitId, items, text};
 use crate::problem::Problem;
@@ -16,7 +16,7 @@ impl Run<'_> {
         &mut self,
         object: &Object,
         target: Target<'_>,
-        seen: &Seen,
+        seen: &LiveObject,
     ) -> Result<Next, Stop> {
         let (id, unit) = (&object.id, self.unit.id.clone());
         if !self.engine.settings.may_adopt(&unit, &id.kind) {
@@ -154,7 +154,7 @@ impl super::Settings {
     }
 }
 
-pub fn not_ours(id: &ObjectId, seen: &Seen, unit: &str) -> Problem {
+pub fn not_ours(id: &ObjectId, seen: &LiveObject, unit: &str) -> Problem {
     let cause = match &seen.ownership {
         Ownership::OtherInstance(other) => {
             format!("{id} exists and is not ours: it belongs to the instance {other}")

@@ -117,7 +117,7 @@ impl Engine {
         let (desired, state) = (&goal.desired, self.state.get());
         let is_whole = || {
             desired.missing.is_none()
-                && desired.opaque.is_empty()
+                && desired.unparsed.is_empty()
                 && desired.units.values().all(|unit| unit.error().is_none())
         };
         let is_unused = |kind: &Kind| {

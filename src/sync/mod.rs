@@ -26,7 +26,7 @@ use tokio::sync::{Notify, Semaphore};
 
 pub use self::journal::held;
 use self::plan::orphans::Limits;
-use self::plan::shields::Shields;
+use self::plan::shields::ProtectedUnits;
 use self::record::Record;
 use crate::cluster::access::Access;
 use crate::cluster::api::Api;
@@ -36,7 +36,7 @@ use crate::cluster::live::Live;
 use crate::cluster::secrets::Stored;
 use crate::cluster::state::{AppliedKind, Origin, StateStore};
 use crate::cluster::tracker::Tracker;
-use crate::compile::{Desired, Opaque, Unit};
+use crate::compile::{Desired, Unit, UnparsedFile};
 use crate::object::{Instance, Resource, UnitId};
 use crate::problem::Problem;
 use crate::report::metrics::Metrics;
@@ -61,12 +61,12 @@ pub struct Settings {
 #[derive(Default)]
 struct Goal {
     desired: Desired,
-    shields: Shields,
+    shields: ProtectedUnits,
 }
 
 impl Goal {
     /// The units that a file held before it broke.
-    fn lost_in(&self, file: &Opaque) -> impl Iterator<Item = &UnitId> {
+    fn lost_in(&self, file: &UnparsedFile) -> impl Iterator<Item = &UnitId> {
         self.shields
             .by_file
             .get(&*file.path)

@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::plan::orphans;
-use super::plan::shields::{Past, Shields};
+use super::plan::shields::{Past, ProtectedUnits};
 use super::reader::Reader;
 use super::{Engine, Goal};
 use crate::cluster::fence::Clearance;
-use crate::compile::{Desired, Stamps};
+use crate::compile::{Desired, ReferenceHashes};
 use crate::problem::Problem;
 use crate::report::commit_status::Poster;
 use crate::report::status::{SyncReport, Tally};
@@ -22,7 +22,7 @@ pub struct Passes {
     snapshot: Option<Arc<Snapshot>>,
     /// The snapshot that the goal was made from, unless making it must be tried again.
     published: Option<Arc<Snapshot>>,
-    stamps: Stamps,
+    stamps: ReferenceHashes,
     key: Option<String>,
 }
 
@@ -33,7 +33,7 @@ impl Passes {
             reader,
             snapshot: None,
             published: None,
-            stamps: Stamps::default(),
+            stamps: ReferenceHashes::default(),
             key: None,
         }
     }
@@ -191,7 +191,7 @@ impl Passes {
                 .filter(|unit| !desired.units.contains_key(unit))
                 .cloned(),
         );
-        let shields = Shields::of(&desired, past, &absent);
+        let shields = ProtectedUnits::of(&desired, past, &absent);
         if !engine.api.fence.is_paused() {
             engine
                 .state
@@ -218,7 +218,7 @@ impl Passes {
     async fn stamp(&mut self, desired: &mut Desired) -> bool {
         let (engine, units) = (&self.engine, &mut desired.units);
         let waiting = if self.key.is_none() {
-            Stamps::due(units)
+            ReferenceHashes::due(units)
         } else {
             Vec::new()
         };

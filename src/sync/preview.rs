@@ -9,14 +9,14 @@ use serde_json::Value;
 use super::Engine;
 use super::adopt::not_ours;
 use super::converge::Stop;
-use super::plan::shields::{Past, Shields};
+use super::plan::shields::{Past, ProtectedUnits};
 use super::plan::{self, Step, clashes, orphans, replacement};
 use super::preflight::not_served;
 use super::reader::Reader;
 use super::write::{Whole, secret_values};
 use crate::cluster::objects::Target;
-use crate::cluster::seen::Seen;
-use crate::compile::{Stamps, Unit};
+use crate::cluster::seen::LiveObject;
+use crate::compile::{ReferenceHashes, Unit};
 use crate::diff::{self, Action, Change, Forecast};
 use crate::object::{Kind, Object, ObjectId, Resource};
 use crate::problem::Problem;
@@ -41,9 +41,13 @@ impl Engine {
         let mut problems = self.track_applied_kinds().await;
         let mut desired = self.compile(reader, snapshot).await;
         self.survey(&desired).await?;
-        if !Stamps::due(&desired.units).is_empty() {
+        if !ReferenceHashes::due(&desired.units).is_empty() {
             let key = self.key_secret().read().await?.unwrap_or_default();
-            Stamps::default().stamp(&mut desired.units, key.as_bytes(), &self.settings.instance);
+            ReferenceHashes::default().stamp(
+                &mut desired.units,
+                key.as_bytes(),
+                &self.settings.instance,
+            );
         }
         let coming: BTreeSet<_> = desired
             .owners
@@ -79,7 +83,7 @@ impl Engine {
         let mut state = (*self.state.get()).clone();
         let mut observed = std::mem::take(&mut *self.live.observed());
         state.unconfirmed |= state.source.is_none() && observed.units().next().is_some();
-        let shields = Shields::of(
+        let shields = ProtectedUnits::of(
             &desired,
             Past {
                 desired: None,
@@ -218,7 +222,7 @@ impl Engine {
             (Ok(reply), Some(Whole { seen, json })) => {
                 let (after, (_, tried)): (Value, _) = (
                     reply.parse().map_err(refusal)?,
-                    Seen::parse(&id.kind, &reply.body, instance).map_err(refusal)?,
+                    LiveObject::parse(&id.kind, &reply.body, instance).map_err(refusal)?,
                 );
                 match id.kind == Kind::SERVICE && replacement::stays_headless(&body, json) {
                     _ if step == Step::Ask && tried.held == seen.held => Ok(None),

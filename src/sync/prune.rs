@@ -6,12 +6,12 @@ use futures::StreamExt;
 use serde_json::json;
 
 use super::converge::Stop;
-use super::plan::fate::{self, Fate, Leftover};
+use super::plan::fate::{self, Leftover, PruneDecision};
 use super::plan::orphans::{self, Pruning, Situation};
 use super::{Engine, Goal};
 use crate::cluster::events::Reason;
 use crate::cluster::objects::{Dependents, Target};
-use crate::cluster::seen::Seen;
+use crate::cluster::seen::LiveObject;
 use crate::object::{ObjectId, Resource, UnitId, kind};
 use crate::problem::Problem;
 use crate::report::status::Tally;
@@ -155,7 +155,7 @@ impl Engine {
         };
         for _ in 0..TRIES {
             let call = match left.fate {
-                Fate::Release => {
+                PruneDecision::Release => {
                     // With the uid, the apply can't create it again if its owner has just deleted it.
                     let bare = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": id.name, "uid": seen.uid}});
                     target.apply(
@@ -170,15 +170,16 @@ impl Engine {
             match self.api.call(&call).await {
                 Ok(reply) => {
                     // An object that waits for a finalizer, or that stays, comes back in the answer.
-                    match Seen::parse(&id.kind, &reply.body, &self.settings.instance) {
+                    match LiveObject::parse(&id.kind, &reply.body, &self.settings.instance) {
                         Ok((_, after))
-                            if after.terminating.is_some() || left.fate == Fate::Release =>
+                            if after.terminating.is_some()
+                                || left.fate == PruneDecision::Release =>
                         {
                             self.live.answered(id, after)
                         }
                         _ => self.live.forget(id, &seen.uid),
                     }
-                    return Ok(left.fate == Fate::Delete);
+                    return Ok(left.fate == PruneDecision::Delete);
                 }
                 Err(error) if error.is_outdated() || error.code() == 404 => {}
                 Err(error) => return Err(self.stop(error, format!("delete {id}"))),

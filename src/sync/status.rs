@@ -1,7 +1,7 @@
 //! What the engine knows, as the status.
 
 use super::Engine;
-use super::plan::fate::{self, BEING_DELETED, Fate, Leftover};
+use super::plan::fate::{self, BEING_DELETED, Leftover, PruneDecision};
 use super::plan::health::Health;
 use super::plan::{self, Step};
 use crate::compile::Unit;
@@ -35,7 +35,7 @@ impl Engine {
             units.push(self.describe(unit, detail.covers(&unit.id)));
         }
         // A unit whose file can't be read has failed, although the commit no longer names it.
-        for file in goal.desired.opaque.iter().filter(|file| file.is_broken()) {
+        for file in goal.desired.unparsed.iter().filter(|file| file.is_broken()) {
             for id in goal.lost_in(file) {
                 let error = file
                     .problems
@@ -85,7 +85,7 @@ impl Engine {
             .units
             .values()
             .for_each(|unit| *census.units.entry(self.verdict(unit).0.health).or_default() += 1);
-        let broken = goal.desired.opaque.iter().filter(|file| file.is_broken());
+        let broken = goal.desired.unparsed.iter().filter(|file| file.is_broken());
         *census.units.entry(Health::Failed).or_default() +=
             broken.flat_map(|file| goal.lost_in(file)).count();
         census
@@ -181,12 +181,14 @@ impl Engine {
 fn describe_kept<'a>(unit: &'a UnitId, leftovers: &'a [Leftover]) -> impl Iterator<Item = Kept> {
     leftovers.iter().filter_map(move |left| {
         let reason = match (left.fate, left.seen.terminating.as_deref()) {
-            (Fate::Archive, _) => return None,
-            (Fate::Keep(BEING_DELETED), Some(finalizers)) if !finalizers.is_empty() => {
+            (PruneDecision::Archive, _) => return None,
+            (PruneDecision::Keep(BEING_DELETED), Some(finalizers)) if !finalizers.is_empty() => {
                 format!("{BEING_DELETED}, and waits for {finalizers}")
             }
-            (Fate::Keep(reason), _) => reason.to_owned(),
-            (Fate::Delete | Fate::Release, _) => "it is due to be pruned".to_owned(),
+            (PruneDecision::Keep(reason), _) => reason.to_owned(),
+            (PruneDecision::Delete | PruneDecision::Release, _) => {
+                "it is due to be pruned".to_owned()
+            }
         };
         Some(Kept {
             unit: unit.to_string(),

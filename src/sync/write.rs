@@ -12,7 +12,7 @@ use crate::cluster::api::{Call, Reply};
 use crate::cluster::error::ApiError;
 use crate::cluster::events::Reason;
 use crate::cluster::objects::Target;
-use crate::cluster::seen::{Fit, Ownership, Seen};
+use crate::cluster::seen::{Fit, LiveObject, Ownership};
 use crate::object::{Kind, Object, entries, fields, text};
 use crate::problem::Problem;
 
@@ -21,7 +21,7 @@ const TRIES: usize = 12;
 
 /// A live object, whole.
 pub struct Whole {
-    pub seen: Arc<Seen>,
+    pub seen: Arc<LiveObject>,
     pub json: Value,
 }
 
@@ -29,7 +29,7 @@ pub struct Whole {
 pub enum Next {
     Done,
     /// Decide anew, from the object as it is now.
-    Again(Option<Arc<Seen>>),
+    Again(Option<Arc<LiveObject>>),
     Reread,
 }
 
@@ -69,7 +69,7 @@ impl Run<'_> {
         &mut self,
         object: &Object,
         target: Target<'_>,
-        seen: Option<Arc<Seen>>,
+        seen: Option<Arc<LiveObject>>,
         is_repair: bool,
     ) -> Result<Next, Stop> {
         let (engine, id) = (self.engine, &object.id);
@@ -157,16 +157,16 @@ impl Run<'_> {
     }
 
     /// Whether this apply stops declaring a Service's `clusterIP`.
-    fn drops_cluster_ip(&self, body: &Value, seen: Option<&Seen>) -> bool {
+    fn drops_cluster_ip(&self, body: &Value, seen: Option<&LiveObject>) -> bool {
         let held = seen.and_then(|seen| seen.held.as_ref());
         body["spec"]["clusterIP"].is_null()
             && held.is_some_and(|held| !held.set()["f:spec"]["f:clusterIP"].is_null())
     }
 
-    async fn changes_nothing(&self, apply: &Call, seen: &Seen, target: Target<'_>) -> bool {
+    async fn changes_nothing(&self, apply: &Call, seen: &LiveObject, target: Target<'_>) -> bool {
         let reply = self.engine.api.call(&apply.clone().dry_run()).await;
         let result = reply.and_then(|reply| {
-            Seen::parse(&target.id.kind, &reply.body, &self.engine.settings.instance)
+            LiveObject::parse(&target.id.kind, &reply.body, &self.engine.settings.instance)
         });
         result.is_ok_and(|(_, result)| result.held == seen.held)
     }
@@ -273,10 +273,10 @@ impl Run<'_> {
     }
 
     /// Takes in the answer to an apply.
-    fn accept(&self, target: Target<'_>, reply: &Reply, body: &Value) -> Result<Seen, Stop> {
+    fn accept(&self, target: Target<'_>, reply: &Reply, body: &Value) -> Result<LiveObject, Stop> {
         let (engine, id) = (self.engine, target.id);
-        let parsed = Seen::parse(&id.kind, &reply.body, &engine.settings.instance);
-        let seen = Seen {
+        let parsed = LiveObject::parse(&id.kind, &reply.body, &engine.settings.instance);
+        let seen = LiveObject {
             fit: Fit::Whole,
             ..parsed.map_err(|error| self.refused(target, body, error))?.1
         };
@@ -339,7 +339,8 @@ impl super::Engine {
     }
 
     pub(super) fn whole(&self, target: Target<'_>, reply: &Reply) -> Result<Whole, ApiError> {
-        let (_, mut seen) = Seen::parse(&target.id.kind, &reply.body, &self.settings.instance)?;
+        let (_, mut seen) =
+            LiveObject::parse(&target.id.kind, &reply.body, &self.settings.instance)?;
         if let Some(known) = self.live.get(target.id) {
             seen.succeed(&known);
         }

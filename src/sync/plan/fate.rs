@@ -4,12 +4,12 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use crate::cluster::observed::Observed;
-use crate::cluster::seen::{Ownership, Seen, compare_versions};
+use crate::cluster::seen::{LiveObject, Ownership, compare_versions};
 use crate::compile::{Desired, Unit};
 use crate::object::{Kind, ObjectId};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Fate {
+pub enum PruneDecision {
     Delete,
     /// Take our fields off a shared Namespace.
     Release,
@@ -26,12 +26,12 @@ pub const BEING_DELETED: &str = "it is being deleted";
 #[derive(Clone, Debug)]
 pub struct Leftover {
     pub id: ObjectId,
-    pub seen: Arc<Seen>,
-    pub fate: Fate,
+    pub seen: Arc<LiveObject>,
+    pub fate: PruneDecision,
 }
 
 impl Leftover {
-    pub fn new(id: &ObjectId, seen: &Arc<Seen>) -> Self {
+    pub fn new(id: &ObjectId, seen: &Arc<LiveObject>) -> Self {
         Self {
             id: id.clone(),
             seen: seen.clone(),
@@ -40,36 +40,36 @@ impl Leftover {
     }
 
     pub fn is_due(&self) -> bool {
-        matches!(self.fate, Fate::Delete | Fate::Release)
+        matches!(self.fate, PruneDecision::Delete | PruneDecision::Release)
     }
 
     pub fn spare(&mut self, reason: &'static str) {
         if self.is_due() {
-            self.fate = Fate::Keep(reason);
+            self.fate = PruneDecision::Keep(reason);
         }
     }
 }
 
 /// Judged by the object alone.
-pub fn fate(id: &ObjectId, seen: &Seen) -> Fate {
+pub fn fate(id: &ObjectId, seen: &LiveObject) -> PruneDecision {
     let holds_data = id.kind.is_precious()
         || seen
             .workload
             .as_ref()
             .is_some_and(|workload| workload.deletes_claims);
     match seen.prune {
-        _ if seen.suspended => Fate::Keep("it is suspended"),
-        Some(false) => Fate::Keep("it is annotated otelsync/prune: \"false\""),
-        _ if seen.terminating.is_some() => Fate::Keep(BEING_DELETED),
-        _ if seen.ownership == Ownership::Shared => Fate::Release,
+        _ if seen.suspended => PruneDecision::Keep("it is suspended"),
+        Some(false) => PruneDecision::Keep("it is annotated otelsync/prune: \"false\""),
+        _ if seen.terminating.is_some() => PruneDecision::Keep(BEING_DELETED),
+        _ if seen.ownership == Ownership::Shared => PruneDecision::Release,
         _ if seen.ownership != Ownership::Proven => {
-            Fate::Keep("our field manager does not hold its owner label")
+            PruneDecision::Keep("our field manager does not hold its owner label")
         }
-        _ if seen.controlled => Fate::Keep("another object is its controller"),
-        None if holds_data => Fate::Keep(
+        _ if seen.controlled => PruneDecision::Keep("another object is its controller"),
+        None if holds_data => PruneDecision::Keep(
             "deleting it destroys data; annotate it otelsync/prune: \"true\" to allow that",
         ),
-        _ => Fate::Delete,
+        _ => PruneDecision::Delete,
     }
 }
 
@@ -140,7 +140,7 @@ pub fn retire(
         .map_or(0, |outline| outline.config_versions);
     for (index, left) in leftovers.iter_mut().enumerate() {
         if is_config(left) && (index < kept_configs || !is_rolled_out) {
-            left.fate = Fate::Archive;
+            left.fate = PruneDecision::Archive;
         } else if left.id.kind.is_workload() && !is_serving {
             left.spare("its replacement is not available yet");
         }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::cluster::observed::Observed;
-use crate::cluster::seen::Seen;
+use crate::cluster::seen::LiveObject;
 use crate::object::{ObjectId, UnitId};
 
 /// From the best to the worst.
@@ -51,7 +51,7 @@ pub fn of_unit(
         .unwrap_or_default()
 }
 
-fn of_workload(id: &ObjectId, seen: &Seen, observed: &Observed) -> Option<Verdict> {
+fn of_workload(id: &ObjectId, seen: &LiveObject, observed: &Observed) -> Option<Verdict> {
     let workload = seen.workload.as_deref()?;
     let verdict = |health, detail: String| {
         Some(Verdict {

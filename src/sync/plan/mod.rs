@@ -11,7 +11,7 @@ pub mod shields;
 use serde_json::Value;
 
 use crate::cluster::observed::Observed;
-use crate::cluster::seen::{Fit, Ownership, Seen};
+use crate::cluster::seen::{Fit, LiveObject, Ownership};
 use crate::compile::Unit;
 use crate::object::{Instance, Kind, Object, entries, fields};
 
@@ -36,7 +36,7 @@ impl Step {
     }
 }
 
-pub fn step(object: &Object, seen: Option<&Seen>, instance: &Instance) -> Step {
+pub fn step(object: &Object, seen: Option<&LiveObject>, instance: &Instance) -> Step {
     let Some(seen) = seen else { return Step::Apply };
     let is_shared = seen.ownership == Ownership::Shared;
     match seen.fit {
@@ -55,7 +55,7 @@ pub fn step(object: &Object, seen: Option<&Seen>, instance: &Instance) -> Step {
 }
 
 /// What is applied: on a Namespace that someone else made, our fields with no claim to it.
-pub fn body(object: &Object, seen: Option<&Seen>, instance: &Instance) -> Value {
+pub fn body(object: &Object, seen: Option<&LiveObject>, instance: &Instance) -> Value {
     if seen.is_some_and(|seen| seen.ownership == Ownership::Shared) {
         object.shared_body(instance)
     } else {
@@ -64,7 +64,7 @@ pub fn body(object: &Object, seen: Option<&Seen>, instance: &Instance) -> Value 
 }
 
 /// Whether an apply takes fields from other managers, as it doesn't on a Namespace that someone else made.
-pub fn forces(seen: Option<&Seen>) -> bool {
+pub fn forces(seen: Option<&LiveObject>) -> bool {
     seen.is_none_or(|seen| seen.ownership != Ownership::Shared)
 }
 
@@ -74,7 +74,7 @@ fn is_bare(body: &Value) -> bool {
         == 1
 }
 
-pub fn lost_fields(object: &Object, seen: &Seen, instance: &Instance) -> Vec<fields::Path> {
+pub fn lost_fields(object: &Object, seen: &LiveObject, instance: &Instance) -> Vec<fields::Path> {
     let held = seen
         .held
         .as_ref()

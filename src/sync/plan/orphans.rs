@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
-use super::fate::{self, Fate, Leftover, PRUNING_OFF, STILL_BOUND};
-use super::shields::Shields;
+use super::fate::{self, Leftover, PRUNING_OFF, PruneDecision, STILL_BOUND};
+use super::shields::ProtectedUnits;
 use crate::cluster::observed::Observed;
 use crate::cluster::state::{Hold, State};
 use crate::compile::{Desired, Unit};
@@ -39,7 +39,7 @@ impl Default for Limits {
 pub struct Situation<'a> {
     pub desired: &'a Desired,
     pub observed: &'a Observed,
-    pub shields: &'a Shields,
+    pub shields: &'a ProtectedUnits,
     pub state: &'a State,
     /// Kinds whose list failed.
     pub doubted: &'a BTreeSet<Kind>,
@@ -106,7 +106,11 @@ pub fn plan(situation: &Situation) -> Pruning {
     spare_dependencies(&mut pruning.units, situation);
     spare_containers(&mut pruning.units, situation);
 
-    let is_doomed = |leftovers: &[Leftover]| leftovers.iter().any(|left| left.fate == Fate::Delete);
+    let is_doomed = |leftovers: &[Leftover]| {
+        leftovers
+            .iter()
+            .any(|left| left.fate == PruneDecision::Delete)
+    };
     let mut doomed: BTreeSet<_> = pruning
         .units
         .iter()
@@ -147,7 +151,7 @@ pub fn plan(situation: &Situation) -> Pruning {
             .units
             .values()
             .flatten()
-            .all(|left| fate::fate(&left.id, &left.seen) != Fate::Delete);
+            .all(|left| fate::fate(&left.id, &left.seen) != PruneDecision::Delete);
     pruning.unconfirmed =
         state.unconfirmed && !is_confirmed && !(is_clear && situation.doubted.is_empty());
     for (unit, leftovers) in &mut pruning.units {
@@ -260,7 +264,8 @@ fn spare_dependencies(units: &mut BTreeMap<UnitId, Vec<Leftover>>, situation: &S
 
 /// Deleting a Namespace or a CRD deletes what is in it, so it waits until nothing of ours there is to stay.
 fn spare_containers(units: &mut BTreeMap<UnitId, Vec<Leftover>>, situation: &Situation) {
-    let is_container = |left: &Leftover| left.fate == Fate::Delete && left.id.kind.is_container();
+    let is_container =
+        |left: &Leftover| left.fate == PruneDecision::Delete && left.id.kind.is_container();
     if !units.values().flatten().any(is_container) {
         return;
     }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::handover::Ledger;
-use crate::cluster::seen::Seen;
+use crate::cluster::seen::LiveObject;
 use crate::object::{Kind, ObjectId, entries, marks};
 use crate::problem::Problem;
 
@@ -47,7 +47,7 @@ pub fn way(kind: &Kind, desired: &Value, live: &Value) -> Way {
 }
 
 /// Only kinds that are known to hold nothing but what Git says are replaced unasked.
-pub fn permit(id: &ObjectId, desired: &Value, old: &Seen, way: &Way) -> Result<(), Problem> {
+pub fn permit(id: &ObjectId, desired: &Value, old: &LiveObject, way: &Way) -> Result<(), Problem> {
     const STATELESS: [Kind; 3] = [Kind::SERVICE, Kind::SECRET, Kind::CONFIG_MAP];
     let deletes_claims = *way == Way::Recreate
         && old

@@ -6,7 +6,7 @@ use crate::compile::Desired;
 use crate::object::UnitId;
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Shields {
+pub struct ProtectedUnits {
     /// For each unreadable file whose past is known, the units that it may hold.
     pub by_file: BTreeMap<String, BTreeSet<UnitId>>,
     /// There is a broken file whose past is not known, which could hold any unit.
@@ -21,7 +21,7 @@ pub struct Past<'a> {
     pub shields: &'a BTreeMap<String, BTreeSet<UnitId>>,
 }
 
-impl Shields {
+impl ProtectedUnits {
     /// `absent` are the units that are in the cluster and not in the commit.
     pub fn of(desired: &Desired, past: Past, absent: &BTreeSet<UnitId>) -> Self {
         let mut shields = Self::default();
@@ -29,12 +29,12 @@ impl Shields {
         for unit in past
             .desired
             .iter()
-            .filter(|_| !desired.opaque.is_empty())
+            .filter(|_| !desired.unparsed.is_empty())
             .flat_map(|before| before.units.values())
         {
             former.entry(&unit.file).or_default().push(&unit.id);
         }
-        for file in &desired.opaque {
+        for file in &desired.unparsed {
             let held = former
                 .get(&*file.path)
                 .map(|units| units.iter().copied().cloned().collect::<BTreeSet<_>>());
@@ -42,7 +42,7 @@ impl Shields {
             let was_blind = remembered.is_none()
                 && past.desired.is_some_and(|before| {
                     before
-                        .opaque
+                        .unparsed
                         .iter()
                         .any(|earlier| earlier.path == file.path)
                 });

@@ -2,21 +2,21 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::json;
 
-use super::fate::{self, Fate};
+use super::fate::{self, PruneDecision};
 use super::orphans::{self, Limits, Pruning, Situation};
-use super::shields::{Past, Shields};
+use super::shields::{Past, ProtectedUnits};
 use super::{Step, clashes, replacement, step};
 use crate::cluster::observed::Observed;
-use crate::cluster::seen::{Fit, Ownership, Seen};
+use crate::cluster::seen::{Fit, LiveObject, Ownership};
 use crate::cluster::state::State;
 use crate::compile::Desired;
 use crate::object::{Digest, Kind, ObjectId, UnitId, fields};
 use crate::testing::compile;
 
-fn proven() -> Seen {
-    Seen {
+fn proven() -> LiveObject {
+    LiveObject {
         ownership: Ownership::Proven,
-        ..Seen::default()
+        ..LiveObject::default()
     }
 }
 
@@ -24,11 +24,16 @@ fn proven() -> Seen {
 fn deleting_needs_proof() {
     for (case, kind, seen, is_deleted) in [
         ("ours", Kind::SERVICE, proven(), true),
-        ("our label, copied", Kind::SERVICE, Seen::default(), false),
+        (
+            "our label, copied",
+            Kind::SERVICE,
+            LiveObject::default(),
+            false,
+        ),
         (
             "our fields without the label",
             Kind::SERVICE,
-            Seen {
+            LiveObject {
                 ownership: Ownership::Unproven,
                 ..proven()
             },
@@ -37,7 +42,7 @@ fn deleting_needs_proof() {
         (
             "controlled",
             Kind::SERVICE,
-            Seen {
+            LiveObject {
                 controlled: true,
                 ..proven()
             },
@@ -46,7 +51,7 @@ fn deleting_needs_proof() {
         (
             "annotated to stay",
             Kind::SERVICE,
-            Seen {
+            LiveObject {
                 prune: Some(false),
                 ..proven()
             },
@@ -55,7 +60,7 @@ fn deleting_needs_proof() {
         (
             "suspended",
             Kind::SERVICE,
-            Seen {
+            LiveObject {
                 suspended: true,
                 ..proven()
             },
@@ -66,7 +71,7 @@ fn deleting_needs_proof() {
         (
             "a deletable Namespace",
             Kind::NAMESPACE,
-            Seen {
+            LiveObject {
                 prune: Some(true),
                 ..proven()
             },
@@ -75,7 +80,7 @@ fn deleting_needs_proof() {
         (
             "a shared Namespace",
             Kind::NAMESPACE,
-            Seen {
+            LiveObject {
                 prune: Some(true),
                 ownership: Ownership::Shared,
                 ..proven()
@@ -84,7 +89,7 @@ fn deleting_needs_proof() {
         ),
     ] {
         assert_eq!(
-            fate::fate(&ObjectId::new(kind, None, "x"), &seen) == Fate::Delete,
+            fate::fate(&ObjectId::new(kind, None, "x"), &seen) == PruneDecision::Delete,
             is_deleted,
             "{case}"
         );
@@ -106,7 +111,7 @@ fn the_quick_look_at_a_unit_agrees_with_the_plan_for_each_object() {
     let desired = accounts(1);
     let unit = desired.units.values().next().unwrap();
     let object = &unit.objects[0];
-    let intact = Seen {
+    let intact = LiveObject {
         unit: Some(unit.id.clone()),
         hash: Some(object.hash),
         fit: Fit::Whole,
@@ -116,35 +121,35 @@ fn the_quick_look_at_a_unit_agrees_with_the_plan_for_each_object() {
     for (seen, is_in_place) in [
         (intact.clone(), true),
         (
-            Seen {
+            LiveObject {
                 fit: Fit::Drifted,
                 ..intact.clone()
             },
             false,
         ),
         (
-            Seen {
+            LiveObject {
                 fit: Fit::Unchecked,
                 ..intact.clone()
             },
             false,
         ),
         (
-            Seen {
+            LiveObject {
                 hash: Some(Digest::default()),
                 ..intact.clone()
             },
             false,
         ),
         (
-            Seen {
+            LiveObject {
                 ownership: Ownership::Unproven,
                 ..intact.clone()
             },
             false,
         ),
         (
-            Seen {
+            LiveObject {
                 terminating: Some("".into()),
                 ..intact.clone()
             },
@@ -173,7 +178,7 @@ fn cluster_of(desired: &Desired) -> Observed {
     for (id, unit) in &desired.owners {
         observed.insert(
             id.clone(),
-            Seen {
+            LiveObject {
                 unit: Some(unit.clone()),
                 ..proven()
             },
@@ -188,7 +193,11 @@ fn prune(
     state: &State,
     confirmations: &[String],
 ) -> Pruning {
-    let (shields, doubted, failing) = (&Shields::default(), &BTreeSet::new(), &BTreeSet::new());
+    let (shields, doubted, failing) = (
+        &ProtectedUnits::default(),
+        &BTreeSet::new(),
+        &BTreeSet::new(),
+    );
     orphans::plan(&Situation {
         desired,
         observed,
@@ -312,7 +321,7 @@ fn an_unreadable_file_shields_what_it_may_hold() {
             [true, true],
         ),
     ] {
-        let shields = Shields::of(
+        let shields = ProtectedUnits::of(
             &compile(&[file]),
             Past {
                 desired: past,

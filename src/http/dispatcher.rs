@@ -26,7 +26,7 @@ pub enum Role {
 }
 
 /// What the HTTP server and the replica share.
-pub struct Hub {
+pub struct Dispatcher {
     pub settings: Settings,
     pub queue: Arc<Queue>,
     pub metrics: Arc<Metrics>,
@@ -37,7 +37,7 @@ pub struct Hub {
     pub peers: reqwest::Client,
 }
 
-impl Hub {
+impl Dispatcher {
     pub fn role(&self) -> Role {
         self.role.read().clone()
     }

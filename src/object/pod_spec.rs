@@ -1,0 +1,63 @@
+//! The other objects that a pod's spec names.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use super::{Kind, ObjectId, entries, items};
+
+/// The Secrets and ConfigMaps that the pod mounts or takes variables from.
+pub fn data_sources(spec: &Value, namespace: Option<&str>) -> BTreeSet<ObjectId> {
+    let mut found = BTreeSet::new();
+    visit(spec, namespace, &mut found);
+    found
+}
+
+fn visit(value: &Value, namespace: Option<&str>, found: &mut BTreeSet<ObjectId>) {
+    for (field, inner) in entries(value) {
+        let kind = match field.as_str() {
+            "secret" | "secretRef" | "secretKeyRef" => Some(Kind::SECRET),
+            "configMap" | "configMapRef" | "configMapKeyRef" => Some(Kind::CONFIG_MAP),
+            _ => None,
+        };
+        let name = inner["name"].as_str().or(inner["secretName"].as_str());
+        if let (Some(kind), Some(name)) = (kind, name) {
+            found.insert(ObjectId::new(kind, namespace, name));
+        }
+        visit(inner, namespace, found);
+    }
+    for item in items(value) {
+        visit(item, namespace, found);
+    }
+}
+
+/// All that the pod needs in order to start and run: its data, its claims, its pull secrets and its account.
+pub fn dependencies(spec: &Value, namespace: Option<&str>) -> BTreeSet<ObjectId> {
+    let mut found = data_sources(spec, namespace);
+    let mut add = |kind: Kind, name: &Value| {
+        found.extend(
+            name.as_str()
+                .map(|name| ObjectId::new(kind, namespace, name)),
+        );
+    };
+    add(Kind::SERVICE_ACCOUNT, &spec["serviceAccountName"]);
+    for secret in items(&spec["imagePullSecrets"]) {
+        add(Kind::SECRET, &secret["name"]);
+    }
+    for volume in items(&spec["volumes"]) {
+        add(Kind::CLAIM, &volume["persistentVolumeClaim"]["claimName"]);
+        add(Kind::SECRET, &volume["csi"]["nodePublishSecretRef"]["name"]);
+    }
+    found
+}
+
+/// Whether [`dependencies`] may name an object of this kind.
+pub fn may_depend_on(kind: &Kind) -> bool {
+    [
+        Kind::SECRET,
+        Kind::CONFIG_MAP,
+        Kind::SERVICE_ACCOUNT,
+        Kind::CLAIM,
+    ]
+    .contains(kind)
+}
