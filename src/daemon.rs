@@ -10,12 +10,13 @@ use crate::backoff;
 use crate::cluster::api::Api;
 use crate::cluster::lease::{Attempt, Lease};
 use crate::http::dispatcher::{Dispatcher, Role};
+use crate::model::request::Reason;
 use crate::problem::Problem;
 use crate::report::commit_status::Poster;
 use crate::sync::Engine;
 use crate::sync::pass::Passes;
 use crate::sync::reader::Reader;
-use crate::trigger::queue::{Queue, Reason};
+use crate::trigger::queue::Queue;
 
 const FAREWELL: Duration = Duration::from_secs(5);
 

@@ -6,8 +6,8 @@ use clap::Args;
 
 use super::{Format, Outcome, complain, print, print_json, table};
 use crate::http::client::Client;
+use crate::model::status::Detail;
 use crate::problem::Problem;
-use crate::report::status::Detail;
 use crate::secret;
 
 #[derive(Args)]

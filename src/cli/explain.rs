@@ -9,7 +9,6 @@ use super::flags::{Policy, Reading};
 use super::{Format, Outcome, complain, print, print_json, table};
 use crate::problem::{Problem, one_line};
 use crate::rbac::ceiling::Ceiling;
-use crate::report::status;
 
 #[derive(Args)]
 pub struct Explain {
@@ -59,7 +58,7 @@ impl Explain {
         }
         let explained: BTreeMap<_, _> = collectors()
             .filter(|unit| is_asked(&unit.id) && unit.outline.is_some())
-            .map(|unit| (&*unit.id, status::permissions(unit)))
+            .map(|unit| (&*unit.id, unit.permissions()))
             .collect();
         if self.format == Format::Json {
             return print_json(&explained).map(|()| is_fine);

@@ -10,13 +10,13 @@ use super::flags::{Target, Writing, duration};
 use super::{Format, Outcome, print, print_json, shutdown_signal, table};
 use crate::cluster::lease::{Attempt, Lease};
 use crate::daemon;
+use crate::model::health::Health;
+use crate::model::request::{Reason, Request};
+use crate::model::status::Detail;
 use crate::problem::Problem;
 use crate::report::commit_status::Poster;
-use crate::report::status::Detail;
 use crate::sync::Engine;
 use crate::sync::pass::Passes;
-use crate::sync::plan::health::Health;
-use crate::trigger::queue::{Reason, Request};
 
 /// How long the last Events and the commit's status may take.
 const FAREWELL: Duration = Duration::from_secs(10);

@@ -17,9 +17,10 @@ use crate::cluster::secrets::Stored;
 use crate::daemon::Replica;
 use crate::http::auth::Token;
 use crate::http::dispatcher::{Dispatcher, Role};
+use crate::model::request::Reason;
 use crate::problem::Problem;
 use crate::source::Source;
-use crate::trigger::queue::{Queue, Reason};
+use crate::trigger::queue::Queue;
 use crate::trigger::timers::{self, Schedule};
 use crate::{http, secret, trigger};
 

@@ -3,10 +3,10 @@
 use owo_colors::{AnsiColors, OwoColorize};
 
 use super::labelled;
+use crate::model::health::Health;
+use crate::model::state::Hold;
+use crate::model::status::{Permission, Status, UnitStatus, short};
 use crate::problem::{one_line, printable};
-use crate::report::status::{Permission, Status, UnitStatus, short};
-use crate::sync::held;
-use crate::sync::plan::health::Health;
 
 /// Rows with their columns lined up.
 pub fn columns(rows: &[Vec<String>]) -> Vec<String> {
@@ -162,7 +162,7 @@ pub fn status(status: &Status) -> String {
     let problems: Vec<_> = status
         .errors()
         .iter()
-        .chain(&status.hold.as_ref().map(held))
+        .chain(&status.hold.as_ref().map(Hold::problem))
         .chain(warnings)
         .map(labelled)
         .collect();

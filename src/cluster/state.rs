@@ -1,86 +1,19 @@
 //! The ConfigMap in which an instance keeps what must outlast a restart.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use parking_lot::Mutex;
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::api::Api;
 use super::fence::Clearance;
 use super::objects::{Target, built_in};
-use crate::object::{Instance, Kind, ObjectId, Resource, UnitId, text};
+use crate::model::state::State;
+use crate::object::{Instance, Kind, ObjectId, text};
 use crate::problem::Problem;
 
 const FORMAT: &str = "1";
 const FILE: &str = "state.json";
 /// Not the instance's manager, so that the instance's own objects never pass for a unit's.
 pub const BOOKKEEPER: &str = "otelsync/bookkeeping";
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Origin {
-    pub repo: String,
-    pub path: String,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct AppliedKind {
-    pub api_version: String,
-    pub kind: String,
-}
-
-impl From<&Resource> for AppliedKind {
-    fn from(resource: &Resource) -> Self {
-        Self {
-            api_version: resource.api_version(),
-            kind: resource.kind.name.to_string(),
-        }
-    }
-}
-
-impl AppliedKind {
-    pub fn kind(&self) -> Kind {
-        Kind::of(&self.api_version, &self.kind)
-    }
-}
-
-/// A prune that waits for confirmation.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Hold {
-    /// The commit that confirms it.
-    pub commit: String,
-    pub reason: String,
-    pub units: BTreeSet<UnitId>,
-}
-
-/// An object that is being deleted in order to be made anew.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Replacement {
-    pub unit: UnitId,
-    pub uid: String,
-    pub body: Value,
-    /// What others had set on the old object, as a merge patch.
-    pub carried: Value,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct State {
-    pub source: Option<Origin>,
-    pub commit: Option<String>,
-    /// Every kind that may have objects of ours.
-    pub kinds: BTreeSet<AppliedKind>,
-    pub paused: bool,
-    /// Objects of ours were there before this state was.
-    pub unconfirmed: bool,
-    pub hold: Option<Hold>,
-    /// Units whose prune was confirmed and is not finished.
-    pub confirmed: BTreeSet<UnitId>,
-    /// For each file that can't be read, the units that it held before.
-    pub shields: BTreeMap<String, BTreeSet<UnitId>>,
-    pub replacements: Vec<Replacement>,
-}
 
 pub struct StateStore {
     api: Api,

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::{Settings, guard, references};
-use crate::collector::permissions::{self, Grant};
+use crate::collector::permissions::{self, Grant, Holder};
 use crate::collector::{Collector, lint, ports};
 use crate::definition::spec::{ManagementState, Mode};
 use crate::definition::{Content, Definition, Entry, Manifest, manifest};
 use crate::model::pipeline::Pipeline;
+use crate::model::status::Permission;
 use crate::object::{Kind, Object, ObjectId, Resource, UnitId, text};
 use crate::problem::{Position, Problem};
 use crate::rbac;
@@ -84,6 +85,23 @@ impl Unit {
 
     pub fn object(&self, id: &ObjectId) -> Option<&Object> {
         self.objects.iter().find(|object| object.id == *id)
+    }
+
+    /// The derived rights, each with the component that needs it.
+    pub fn permissions(&self) -> Vec<Permission> {
+        let grants = self.outline.iter().flat_map(|outline| &outline.grants);
+        let describe = |grant: &Grant| Permission {
+            rule: rbac::phrases(&grant.rights).join(" and "),
+            holder: match grant.holder {
+                Holder::Allocator => "allocator".to_owned(),
+                _ => "collector".to_owned(),
+            },
+            component: grant.component.to_string(),
+            place: format!("{}:{}", self.file, grant.at.line),
+            why: grant.why.to_owned(),
+            dangerous: grant.rights.iter().any(rbac::Right::is_dangerous),
+        };
+        grants.map(describe).collect()
     }
 
     /// Whether both ask for the same objects.

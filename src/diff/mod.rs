@@ -1,5 +1,6 @@
 //! What a commit would change. The decisions are the daemon's own, made on a real or an imagined cluster.
 
+mod forecast;
 pub mod format;
 mod summary;
 mod text;
@@ -7,74 +8,23 @@ mod text;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use serde::Serialize;
 use serde_json::Value;
 
+pub use self::forecast::{Action, Change, Forecast};
 pub use self::summary::Summary;
 use crate::cluster::observed::Observed;
 use crate::cluster::seen::{Fit, LiveObject, Ownership};
-use crate::cluster::state::State;
 use crate::cluster::workload::Workload;
 use crate::compile::{Desired, ReferenceHashes};
+use crate::model::settings::Limits;
+use crate::model::state::State;
+use crate::model::status::{Kept, short};
 use crate::object::names::CONFIG_VOLUME;
 use crate::object::{Instance, Kind, Object, ObjectId, UnitId, items, marks, text};
-use crate::problem::Problem;
-use crate::report::status::{Kept, short};
 use crate::sync::plan::fate::{self, PruneDecision};
-use crate::sync::plan::orphans::{self, HELD, Limits, Situation};
+use crate::sync::plan::orphans::{self, HELD, Situation};
 use crate::sync::plan::shields::{Past, ProtectedUnits};
 use crate::sync::plan::{self, replacement};
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Action {
-    Create,
-    Update,
-    Adopt,
-    Replace,
-    Delete,
-}
-
-#[derive(Debug)]
-pub struct Change {
-    pub unit: UnitId,
-    pub id: ObjectId,
-    pub action: Action,
-    pub before: Option<Value>,
-    pub after: Option<Value>,
-    /// The object that `before` has yet to be read from.
-    pub compared_with: Option<ObjectId>,
-}
-
-impl Change {
-    pub fn new(
-        unit: &UnitId,
-        id: &ObjectId,
-        action: Action,
-        before: Option<Value>,
-        after: Option<Value>,
-    ) -> Self {
-        Self {
-            unit: unit.clone(),
-            id: id.clone(),
-            action,
-            before,
-            after,
-            compared_with: None,
-        }
-    }
-}
-
-#[derive(Debug, Default)]
-pub struct Forecast {
-    pub from: String,
-    pub to: String,
-    pub changes: Vec<Change>,
-    pub kept: Vec<Kept>,
-    /// Why the deletions would wait for confirmation.
-    pub hold: Option<String>,
-    pub problems: Vec<Problem>,
-}
 
 /// What decides the deletions, besides the commit and the cluster.
 pub struct Aftermath<'a> {

@@ -6,10 +6,10 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{Action, Change, Forecast, text};
+use crate::model::status::Kept;
 use crate::object::{Kind, items};
 use crate::problem::Problem;
 use crate::rbac::{self, Right};
-use crate::report::status::Kept;
 
 #[derive(Debug, Serialize)]
 pub struct Item {

@@ -8,8 +8,8 @@ use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::FORWARDED;
+use crate::model::status::{Detail, Status, SyncReport};
 use crate::problem::{Problem, root_cause};
-use crate::report::status::{Detail, Status, SyncReport};
 use crate::secret;
 
 const TIMEOUT: Duration = Duration::from_secs(30);

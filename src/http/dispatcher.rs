@@ -9,12 +9,14 @@ use parking_lot::RwLock;
 use super::auth::Token;
 use super::client::Client;
 use crate::cluster::lease::Holder;
+use crate::model::request::Reason;
+use crate::model::settings::Settings;
+use crate::model::status::{Detail, Status, SyncReport};
 use crate::problem::{Problem, one_line};
 use crate::report::metrics::Metrics;
-use crate::report::status::{Detail, Status, SyncReport};
-use crate::sync::{Engine, Settings};
+use crate::sync::Engine;
 use crate::task;
-use crate::trigger::queue::{Queue, Reason};
+use crate::trigger::queue::Queue;
 
 #[derive(Clone)]
 pub enum Role {

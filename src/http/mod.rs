@@ -19,9 +19,9 @@ use serde::Deserialize;
 use serde_json::json;
 
 use self::dispatcher::{Dispatcher, Role};
+use crate::model::request::{Reason, Request};
+use crate::model::status::Detail;
 use crate::problem::Problem;
-use crate::report::status::Detail;
-use crate::trigger::queue::{Reason, Request};
 
 /// Marks a request from a standby, so that two standbys never pass one back and forth.
 const FORWARDED: &str = "x-otelsync-forwarded";

@@ -3,10 +3,10 @@
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use serde::Deserialize;
 
+use crate::model::health::Health;
 use crate::model::pipeline::Pipeline;
+use crate::model::status::{Status, SyncReport, UnitStatus, short};
 use crate::problem::Problem;
-use crate::report::status::{Status, SyncReport, UnitStatus, short};
-use crate::sync::plan::health::Health;
 
 /// The page lists this many problems, and the rest are on their units' pages.
 const MAX_NOTICES: usize = 50;

@@ -16,9 +16,9 @@ use tokio::sync::Semaphore;
 use super::auth::{header_text, same_secret};
 use super::dispatcher::Dispatcher;
 use super::server::READ_TIMEOUT;
+use crate::model::request::Reason;
 use crate::object::items;
 use crate::secret;
-use crate::trigger::queue::Reason;
 
 const MAX_BODY_BYTES: usize = 4 << 20;
 /// All bodies together, as they are read before they can be verified.

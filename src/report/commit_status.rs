@@ -10,7 +10,7 @@ use reqwest::{RequestBuilder, StatusCode};
 use serde_json::json;
 use tokio::sync::Notify;
 
-use super::status::SyncReport;
+use crate::model::status::SyncReport;
 use crate::problem::{Problem, one_line, root_cause, shorten};
 use crate::source::address::Address;
 use crate::{backoff, secret};

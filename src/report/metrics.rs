@@ -6,8 +6,8 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
-use super::status::{Census, SyncReport};
-use crate::sync::plan::health::Health;
+use crate::model::health::Health;
+use crate::model::status::{Census, SyncReport};
 
 type Label = [(&'static str, String); 1];
 

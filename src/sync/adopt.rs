@@ -8,7 +8,7 @@ use super::write::Next;
 use crate::cluster::objects::Target;
 use crate::cluster::seen::{LiveObject, Ownership};
 use crate::definition::header::{COLLECTOR_KIND, OPERATOR_GROUP};
-use crate::object::{Kind, Object, ObjectId, Resource, UnitId, items, text};
+use crate::object::{Kind, Object, ObjectId, Resource, items, text};
 use crate::problem::Problem;
 
 impl Run<'_> {
@@ -143,14 +143,6 @@ impl Run<'_> {
         ))
         .fix(format!("first run: {release}"))
         .into())
-    }
-}
-
-impl super::Settings {
-    /// A pattern with no kind also covers plain manifests, except those that hold credentials or rights.
-    pub fn may_adopt(&self, unit: &UnitId, kind: &Kind) -> bool {
-        let is_sensitive = *kind == Kind::SECRET || kind.is_role() || kind.is_binding();
-        self.adopt.is_match(&**unit) || (!is_sensitive && self.adopt.is_match(unit.path()))
     }
 }
 

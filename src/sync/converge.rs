@@ -8,9 +8,9 @@ use super::{Engine, Goal};
 use crate::cluster::error::ApiError;
 use crate::cluster::objects::Target;
 use crate::compile::Unit;
+use crate::model::status::Tally;
 use crate::object::{Resource, UnitId};
 use crate::problem::Problem;
-use crate::report::status::Tally;
 
 /// Why a unit's try ends early.
 pub enum Stop {

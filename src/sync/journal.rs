@@ -6,14 +6,15 @@ use std::time::Instant;
 
 use jiff::Timestamp;
 
-use super::plan::health::{self, Health, Verdict};
+use super::plan::health::{self, Verdict};
 use super::{Engine, Goal};
 use crate::cluster::events::Reason;
-use crate::cluster::state::Hold;
 use crate::compile::{Desired, Unit};
+use crate::model::health::Health;
+use crate::model::state::Hold;
+use crate::model::status::SyncReport;
 use crate::object::UnitId;
 use crate::problem::{Problem, one_line};
-use crate::report::status::SyncReport;
 
 const SYNCS_KEPT: usize = 20;
 
@@ -26,19 +27,6 @@ pub struct Journal {
     /// The newest first. Polls that found nothing to do are left out.
     pub syncs: VecDeque<SyncReport>,
     pub last: Option<SyncReport>,
-}
-
-pub fn held(hold: &Hold) -> Problem {
-    let fix = format!(
-        "if that is meant, run `otelsync trigger --confirm-prune {}`, or pass that flag to `sync`",
-        hold.commit
-    );
-    Problem::error(format!(
-        "the prune of {} unit(s) is held: {}",
-        hold.units.len(),
-        hold.reason
-    ))
-    .fix(fix)
 }
 
 fn log(problem: &Problem) {
@@ -230,7 +218,7 @@ impl Engine {
             .get()
             .hold
             .as_ref()
-            .map(held));
+            .map(Hold::problem));
         report.ok = report.error.is_none();
         report.seconds = began.elapsed().as_secs_f64();
         self.metrics.count_sync(&report);

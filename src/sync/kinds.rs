@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use futures::future::join_all;
 
 use super::{Engine, Goal};
-use crate::cluster::state::AppliedKind;
 use crate::compile::Desired;
+use crate::model::state::AppliedKind;
 use crate::object::{Kind, Resource, kind};
 use crate::problem::Problem;
 use crate::rbac::daemon;

@@ -20,12 +20,9 @@ mod write;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use globset::GlobSet;
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::{Notify, Semaphore};
 
-pub use self::journal::held;
-use self::plan::orphans::Limits;
 use self::plan::shields::ProtectedUnits;
 use self::record::Record;
 use crate::cluster::access::Access;
@@ -34,28 +31,17 @@ use crate::cluster::discovery::Discovery;
 use crate::cluster::events::{Events, Reason, Subject};
 use crate::cluster::live::Live;
 use crate::cluster::secrets::Stored;
-use crate::cluster::state::{AppliedKind, Origin, StateStore};
+use crate::cluster::state::StateStore;
 use crate::cluster::tracker::Tracker;
 use crate::compile::{Desired, Unit, UnparsedFile};
-use crate::object::{Instance, Resource, UnitId};
+use crate::model::settings::Settings;
+use crate::model::state::AppliedKind;
+use crate::object::{Resource, UnitId};
 use crate::problem::Problem;
 use crate::report::metrics::Metrics;
 
 /// Repairs have slots of their own, so that they never wait behind a large sync.
 const REPAIRS_AT_ONCE: usize = 4;
-
-#[derive(Clone, Debug)]
-pub struct Settings {
-    pub instance: Instance,
-    pub state_namespace: String,
-    /// Empty for the whole cluster.
-    pub namespaces: Vec<String>,
-    pub origin: Origin,
-    pub rebind: bool,
-    pub adopt: GlobSet,
-    pub limits: Limits,
-    pub concurrency: usize,
-}
 
 /// The commit that the cluster is being brought to.
 #[derive(Default)]

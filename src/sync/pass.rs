@@ -9,11 +9,11 @@ use super::reader::Reader;
 use super::{Engine, Goal};
 use crate::cluster::fence::Clearance;
 use crate::compile::{Desired, ReferenceHashes};
+use crate::model::request::Request;
+use crate::model::status::{SyncReport, Tally};
 use crate::problem::Problem;
 use crate::report::commit_status::Poster;
-use crate::report::status::{SyncReport, Tally};
 use crate::source::Snapshot;
-use crate::trigger::queue::Request;
 
 /// What passes hand on to each other.
 pub struct Passes {

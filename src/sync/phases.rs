@@ -11,8 +11,8 @@ use super::plan::{self, Phase};
 use super::record::Outcome;
 use super::{Engine, Goal};
 use crate::compile::Unit;
+use crate::model::status::Tally;
 use crate::object::UnitId;
-use crate::report::status::Tally;
 use crate::task;
 
 impl Engine {

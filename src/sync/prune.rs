@@ -12,9 +12,9 @@ use super::{Engine, Goal};
 use crate::cluster::events::Reason;
 use crate::cluster::objects::{Dependents, Target};
 use crate::cluster::seen::LiveObject;
+use crate::model::status::Tally;
 use crate::object::{ObjectId, Resource, UnitId, kind};
 use crate::problem::Problem;
-use crate::report::status::Tally;
 
 const TRIES: usize = 4;
 
@@ -63,7 +63,7 @@ impl Engine {
             .as_ref()
             .filter(|hold| earlier.is_none_or(|earlier| earlier.commit != hold.commit))
         {
-            let note = super::journal::held(hold).to_string();
+            let note = hold.problem().to_string();
             tracing::warn!("{note}");
             self.emit(None, Reason::PruneHeld, &note);
         }

@@ -12,7 +12,7 @@ use super::write::{Next, Whole};
 use crate::cluster::error::ApiError;
 use crate::cluster::objects::{Dependents, Target};
 use crate::cluster::seen::Ownership;
-use crate::cluster::state::Replacement;
+use crate::model::state::Replacement;
 use crate::object::{Kind, ObjectId, UnitId, kind, marks, remove, text};
 
 /// After this the unit waits in the background for the old object to go.

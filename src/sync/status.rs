@@ -2,12 +2,12 @@
 
 use super::Engine;
 use super::plan::fate::{self, BEING_DELETED, Leftover, PruneDecision};
-use super::plan::health::Health;
 use super::plan::{self, Step};
 use crate::compile::Unit;
+use crate::model::health::Health;
+use crate::model::status::{self, Detail, Kept, ObjectStatus, Status, UnitStatus};
 use crate::object::UnitId;
 use crate::problem::Problem;
-use crate::report::status::{self, Detail, Kept, ObjectStatus, Status, UnitStatus};
 
 impl Engine {
     pub fn status(&self, detail: &Detail) -> Status {
@@ -167,7 +167,7 @@ impl Engine {
                 .map(|outline| outline.pipelines.to_vec())
                 .unwrap_or_default(),
             permissions: if in_detail {
-                status::permissions(unit)
+                unit.permissions()
             } else {
                 Vec::new()
             },

@@ -6,7 +6,8 @@ use std::time::Instant;
 use notify::event::{AccessKind, AccessMode, ModifyKind};
 use notify::{Event, EventKind, RecursiveMode, Watcher};
 
-use super::queue::{Queue, Reason};
+use super::queue::Queue;
+use crate::model::request::Reason;
 use crate::problem::Problem;
 use crate::source::MANIFEST_ENDINGS;
 use crate::source::folder::FolderSource;

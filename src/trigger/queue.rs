@@ -1,55 +1,14 @@
 //! Holds at most one waiting sync, into which all requests merge.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use serde::{Deserialize, Serialize};
 use tokio::sync::{Notify, oneshot};
 
-use crate::report::status::SyncReport;
+use crate::model::request::Request;
+use crate::model::status::SyncReport;
 
 const MAX_CONFIRMATIONS: usize = 16;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Reason {
-    Start,
-    Poll,
-    Schedule,
-    Webhook,
-    Files,
-    Manual,
-    /// Retries and prunes for the commit in hand, between the times of a schedule.
-    Upkeep,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Request {
-    pub reasons: BTreeSet<Reason>,
-    /// Commits whose held prune may go on.
-    pub confirmations: Vec<String>,
-}
-
-impl From<Reason> for Request {
-    fn from(reason: Reason) -> Self {
-        Self {
-            reasons: [reason].into(),
-            confirmations: Vec::new(),
-        }
-    }
-}
-
-impl Request {
-    pub fn takes_new_commits(&self) -> bool {
-        self.reasons.iter().any(|reason| *reason != Reason::Upkeep)
-    }
-
-    /// A person asked, so units that are backing off are tried now.
-    pub fn is_explicit(&self) -> bool {
-        self.reasons.contains(&Reason::Manual)
-    }
-}
 
 #[derive(Default)]
 struct Waiting {
@@ -147,6 +106,7 @@ mod tests {
     use futures::FutureExt;
 
     use super::*;
+    use crate::model::request::Reason;
 
     #[test]
     fn requests_during_a_sync_merge_into_one_more_and_wait_for_that_one() {

@@ -8,7 +8,8 @@ use croner::parser::{CronParser, Seconds, Year};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-use super::queue::{Queue, Reason};
+use super::queue::Queue;
+use crate::model::request::Reason;
 
 /// Five cron fields, after an optional `TZ=ZONE` or `CRON_TZ=ZONE`. The zone is UTC unless one is given.
 #[derive(Clone, Debug)]

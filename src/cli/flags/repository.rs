@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 
 use super::{Reading, duration};
 use crate::cli::wrong_usage;
-use crate::cluster::state::Origin;
+use crate::model::state::Origin;
 use crate::problem::Problem;
 use crate::rbac::ceiling::Ceiling;
 use crate::secret;

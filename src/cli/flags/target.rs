@@ -9,9 +9,8 @@ use super::repository::Repository;
 use super::{Policy, Reading, duration};
 use crate::cli::wrong_usage;
 use crate::cluster::api::Api;
+use crate::model::settings::{Limits, Settings};
 use crate::problem::Problem;
-use crate::sync;
-use crate::sync::plan::orphans::Limits;
 use crate::sync::reader::Reader;
 
 #[derive(Args)]
@@ -86,11 +85,11 @@ pub struct Target {
 }
 
 impl Target {
-    pub async fn open(&self, rebind: bool) -> Result<(Api, Reader, sync::Settings), Problem> {
+    pub async fn open(&self, rebind: bool) -> Result<(Api, Reader, Settings), Problem> {
         let origin = self.repository.origin();
         let api = self.connection.connect().await?;
         let ceiling = self.policy.ceiling(Some(api.default_namespace()));
-        let settings = sync::Settings {
+        let settings = Settings {
             instance: self.reading.instance.clone(),
             state_namespace: self
                 .policy

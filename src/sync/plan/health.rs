@@ -1,33 +1,10 @@
 //! How a unit's pods are doing.
 
-use serde::{Deserialize, Serialize};
+use crate::model::health::Health;
 
 use crate::cluster::observed::Observed;
 use crate::cluster::seen::LiveObject;
 use crate::object::{ObjectId, UnitId};
-
-/// From the best to the worst.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
-)]
-pub enum Health {
-    Unmanaged,
-    #[default]
-    Healthy,
-    Progressing,
-    Degraded,
-    Failed,
-}
-
-impl Health {
-    pub const WORST_FIRST: [Self; 5] = [
-        Self::Failed,
-        Self::Degraded,
-        Self::Progressing,
-        Self::Healthy,
-        Self::Unmanaged,
-    ];
-}
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Verdict {

@@ -6,35 +6,14 @@ use std::sync::Arc;
 use super::fate::{self, Leftover, PRUNING_OFF, PruneDecision, STILL_BOUND};
 use super::shields::ProtectedUnits;
 use crate::cluster::observed::Observed;
-use crate::cluster::state::{Hold, State};
 use crate::compile::{Desired, Unit};
+use crate::model::settings::Limits;
+use crate::model::state::{Hold, State};
 use crate::object::{Kind, ObjectId, UnitId};
 use crate::rbac::daemon::rendered_kinds;
 
 const SHORTEST_COMMIT_PREFIX: usize = 7;
 pub const HELD: &str = "the prune is held until it is confirmed";
-
-/// When a prune is too large to go ahead unasked.
-#[derive(Clone, Copy, Debug)]
-pub struct Limits {
-    pub prunes: bool,
-    /// Held past this many units, if they are also over `percent` of all.
-    pub few: usize,
-    pub percent: usize,
-    /// Held past this many units in any case.
-    pub most: usize,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self {
-            prunes: true,
-            few: 3,
-            percent: 20,
-            most: 25,
-        }
-    }
-}
 
 pub struct Situation<'a> {
     pub desired: &'a Desired,

@@ -3,13 +3,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::json;
 
 use super::fate::{self, PruneDecision};
-use super::orphans::{self, Limits, Pruning, Situation};
+use super::orphans::{self, Pruning, Situation};
 use super::shields::{Past, ProtectedUnits};
 use super::{Step, clashes, replacement, step};
 use crate::cluster::observed::Observed;
 use crate::cluster::seen::{Fit, LiveObject, Ownership};
-use crate::cluster::state::State;
 use crate::compile::Desired;
+use crate::model::settings::Limits;
+use crate::model::state::State;
 use crate::object::{Digest, Kind, ObjectId, UnitId, fields};
 use crate::testing::compile;
 

@@ -5,15 +5,12 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::cluster::state::Hold;
-use crate::collector::permissions::Holder;
-use crate::compile::Unit;
-use crate::model::pipeline::Pipeline;
+use super::health::Health;
+use super::pipeline::Pipeline;
+use super::request::{Reason, Request};
+use super::settings::Settings;
+use super::state::Hold;
 use crate::problem::Problem;
-use crate::rbac;
-use crate::sync::Settings;
-use crate::sync::plan::health::Health;
-use crate::trigger::queue::{Reason, Request};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -116,25 +113,6 @@ pub struct Permission {
     pub place: String,
     pub why: String,
     pub dangerous: bool,
-}
-
-pub fn permissions(unit: &Unit) -> Vec<Permission> {
-    let grants = unit.outline.iter().flat_map(|outline| &outline.grants);
-    grants
-        .map(|grant| Permission {
-            rule: rbac::phrases(&grant.rights).join(" and "),
-            holder: if grant.holder == Holder::Allocator {
-                "allocator"
-            } else {
-                "collector"
-            }
-            .to_owned(),
-            component: grant.component.to_string(),
-            place: format!("{}:{}", unit.file, grant.at.line),
-            why: grant.why.to_owned(),
-            dangerous: grant.rights.iter().any(rbac::Right::is_dangerous),
-        })
-        .collect()
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

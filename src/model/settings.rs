@@ -1,0 +1,49 @@
+//! What the admin has told an instance.
+
+use globset::GlobSet;
+
+use super::state::Origin;
+use crate::object::{Instance, Kind, UnitId};
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub instance: Instance,
+    pub state_namespace: String,
+    /// Empty for the whole cluster.
+    pub namespaces: Vec<String>,
+    pub origin: Origin,
+    pub rebind: bool,
+    pub adopt: GlobSet,
+    pub limits: Limits,
+    pub concurrency: usize,
+}
+
+impl Settings {
+    /// A pattern with no kind also covers plain manifests, except those that hold credentials or rights.
+    pub fn may_adopt(&self, unit: &UnitId, kind: &Kind) -> bool {
+        let is_sensitive = *kind == Kind::SECRET || kind.is_role() || kind.is_binding();
+        self.adopt.is_match(&**unit) || (!is_sensitive && self.adopt.is_match(unit.path()))
+    }
+}
+
+/// When a prune is too large to go ahead unasked.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub prunes: bool,
+    /// Held past this many units, if they are also over `percent` of all.
+    pub few: usize,
+    pub percent: usize,
+    /// Held past this many units in any case.
+    pub most: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            prunes: true,
+            few: 3,
+            percent: 20,
+            most: 25,
+        }
+    }
+}

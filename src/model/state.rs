@@ -1,0 +1,90 @@
+//! What an instance keeps in its ConfigMap, because it must outlast a restart.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::object::{Kind, Resource, UnitId};
+use crate::problem::Problem;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Origin {
+    pub repo: String,
+    pub path: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct AppliedKind {
+    pub api_version: String,
+    pub kind: String,
+}
+
+impl From<&Resource> for AppliedKind {
+    fn from(resource: &Resource) -> Self {
+        Self {
+            api_version: resource.api_version(),
+            kind: resource.kind.name.to_string(),
+        }
+    }
+}
+
+impl AppliedKind {
+    pub fn kind(&self) -> Kind {
+        Kind::of(&self.api_version, &self.kind)
+    }
+}
+
+/// A prune that waits for confirmation.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Hold {
+    /// The commit that confirms it.
+    pub commit: String,
+    pub reason: String,
+    pub units: BTreeSet<UnitId>,
+}
+
+impl Hold {
+    /// The error that a hold is shown as.
+    pub fn problem(&self) -> Problem {
+        let fix = format!(
+            "if that is meant, run `otelsync trigger --confirm-prune {}`, or pass that flag to `sync`",
+            self.commit
+        );
+        Problem::error(format!(
+            "the prune of {} unit(s) is held: {}",
+            self.units.len(),
+            self.reason
+        ))
+        .fix(fix)
+    }
+}
+
+/// An object that is being deleted in order to be made anew.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Replacement {
+    pub unit: UnitId,
+    pub uid: String,
+    pub body: Value,
+    /// What others had set on the old object, as a merge patch.
+    pub carried: Value,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct State {
+    pub source: Option<Origin>,
+    pub commit: Option<String>,
+    /// Every kind that may have objects of ours.
+    pub kinds: BTreeSet<AppliedKind>,
+    pub paused: bool,
+    /// Objects of ours were there before this state was.
+    pub unconfirmed: bool,
+    pub hold: Option<Hold>,
+    /// Units whose prune was confirmed and is not finished.
+    pub confirmed: BTreeSet<UnitId>,
+    /// For each file that can't be read, the units that it held before.
+    pub shields: BTreeMap<String, BTreeSet<UnitId>>,
+    pub replacements: Vec<Replacement>,
+}
