@@ -97,12 +97,25 @@ pub fn only_unit(text: &str) -> Unit {
         .unwrap_or_else(|| panic!("{:?}", desired.unparsed))
 }
 
-pub fn body(unit: &Unit, kind: &str, name: &str) -> Value {
-    let found = unit
+/// The body of the unit's first object of `kind` whose name starts with `prefix`.
+///
+/// Panics if there is none: a null in its place would satisfy every check that a field is absent.
+#[track_caller]
+pub fn body(unit: &Unit, kind: &str, prefix: &str) -> Value {
+    for object in &unit.objects {
+        if object.id.kind.name == kind && object.id.name.starts_with(prefix) {
+            return object.body();
+        }
+    }
+    let objects: Vec<_> = unit
         .objects
         .iter()
-        .find(|object| object.id.kind.name == kind && object.id.name.starts_with(name));
-    found.map(|object| object.body()).unwrap_or_default()
+        .map(|object| object.id.to_string())
+        .collect();
+    panic!(
+        "{} has no {kind} whose name starts with {prefix:?}\nobjects: {objects:?}\nproblems: {:?}",
+        unit.id, unit.problems
+    )
 }
 
 pub fn problems(desired: &Desired) -> String {
@@ -111,4 +124,10 @@ pub fn problems(desired: &Desired) -> String {
         .iter()
         .map(|problem| format!("{:?} {problem}\n", problem.severity))
         .collect()
+}
+
+#[test]
+#[should_panic(expected = "ns/c has no DaemonSet whose name starts with \"c\"")]
+fn the_body_of_a_missing_object_fails_the_test() {
+    body(&unit("", ""), "DaemonSet", "c");
 }

@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use crate::object::{text, to_yaml_stream};
+use crate::object::{Kind, text, to_yaml_stream};
 use crate::rbac::ceiling::Ceiling;
 use crate::testing::{body, compile, compile_with, config, definition, only_unit, problems, unit};
 
@@ -336,7 +336,8 @@ fn on_a_named_account_a_rule_over_the_ceiling_is_left_out() {
         body(unit, "ClusterRoleBinding", "")["subjects"][0]["name"],
         "mine"
     );
-    assert_eq!(body(unit, "ServiceAccount", ""), Value::Null);
+    let kinds: Vec<_> = unit.objects.iter().map(|object| &object.id.kind).collect();
+    assert!(!kinds.contains(&&Kind::SERVICE_ACCOUNT), "{kinds:?}");
 }
 
 #[test]
