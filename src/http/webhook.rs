@@ -141,7 +141,7 @@ fn signs(key: &[u8], parts: &[&[u8]], signature: Option<Vec<u8>>) -> bool {
 fn is_authentic(headers: &HeaderMap, body: &[u8], secret: &str, now: i64) -> bool {
     let header = |name| header_text(headers, name);
     // GitHub, then Bitbucket; Gitea and Forgejo send theirs with no prefix.
-    let prefixed = ["x-dispatcher-signature-256", "x-dispatcher-signature"]
+    let prefixed = ["x-hub-signature-256", "x-hub-signature"]
         .map(|name| header(name).and_then(|value| value.strip_prefix("sha256=")));
     let mut digests = prefixed
         .into_iter()
@@ -272,17 +272,13 @@ mod tests {
         let signing_token = "whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw";
         for (pairs, body, secret) in [
             (
-                &[("x-dispatcher-signature-256", &*format!("sha256={github}"))][..],
+                &[("x-hub-signature-256", &*format!("sha256={github}"))][..],
                 "Hello, World!",
                 secret,
             ),
             (&[("x-gitea-signature", github)], "Hello, World!", secret),
             (&[("x-forgejo-signature", github)], "Hello, World!", secret),
-            (
-                &[("x-dispatcher-signature", bitbucket)],
-                "Hello World!",
-                secret,
-            ),
+            (&[("x-hub-signature", bitbucket)], "Hello World!", secret),
             (&standard, r#"{"test": 2432232314}"#, signing_token),
         ] {
             assert!(
@@ -314,7 +310,7 @@ mod tests {
             &[][..],
             &[("x-gitlab-token", "")],
             &[("x-gitlab-token", "ab")],
-            &[("x-dispatcher-signature-256", "sha256=")],
+            &[("x-hub-signature-256", "sha256=")],
         ] {
             assert!(!is_authentic(&headers(pairs), b"", "abc", now), "{pairs:?}");
         }
