@@ -13,11 +13,11 @@ use base64::prelude::{BASE64_STANDARD, Engine as _};
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
-use super::dispatcher::Dispatcher;
-use super::failure;
+use super::protocol::{failure, header_text};
 use crate::problem::Problem;
 use crate::secret;
 
+#[derive(Clone)]
 pub enum Token {
     None,
     /// Read for each request, so that it can be rotated.
@@ -43,10 +43,6 @@ pub fn same_secret(given: &[u8], expected: &[u8]) -> bool {
         .into()
 }
 
-pub fn header_text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
-    headers.get(name)?.to_str().ok()
-}
-
 /// A Bearer token, or the password of Basic authentication under any user name.
 fn offered(headers: &HeaderMap) -> Option<Vec<u8>> {
     let (scheme, credentials) = header_text(headers, "authorization")?.split_once(' ')?;
@@ -61,11 +57,11 @@ fn offered(headers: &HeaderMap) -> Option<Vec<u8>> {
 }
 
 pub async fn require_token(
-    State(dispatcher): State<Arc<Dispatcher>>,
+    State(token): State<Arc<Token>>,
     request: Request,
     next: Next,
 ) -> Response {
-    match dispatcher.token.current() {
+    match token.current() {
         Err(problem) => {
             tracing::debug!("{problem}");
             failure(
@@ -92,14 +88,13 @@ pub async fn require_token(
 }
 
 pub async fn refuse_other_sites(
-    State(dispatcher): State<Arc<Dispatcher>>,
+    State(token): State<Arc<Token>>,
     request: Request,
     next: Next,
 ) -> Response {
     let headers = request.headers();
     // Without a token, a site that points its own name at 127.0.0.1 would count as ours.
-    if matches!(dispatcher.token, Token::None) && !header_text(headers, "host").is_none_or(is_local)
-    {
+    if matches!(*token, Token::None) && !header_text(headers, "host").is_none_or(is_local) {
         return failure(
             StatusCode::FORBIDDEN,
             Problem::error("without a token, only localhost is served").fix("set --token-file"),

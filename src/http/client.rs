@@ -7,7 +7,7 @@ use reqwest::{Method, RequestBuilder};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
-use super::FORWARDED;
+use super::protocol::FORWARDED;
 use crate::model::status::{Detail, Status, SyncReport};
 use crate::problem::{Problem, root_cause};
 use crate::secret;

@@ -13,8 +13,9 @@ use serde_json::Value;
 use sha2::Sha256;
 use tokio::sync::Semaphore;
 
-use super::auth::{header_text, same_secret};
+use super::auth::same_secret;
 use super::dispatcher::Dispatcher;
+use super::protocol::header_text;
 use super::server::READ_TIMEOUT;
 use crate::model::request::Reason;
 use crate::object::items;

@@ -1,0 +1,191 @@
+//! The routes, and the handlers of all but the webhook.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use axum::extract::{DefaultBodyLimit, Form, Query, State};
+use axum::http::{HeaderMap, StatusCode, header};
+use axum::response::{Html, IntoResponse, Redirect, Response};
+use axum::routing::{get, post};
+use axum::{Json, Router, middleware};
+use serde::Deserialize;
+use serde_json::json;
+
+use super::dispatcher::{Dispatcher, Role};
+use super::protocol::{FORWARDED, failure};
+use super::{auth, page, webhook};
+use crate::model::request::{Reason, Request};
+use crate::model::status::Detail;
+use crate::problem::Problem;
+
+const PAGE_POLICY: &str =
+    "default-src 'none'; style-src 'unsafe-inline'; form-action 'self'; frame-ancestors 'none'";
+
+pub fn router(
+    dispatcher: Arc<Dispatcher>,
+    webhook_secret: Option<PathBuf>,
+    reference: Option<String>,
+) -> Router {
+    let token = Arc::new(dispatcher.token.clone());
+    let guarded = Router::new()
+        .route("/", get(show_page).post(sync_from_page))
+        .route("/status", get(status))
+        .route("/sync", post(sync))
+        .route(
+            "/pause",
+            post(|dispatcher, headers| set_paused(dispatcher, headers, true)),
+        )
+        .route(
+            "/resume",
+            post(|dispatcher, headers| set_paused(dispatcher, headers, false)),
+        )
+        .layer(DefaultBodyLimit::max(4096))
+        .route_layer(middleware::from_fn_with_state(
+            token.clone(),
+            auth::require_token,
+        ));
+    let receiver = Arc::new(webhook::Receiver::new(
+        dispatcher.clone(),
+        webhook_secret,
+        reference,
+    ));
+    Router::new()
+        .route("/healthz", get("ok\n"))
+        .route("/readyz", get(ready))
+        .route("/metrics", get(metrics))
+        .merge(guarded)
+        .route_layer(middleware::from_fn_with_state(
+            token,
+            auth::refuse_other_sites,
+        ))
+        .route("/webhook", post(webhook::receive).with_state(receiver))
+        .with_state(dispatcher)
+}
+
+async fn ready(State(dispatcher): State<Arc<Dispatcher>>) -> (StatusCode, &'static str) {
+    match dispatcher.role() {
+        Role::Leader(_) => (StatusCode::OK, "leader\n"),
+        Role::Standby(_) => (StatusCode::OK, "standby\n"),
+        Role::Starting | Role::Blocked(_) => {
+            (StatusCode::SERVICE_UNAVAILABLE, "not ready; see /status\n")
+        }
+    }
+}
+
+async fn metrics(State(dispatcher): State<Arc<Dispatcher>>) -> impl IntoResponse {
+    let census = if let Role::Leader(engine) = dispatcher.role() {
+        Some(engine.census())
+    } else {
+        None
+    };
+    (
+        [(
+            header::CONTENT_TYPE,
+            "text/plain; version=0.0.4; charset=utf-8",
+        )],
+        dispatcher.metrics.encode(census),
+    )
+}
+
+async fn status(
+    State(dispatcher): State<Arc<Dispatcher>>,
+    headers: HeaderMap,
+    Query(detail): Query<Detail>,
+) -> Response {
+    Json(
+        dispatcher
+            .status(&detail, headers.contains_key(FORWARDED))
+            .await,
+    )
+    .into_response()
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
+struct SyncOptions {
+    wait: bool,
+    /// Commits, with commas between them.
+    confirm_prune: String,
+}
+
+impl SyncOptions {
+    fn request(&self) -> Request {
+        let confirmations = self
+            .confirm_prune
+            .split(',')
+            .filter(|commit| !commit.is_empty())
+            .map(str::to_owned)
+            .collect();
+        Request {
+            confirmations,
+            ..Reason::Manual.into()
+        }
+    }
+}
+
+async fn sync(
+    State(dispatcher): State<Arc<Dispatcher>>,
+    headers: HeaderMap,
+    Query(options): Query<SyncOptions>,
+) -> Response {
+    let unavailable = |cause| {
+        failure(
+            StatusCode::SERVICE_UNAVAILABLE,
+            Problem::error(cause).fix("try again"),
+        )
+    };
+    if headers.contains_key(FORWARDED) && !matches!(dispatcher.role(), Role::Leader(_)) {
+        return unavailable("this replica is not leading");
+    }
+    if !options.wait {
+        dispatcher.queue.push(options.request());
+        return (StatusCode::ACCEPTED, Json(json!({"queued": true}))).into_response();
+    }
+    match dispatcher.queue.push_and_wait(options.request()).await {
+        Ok(report) => Json(report).into_response(),
+        Err(_) => unavailable("the daemon is shutting down"),
+    }
+}
+
+async fn set_paused(
+    State(dispatcher): State<Arc<Dispatcher>>,
+    headers: HeaderMap,
+    paused: bool,
+) -> Response {
+    match dispatcher
+        .set_paused(paused, headers.contains_key(FORWARDED))
+        .await
+    {
+        Ok(()) => Json(json!({"paused": paused})).into_response(),
+        Err(problem) => failure(StatusCode::SERVICE_UNAVAILABLE, problem),
+    }
+}
+
+async fn show_page(
+    State(dispatcher): State<Arc<Dispatcher>>,
+    Query(view): Query<page::View>,
+) -> Response {
+    let status = dispatcher
+        .status(
+            &Detail {
+                detail: false,
+                unit: view.unit.clone(),
+            },
+            false,
+        )
+        .await;
+    let headers = [
+        (header::CONTENT_SECURITY_POLICY, PAGE_POLICY),
+        (header::CACHE_CONTROL, "no-store"),
+    ];
+    (headers, Html(page::render(&status, &view).into_string())).into_response()
+}
+
+async fn sync_from_page(
+    State(dispatcher): State<Arc<Dispatcher>>,
+    Form(options): Form<SyncOptions>,
+) -> Redirect {
+    // The page shows the result, whatever it is.
+    dispatcher.queue.push_and_wait(options.request()).await.ok();
+    Redirect::to("./")
+}
