@@ -6,12 +6,13 @@ use std::sync::Arc;
 
 use axum::extract::{Request, State};
 use axum::http::uri::Authority;
-use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
+use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::Response;
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
+use tower_http::csrf::ProtectionError;
 
 use super::protocol::{failure, header_text};
 use crate::problem::Problem;
@@ -87,27 +88,26 @@ pub async fn require_token(
     }
 }
 
-pub async fn refuse_other_sites(
+/// Without a token, a site that points its own name at 127.0.0.1 would pass the cross-site check.
+pub async fn require_local_host(
     State(token): State<Arc<Token>>,
     request: Request,
     next: Next,
 ) -> Response {
-    let headers = request.headers();
-    // Without a token, a site that points its own name at 127.0.0.1 would count as ours.
-    if matches!(*token, Token::None) && !header_text(headers, "host").is_none_or(is_local) {
-        return failure(
-            StatusCode::FORBIDDEN,
-            Problem::error("without a token, only localhost is served").fix("set --token-file"),
-        );
+    let has_token = !matches!(*token, Token::None);
+    let host = header_text(request.headers(), "host");
+    if has_token || host.is_none_or(is_local) {
+        return next.run(request).await;
     }
-    if request.method() != Method::GET && request.method() != Method::HEAD && is_cross_site(headers)
-    {
-        return failure(
-            StatusCode::FORBIDDEN,
-            Problem::error("a request from another site is refused"),
-        );
-    }
-    next.run(request).await
+    let problem =
+        Problem::error("without a token, only localhost is served").fix("set --token-file");
+    failure(StatusCode::FORBIDDEN, problem)
+}
+
+/// The answer to a request that fails the cross-site check.
+pub fn refuse_other_site(_: ProtectionError) -> Response {
+    let problem = Problem::error("a request from another site is refused");
+    failure(StatusCode::FORBIDDEN, problem)
 }
 
 fn is_local(host: &str) -> bool {
@@ -118,22 +118,4 @@ fn is_local(host: &str) -> bool {
                 .parse::<IpAddr>()
                 .is_ok_and(|address| address.is_loopback())
     })
-}
-
-fn is_cross_site(headers: &HeaderMap) -> bool {
-    match (
-        header_text(headers, "sec-fetch-site"),
-        headers.get(header::ORIGIN),
-    ) {
-        (Some(site), _) => !matches!(site, "same-origin" | "none"),
-        (None, Some(origin)) => {
-            let authority = origin
-                .to_str()
-                .ok()
-                .and_then(|origin| origin.split_once("://"))
-                .map(|(_, authority)| authority);
-            authority.is_none() || authority != header_text(headers, "host")
-        }
-        (None, None) => false,
-    }
 }

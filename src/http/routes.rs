@@ -10,6 +10,7 @@ use axum::routing::{get, post};
 use axum::{Json, Router, middleware};
 use serde::Deserialize;
 use serde_json::json;
+use tower_http::csrf::CsrfLayer;
 
 use super::dispatcher::{Dispatcher, Role};
 use super::protocol::{FORWARDED, failure};
@@ -27,38 +28,32 @@ pub fn router(
     reference: Option<String>,
 ) -> Router {
     let token = Arc::new(dispatcher.token.clone());
+    let require_token = middleware::from_fn_with_state(token.clone(), auth::require_token);
+    let require_local_host = middleware::from_fn_with_state(token, auth::require_local_host);
+    // A standby forwards none of a browser's headers, so only the replica that was called checks.
+    let refuse_other_sites = CsrfLayer::new().with_rejection_response(auth::refuse_other_site);
+    let receiver = webhook::Receiver::new(dispatcher.clone(), webhook_secret, reference);
+
     let guarded = Router::new()
         .route("/", get(show_page).post(sync_from_page))
         .route("/status", get(status))
         .route("/sync", post(sync))
-        .route(
-            "/pause",
-            post(|dispatcher, headers| set_paused(dispatcher, headers, true)),
-        )
-        .route(
-            "/resume",
-            post(|dispatcher, headers| set_paused(dispatcher, headers, false)),
-        )
+        .route("/pause", post(pause))
+        .route("/resume", post(resume))
         .layer(DefaultBodyLimit::max(4096))
-        .route_layer(middleware::from_fn_with_state(
-            token.clone(),
-            auth::require_token,
-        ));
-    let receiver = Arc::new(webhook::Receiver::new(
-        dispatcher.clone(),
-        webhook_secret,
-        reference,
-    ));
+        .route_layer(require_token);
+    // A layer covers the routes above it, and the last layer runs first.
     Router::new()
         .route("/healthz", get("ok\n"))
         .route("/readyz", get(ready))
         .route("/metrics", get(metrics))
         .merge(guarded)
-        .route_layer(middleware::from_fn_with_state(
-            token,
-            auth::refuse_other_sites,
-        ))
-        .route("/webhook", post(webhook::receive).with_state(receiver))
+        .route_layer(refuse_other_sites)
+        .route_layer(require_local_host)
+        .route(
+            "/webhook",
+            post(webhook::receive).with_state(Arc::new(receiver)),
+        )
         .with_state(dispatcher)
 }
 
@@ -147,15 +142,17 @@ async fn sync(
     }
 }
 
-async fn set_paused(
-    State(dispatcher): State<Arc<Dispatcher>>,
-    headers: HeaderMap,
-    paused: bool,
-) -> Response {
-    match dispatcher
-        .set_paused(paused, headers.contains_key(FORWARDED))
-        .await
-    {
+async fn pause(State(dispatcher): State<Arc<Dispatcher>>, headers: HeaderMap) -> Response {
+    set_paused(&dispatcher, &headers, true).await
+}
+
+async fn resume(State(dispatcher): State<Arc<Dispatcher>>, headers: HeaderMap) -> Response {
+    set_paused(&dispatcher, &headers, false).await
+}
+
+async fn set_paused(dispatcher: &Dispatcher, headers: &HeaderMap, paused: bool) -> Response {
+    let is_forwarded = headers.contains_key(FORWARDED);
+    match dispatcher.set_paused(paused, is_forwarded).await {
         Ok(()) => Json(json!({"paused": paused})).into_response(),
         Err(problem) => failure(StatusCode::SERVICE_UNAVAILABLE, problem),
     }
