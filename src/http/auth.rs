@@ -38,23 +38,23 @@ impl Token {
 
 /// Compares digests, so that the time tells nothing of the length either.
 pub fn same_secret(given: &[u8], expected: &[u8]) -> bool {
-    Sha256::digest(given)
-        .as_slice()
-        .ct_eq(Sha256::digest(expected).as_slice())
-        .into()
+    let given = Sha256::digest(given);
+    let expected = Sha256::digest(expected);
+    given.as_slice().ct_eq(expected.as_slice()).into()
 }
 
 /// A Bearer token, or the password of Basic authentication under any user name.
-fn offered(headers: &HeaderMap) -> Option<Vec<u8>> {
+fn offered_token(headers: &HeaderMap) -> Option<Vec<u8>> {
     let (scheme, credentials) = header_text(headers, "authorization")?.split_once(' ')?;
     if scheme.eq_ignore_ascii_case("bearer") {
         return Some(credentials.trim().into());
     }
-    let pair = BASE64_STANDARD
-        .decode(credentials.trim())
-        .ok()
-        .filter(|_| scheme.eq_ignore_ascii_case("basic"))?;
-    Some(pair[pair.iter().position(|byte| *byte == b':')? + 1..].to_vec())
+    if !scheme.eq_ignore_ascii_case("basic") {
+        return None;
+    }
+    let pair = BASE64_STANDARD.decode(credentials.trim()).ok()?;
+    let colon = pair.iter().position(|byte| *byte == b':')?;
+    Some(pair[colon + 1..].to_vec())
 }
 
 pub async fn require_token(
@@ -62,30 +62,31 @@ pub async fn require_token(
     request: Request,
     next: Next,
 ) -> Response {
-    match token.current() {
-        Err(problem) => {
-            tracing::debug!("{problem}");
-            failure(
-                StatusCode::SERVICE_UNAVAILABLE,
-                Problem::error("the daemon can't read its token").fix("check its --token-file"),
-            )
+    let expected = match token.current() {
+        Ok(Some(expected)) => expected,
+        Ok(None) => return next.run(request).await,
+        Err(cause) => {
+            tracing::debug!("{cause}");
+            let problem =
+                Problem::error("the daemon can't read its token").fix("check its --token-file");
+            return failure(StatusCode::SERVICE_UNAVAILABLE, problem);
         }
-        Ok(Some(token))
-            if !offered(request.headers())
-                .is_some_and(|given| same_secret(&given, token.as_bytes())) =>
-        {
-            let mut response = failure(
-                StatusCode::UNAUTHORIZED,
-                Problem::error("the token is wrong or missing").fix("pass --token-file"),
-            );
-            response.headers_mut().insert(
-                header::WWW_AUTHENTICATE,
-                HeaderValue::from_static("Basic realm=\"otelsync\""),
-            );
-            response
-        }
-        Ok(_) => next.run(request).await,
+    };
+    match offered_token(request.headers()) {
+        Some(given) if same_secret(&given, expected.as_bytes()) => next.run(request).await,
+        _ => ask_for_token(),
     }
+}
+
+/// The challenge makes a browser ask for a password.
+fn ask_for_token() -> Response {
+    let problem = Problem::error("the token is wrong or missing").fix("pass --token-file");
+    let challenge = HeaderValue::from_static("Basic realm=\"otelsync\"");
+    let mut response = failure(StatusCode::UNAUTHORIZED, problem);
+    response
+        .headers_mut()
+        .insert(header::WWW_AUTHENTICATE, challenge);
+    response
 }
 
 /// Without a token, a site that points its own name at 127.0.0.1 would pass the cross-site check.
@@ -111,11 +112,12 @@ pub fn refuse_other_site(_: ProtectionError) -> Response {
 }
 
 fn is_local(host: &str) -> bool {
-    host.parse::<Authority>().is_ok_and(|authority| {
-        let name = authority.host().trim_matches(['[', ']']);
-        name.eq_ignore_ascii_case("localhost")
-            || name
-                .parse::<IpAddr>()
-                .is_ok_and(|address| address.is_loopback())
-    })
+    let Ok(authority) = host.parse::<Authority>() else {
+        return false;
+    };
+    let name = authority.host().trim_matches(['[', ']']);
+    match name.parse::<IpAddr>() {
+        Ok(address) => address.is_loopback(),
+        Err(_) => name.eq_ignore_ascii_case("localhost"),
+    }
 }

@@ -25,12 +25,13 @@ pub fn outbound(ca_file: Option<&Path>, proxy: Option<&str>) -> Result<reqwest::
     let mut builder = builder();
     if let Some(file) = ca_file {
         let bundle = std::fs::read(file).map_err(|error| failed(&error))?;
-        builder = builder.tls_certs_merge(
-            reqwest::Certificate::from_pem_bundle(&bundle).map_err(|error| failed(&error))?,
-        );
+        let authorities =
+            reqwest::Certificate::from_pem_bundle(&bundle).map_err(|error| failed(&error))?;
+        builder = builder.tls_certs_merge(authorities);
     }
     if let Some(proxy) = proxy {
-        builder = builder.proxy(reqwest::Proxy::all(proxy).map_err(|error| failed(&error))?);
+        let proxy = reqwest::Proxy::all(proxy).map_err(|error| failed(&error))?;
+        builder = builder.proxy(proxy);
     }
     builder
         .build()
@@ -97,33 +98,25 @@ impl Client {
         } else {
             TIMEOUT
         };
-        self.send(
-            self.request(Method::GET, "status")
-                .query(detail)
-                .timeout(timeout),
-        )
-        .await
+        let request = self.request(Method::GET, "status").query(detail);
+        self.send(request.timeout(timeout)).await
     }
 
     pub async fn sync(&self) -> Result<(), Problem> {
-        self.send::<IgnoredAny>(self.sync_request(&[]))
-            .await
-            .map(drop)
+        self.send::<IgnoredAny>(self.sync_request(&[])).await?;
+        Ok(())
     }
 
     pub async fn sync_and_wait(&self, confirmations: &[String]) -> Result<SyncReport, Problem> {
-        self.send(
-            self.sync_request(confirmations)
-                .query(&[("wait", true)])
-                .timeout(SYNC_TIMEOUT),
-        )
-        .await
+        let request = self.sync_request(confirmations).query(&[("wait", true)]);
+        self.send(request.timeout(SYNC_TIMEOUT)).await
     }
 
     pub async fn set_paused(&self, paused: bool) -> Result<(), Problem> {
-        self.send::<IgnoredAny>(self.request(Method::POST, if paused { "pause" } else { "resume" }))
-            .await
-            .map(drop)
+        let route = if paused { "pause" } else { "resume" };
+        let request = self.request(Method::POST, route);
+        self.send::<IgnoredAny>(request).await?;
+        Ok(())
     }
 
     fn sync_request(&self, confirmations: &[String]) -> RequestBuilder {
@@ -132,18 +125,15 @@ impl Client {
     }
 
     fn request(&self, method: Method, route: &str) -> RequestBuilder {
-        let mut request = self.http.request(
-            method,
-            format!("{}/{route}", self.url.trim_end_matches('/')),
-        );
+        let url = format!("{}/{route}", self.url.trim_end_matches('/'));
+        let mut request = self.http.request(method, url);
         if let Some(token) = &self.token {
             request = request.bearer_auth(token);
         }
         if self.is_standby {
-            request.header(FORWARDED, "true")
-        } else {
-            request
+            request = request.header(FORWARDED, "true");
         }
+        request
     }
 
     async fn send<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T, Problem> {
@@ -151,27 +141,20 @@ impl Client {
         struct Failure {
             error: Problem,
         }
-        let failed = |cause: String| {
-            Problem::error(secret::hide(
-                &format!("no answer from a daemon at {}: {cause}", self.url),
-                &self.token,
-            ))
-            .fix("check --url")
-        };
-        let response = request
-            .send()
-            .await
-            .map_err(|error| failed(root_cause(&error)))?;
+        let failed = |error: reqwest::Error| self.no_answer(&root_cause(&error));
+        let response = request.send().await.map_err(failed)?;
         let status = response.status();
         if status.is_success() {
-            return response
-                .json()
-                .await
-                .map_err(|error| failed(root_cause(&error)));
+            return response.json().await.map_err(failed);
         }
-        Err(response
-            .json()
-            .await
-            .map_or_else(|_| failed(status.to_string()), |Failure { error }| error))
+        match response.json().await {
+            Ok(Failure { error }) => Err(error),
+            Err(_) => Err(self.no_answer(&status.to_string())),
+        }
+    }
+
+    fn no_answer(&self, cause: &str) -> Problem {
+        let message = format!("no answer from a daemon at {}: {cause}", self.url);
+        Problem::error(secret::hide(&message, &self.token)).fix("check --url")
     }
 }

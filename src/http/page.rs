@@ -5,7 +5,8 @@ use serde::Deserialize;
 
 use crate::model::health::Health;
 use crate::model::pipeline::Pipeline;
-use crate::model::status::{Status, SyncReport, UnitStatus, short};
+use crate::model::state::Hold;
+use crate::model::status::{Permission, Status, SyncReport, UnitStatus, short};
 use crate::problem::Problem;
 
 /// The page lists this many problems, and the rest are on their units' pages.
@@ -35,10 +36,8 @@ impl View {
 }
 
 fn link(key: &str, value: &str) -> String {
-    format!(
-        "?{key}={}",
-        url::form_urlencoded::byte_serialize(value.as_bytes()).collect::<String>()
-    )
+    let value: String = url::form_urlencoded::byte_serialize(value.as_bytes()).collect();
+    format!("?{key}={value}")
 }
 
 pub fn render(status: &Status, view: &View) -> Markup {
@@ -53,15 +52,24 @@ pub fn render(status: &Status, view: &View) -> Markup {
             }
             body {
                 (heading(status))
-                main {
-                    @match view.unit.as_deref().map(|id| status.units.iter().find(|unit| unit.id == id)) {
-                        Some(Some(unit)) => (one_unit(unit)),
-                        Some(None) => p { "This commit has no such unit." },
-                        None => { (troubles(status)) (fleet(status, view)) (history(status)) }
-                    }
-                }
+                main { (content(status, view)) }
             }
         }
+    }
+}
+
+fn content(status: &Status, view: &View) -> Markup {
+    let Some(id) = &view.unit else {
+        return html! {
+            (notices(status))
+            (unit_table(status, view))
+            (kept_table(status))
+            (history(status))
+        };
+    };
+    match status.units.iter().find(|unit| unit.id == *id) {
+        Some(unit) => one_unit(unit),
+        None => html! { p { "This commit has no such unit." } },
     }
 }
 
@@ -71,8 +79,12 @@ fn heading(status: &Status) -> Markup {
             div {
                 h1 { a href="./" { (status.instance) } }
                 p.quiet { (status.repo) @if !status.path.is_empty() { " · " (status.path) } }
-                @if let Some(commit) = &status.commit { p { code { (short(commit)) } " " (status.message) } }
-                @if let Some(last) = &status.last_sync { p.quiet role="status" { (time(last)) ": " (last.summary()) } }
+                @if let Some(commit) = &status.commit {
+                    p { code { (short(commit)) } " " (status.message) }
+                }
+                @if let Some(last) = &status.last_sync {
+                    p.quiet role="status" { (time(last)) ": " (last.summary()) }
+                }
             }
             form method="post" action="./" { button.main { "Sync" } }
         }
@@ -94,7 +106,7 @@ fn notice(problem: &Problem) -> Markup {
     }
 }
 
-fn degradation(unit: &UnitStatus) -> Markup {
+fn degraded_notice(unit: &UnitStatus) -> Markup {
     html! {
         .notice {
             a href=(link("unit", &unit.id)) { (unit.id) } " is degraded"
@@ -104,28 +116,40 @@ fn degradation(unit: &UnitStatus) -> Markup {
     }
 }
 
-fn troubles(status: &Status) -> Markup {
+fn notices(status: &Status) -> Markup {
     let errors = status.errors();
     let degraded = status
         .units
         .iter()
         .filter(|unit| unit.state == Health::Degraded);
+    let warnings = status.problems.iter().filter(|problem| !problem.is_error());
     html! {
-        @if status.paused { .notice { "Paused: nothing is written until " code { "otelsync resume" } "." } }
-        @if let Some(hold) = &status.hold {
-            .notice.error {
-                p { strong { "A prune is held: " } (hold.reason) "." }
-                details { summary { (hold.units.len()) " unit(s) would be deleted" } @for unit in &hold.units { p { (unit) } } }
-                form method="post" action="./" {
-                    input type="hidden" name="confirm-prune" value=(hold.commit);
-                    button { "Confirm the prune of " (short(&hold.commit)) }
-                }
+        @if status.paused {
+            .notice { "Paused: nothing is written until " code { "otelsync resume" } "." }
+        }
+        @if let Some(hold) = &status.hold { (hold_notice(hold)) }
+        @for error in errors.iter().take(MAX_NOTICES) { (notice(error)) }
+        @if errors.len() > MAX_NOTICES {
+            p { "And " (errors.len() - MAX_NOTICES) " more errors, under their units." }
+        }
+        @for unit in degraded.take(MAX_NOTICES) { (degraded_notice(unit)) }
+        @for warning in warnings.take(MAX_NOTICES) { (notice(warning)) }
+    }
+}
+
+fn hold_notice(hold: &Hold) -> Markup {
+    html! {
+        .notice.error {
+            p { strong { "A prune is held: " } (hold.reason) "." }
+            details {
+                summary { (hold.units.len()) " unit(s) would be deleted" }
+                @for unit in &hold.units { p { (unit) } }
+            }
+            form method="post" action="./" {
+                input type="hidden" name="confirm-prune" value=(hold.commit);
+                button { "Confirm the prune of " (short(&hold.commit)) }
             }
         }
-        @for problem in errors.iter().take(MAX_NOTICES) { (notice(problem)) }
-        @if errors.len() > MAX_NOTICES { p { "And " (errors.len() - MAX_NOTICES) " more errors, under their units." } }
-        @for unit in degraded.take(MAX_NOTICES) { (degradation(unit)) }
-        @for problem in status.problems.iter().filter(|problem| !problem.is_error()).take(MAX_NOTICES) { (notice(problem)) }
     }
 }
 
@@ -146,7 +170,7 @@ fn flow(pipeline: &Pipeline) -> Markup {
     }
 }
 
-fn fleet(status: &Status, view: &View) -> Markup {
+fn unit_table(status: &Status, view: &View) -> Markup {
     let mut units: Vec<_> = status
         .units
         .iter()
@@ -155,39 +179,59 @@ fn fleet(status: &Status, view: &View) -> Markup {
     units.sort_by_key(|unit| (std::cmp::Reverse(unit.state), unit.mode.is_none(), &unit.id));
     html! {
         h2 { "Units" }
+        (filter_form(status, view))
+        table #units {
+            tr { th { "State" } th { "Unit" } th { "Pipelines" } }
+            @for unit in &units { (unit_row(unit)) }
+        }
+        @if units.is_empty() { p.quiet { "No unit matches." } }
+    }
+}
+
+fn filter_form(status: &Status, view: &View) -> Markup {
+    html! {
         nav aria-label="Filter" {
             a href="./" { "All " (status.units.len()) }
-            @for health in Health::WORST_FIRST.into_iter().filter(|health| status.count(*health) > 0) {
-                a href=(link("q", &format!("{health:?}"))) { (format!("{health:?}")) " " (status.count(health)) }
+            @for health in Health::WORST_FIRST {
+                @let name = format!("{health:?}");
+                @let count = status.count(health);
+                @if count > 0 { a href=(link("q", &name)) { (name) " " (count) } }
             }
             form role="search" {
-                input type="search" name="q" value=(view.q) aria-label="Filter units" placeholder="name, file or component";
+                input type="search" name="q" value=(view.q) aria-label="Filter units"
+                    placeholder="name, file or component";
                 button { "Filter" }
             }
         }
-        table #units {
-            tr { th { "State" } th { "Unit" } th { "Pipelines" } }
-            @for unit in &units {
-                tr {
-                    td { (state(unit.state)) small { (unit.detail) } }
-                    td {
-                        a href=(link("unit", &unit.id)) { (unit.id) }
-                        small {
-                            @if let Some(mode) = &unit.mode { (mode) " · " }
-                            (unit.file)
-                            @if !unit.warnings.is_empty() { " · " (unit.warnings.len()) " warning(s)" }
-                        }
-                    }
-                    td { @for pipeline in &unit.pipelines { (flow(pipeline)) } }
+    }
+}
+
+fn unit_row(unit: &UnitStatus) -> Markup {
+    html! {
+        tr {
+            td { (state(unit.state)) small { (unit.detail) } }
+            td {
+                a href=(link("unit", &unit.id)) { (unit.id) }
+                small {
+                    @if let Some(mode) = &unit.mode { (mode) " · " }
+                    (unit.file)
+                    @if !unit.warnings.is_empty() { " · " (unit.warnings.len()) " warning(s)" }
                 }
             }
+            td { @for pipeline in &unit.pipelines { (flow(pipeline)) } }
         }
-        @if units.is_empty() { p.quiet { "No unit matches." } }
+    }
+}
+
+fn kept_table(status: &Status) -> Markup {
+    html! {
         @if !status.kept.is_empty() {
             h2 { "No longer in Git, and still there" }
             table {
                 tr { th { "Unit" } th { "Object" } th { "Why" } }
-                @for kept in &status.kept { tr { td { (kept.unit) } td { (kept.object) } td { (kept.reason) } } }
+                @for kept in &status.kept {
+                    tr { td { (kept.unit) } td { (kept.object) } td { (kept.reason) } }
+                }
             }
         }
     }
@@ -201,8 +245,13 @@ fn history(status: &Status) -> Markup {
             @for report in &status.syncs {
                 tr {
                     td { (time(report)) }
-                    td { @for reason in &report.reasons { (format!("{reason:?} ").to_lowercase()) } }
-                    td { (report.summary()) @if let Some(error) = &report.error { small { (error.cause) } } }
+                    td {
+                        @for reason in &report.reasons { (format!("{reason:?} ").to_lowercase()) }
+                    }
+                    td {
+                        (report.summary())
+                        @if let Some(error) = &report.error { small { (error.cause) } }
+                    }
                 }
             }
         }
@@ -214,29 +263,45 @@ fn one_unit(unit: &UnitStatus) -> Markup {
         h2 { (unit.id) }
         p { (state(unit.state)) " " (unit.detail) }
         p.quiet { @if let Some(mode) = &unit.mode { (mode) " · " } (unit.file) }
-        @if let Some(words) = &unit.last_words { .notice { "The collector's last words:" pre { (words) } } }
+        @if let Some(words) = &unit.last_words {
+            .notice { "The collector's last words:" pre { (words) } }
+        }
         @for problem in unit.error.iter().chain(&unit.warnings) { (notice(problem)) }
         @if !unit.pipelines.is_empty() {
             h2 { "Pipelines" }
             @for pipeline in &unit.pipelines { (flow(pipeline)) }
             h2 { "Permissions" }
-            @if unit.permissions.is_empty() { p.quiet { "Its config needs none." } } @else {
-                table {
-                    tr { th { "Rule" } th { "Needed by" } th { "Why" } }
-                    @for permission in &unit.permissions {
-                        tr {
-                            td { (permission.rule) @if permission.dangerous { " " strong.Failed { "dangerous" } } }
-                            td { (permission.component) small { (permission.holder) " · " (permission.place) } }
-                            td { (permission.why) }
-                        }
-                    }
-                }
+            @if unit.permissions.is_empty() {
+                p.quiet { "Its config needs none." }
+            } @else {
+                (permission_table(&unit.permissions))
             }
         }
         h2 { "Objects" }
         table {
             tr { th { "Object" } th { "State" } }
             @for object in &unit.objects { tr { td { (object.object) } td { (object.state) } } }
+        }
+    }
+}
+
+fn permission_table(permissions: &[Permission]) -> Markup {
+    html! {
+        table {
+            tr { th { "Rule" } th { "Needed by" } th { "Why" } }
+            @for permission in permissions {
+                tr {
+                    td {
+                        (permission.rule)
+                        @if permission.dangerous { " " strong.Failed { "dangerous" } }
+                    }
+                    td {
+                        (permission.component)
+                        small { (permission.holder) " · " (permission.place) }
+                    }
+                    td { (permission.why) }
+                }
+            }
         }
     }
 }

@@ -19,6 +19,7 @@ use crate::model::request::{Reason, Request};
 use crate::model::status::Detail;
 use crate::problem::Problem;
 
+const METRICS_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 const PAGE_POLICY: &str =
     "default-src 'none'; style-src 'unsafe-inline'; form-action 'self'; frame-ancestors 'none'";
 
@@ -73,13 +74,8 @@ async fn metrics(State(dispatcher): State<Arc<Dispatcher>>) -> impl IntoResponse
     } else {
         None
     };
-    (
-        [(
-            header::CONTENT_TYPE,
-            "text/plain; version=0.0.4; charset=utf-8",
-        )],
-        dispatcher.metrics.encode(census),
-    )
+    let body = dispatcher.metrics.encode(census);
+    ([(header::CONTENT_TYPE, METRICS_TYPE)], body)
 }
 
 async fn status(
@@ -87,12 +83,9 @@ async fn status(
     headers: HeaderMap,
     Query(detail): Query<Detail>,
 ) -> Response {
-    Json(
-        dispatcher
-            .status(&detail, headers.contains_key(FORWARDED))
-            .await,
-    )
-    .into_response()
+    let is_forwarded = headers.contains_key(FORWARDED);
+    let status = dispatcher.status(&detail, is_forwarded).await;
+    Json(status).into_response()
 }
 
 #[derive(Default, Deserialize)]
@@ -124,10 +117,8 @@ async fn sync(
     Query(options): Query<SyncOptions>,
 ) -> Response {
     let unavailable = |cause| {
-        failure(
-            StatusCode::SERVICE_UNAVAILABLE,
-            Problem::error(cause).fix("try again"),
-        )
+        let problem = Problem::error(cause).fix("try again");
+        failure(StatusCode::SERVICE_UNAVAILABLE, problem)
     };
     if headers.contains_key(FORWARDED) && !matches!(dispatcher.role(), Role::Leader(_)) {
         return unavailable("this replica is not leading");
@@ -162,20 +153,17 @@ async fn show_page(
     State(dispatcher): State<Arc<Dispatcher>>,
     Query(view): Query<page::View>,
 ) -> Response {
-    let status = dispatcher
-        .status(
-            &Detail {
-                detail: false,
-                unit: view.unit.clone(),
-            },
-            false,
-        )
-        .await;
+    let detail = Detail {
+        detail: false,
+        unit: view.unit.clone(),
+    };
+    let status = dispatcher.status(&detail, false).await;
+    let page = page::render(&status, &view);
     let headers = [
         (header::CONTENT_SECURITY_POLICY, PAGE_POLICY),
         (header::CACHE_CONTROL, "no-store"),
     ];
-    (headers, Html(page::render(&status, &view).into_string())).into_response()
+    (headers, Html(page.into_string())).into_response()
 }
 
 async fn sync_from_page(

@@ -20,8 +20,8 @@ pub const READ_TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_LIFETIME: Duration = Duration::from_secs(3600);
 
 pub async fn serve(listener: TcpListener, router: Router) -> Infallible {
-    let service =
-        TowerToHyperService::new(router.layer(RequestBodyTimeoutLayer::new(2 * READ_TIMEOUT)));
+    let router = router.layer(RequestBodyTimeoutLayer::new(2 * READ_TIMEOUT));
+    let service = TowerToHyperService::new(router);
     let slots = Arc::new(Semaphore::new(MAX_CONNECTIONS));
     loop {
         let slot = slots.clone().acquire_owned().await;
