@@ -5,10 +5,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::Mutex;
-use reqwest::{RequestBuilder, StatusCode};
+use reqwest::{RequestBuilder, Response, StatusCode};
 use serde_json::json;
-use tokio::sync::Notify;
+use tokio::sync::watch;
 
 use crate::model::status::SyncReport;
 use crate::problem::{Problem, one_line, root_cause, shorten};
@@ -16,7 +15,9 @@ use crate::source::address::Address;
 use crate::{backoff, secret};
 
 const TRIES: u32 = 5;
-const BACKLOG: usize = 32;
+const FIRST_DELAY: Duration = Duration::from_millis(500);
+const MAX_DELAY: Duration = Duration::from_secs(30);
+const MAX_BACKLOG: usize = 32;
 /// GitHub keeps at most 1,000 statuses on a commit, and a flapping error must not use them up.
 const POSTS_PER_COMMIT: u32 = 50;
 
@@ -28,12 +29,69 @@ pub enum Host {
     Gitea,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum State {
+    Pending,
+    Success,
+    Failure,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 struct Post {
     commit: String,
-    /// Absent while the sync is running.
-    is_ok: Option<bool>,
+    state: State,
     description: String,
+}
+
+/// Why a status was not posted.
+#[derive(Debug, thiserror::Error)]
+enum PostError {
+    #[error(transparent)]
+    UnreadableToken(Problem),
+    #[error("{}", root_cause(.0))]
+    Unreachable(#[source] reqwest::Error),
+    #[error("the host answered {status}")]
+    Busy {
+        status: StatusCode,
+        retry_after: Option<Duration>,
+    },
+    #[error("the host answered {0}; check the token's rights and --commit-status-api")]
+    Refused(StatusCode),
+}
+
+/// The posts that are yet to be delivered.
+#[derive(Default)]
+struct Backlog {
+    /// The first stays here while it is on its way.
+    posts: VecDeque<Post>,
+    /// The last post that was queued.
+    last: Option<Post>,
+    /// How many posts the commit of `last` has had.
+    count: u32,
+}
+
+impl Backlog {
+    fn is_at(&self, commit: &str) -> bool {
+        self.last.as_ref().is_some_and(|last| last.commit == commit)
+    }
+
+    /// Tells whether the post was taken. A repeat is not, nor is one too many for its commit.
+    fn push(&mut self, post: Post) -> bool {
+        if !self.is_at(&post.commit) {
+            self.count = 0;
+        }
+        if self.count >= POSTS_PER_COMMIT || self.last.as_ref() == Some(&post) {
+            return false;
+        }
+        self.count += 1;
+        self.last = Some(post.clone());
+        if self.posts.len() == MAX_BACKLOG {
+            // The oldest that is not on its way.
+            self.posts.remove(1);
+        }
+        self.posts.push_back(post);
+        true
+    }
 }
 
 pub struct Settings {
@@ -49,11 +107,7 @@ pub struct Poster {
     client: reqwest::Client,
     /// The URL of a commit's statuses, less the commit.
     endpoint: String,
-    backlog: Mutex<VecDeque<Post>>,
-    /// The last post that was queued, and how many its commit has had.
-    last: Mutex<Option<(Post, u32)>>,
-    wake: Notify,
-    idle: Notify,
+    backlog: watch::Sender<Backlog>,
 }
 
 impl Poster {
@@ -63,223 +117,232 @@ impl Poster {
         client: reqwest::Client,
     ) -> Result<Arc<Self>, Problem> {
         secret::read(&settings.token_file)?;
-        let local = || {
-            Problem::error("--commit-status needs a repository on a host")
-                .fix("give --repo as a URL")
+        let Some((origin, path)) = address.on_host() else {
+            return Err(
+                Problem::error("--commit-status needs a repository on a host")
+                    .fix("give --repo as a URL"),
+            );
         };
-        let (origin, mut path) = address.on_host().ok_or_else(local)?;
-        let mut base = origin.clone();
-        // Gitea may be served under a path, and its repositories are always OWNER/NAME.
-        if let Some((split, _)) = path
-            .rmatch_indices('/')
-            .nth(1)
-            .filter(|_| settings.host == Host::Gitea)
-        {
-            base = format!("{origin}/{}", &path[..split]);
-            path = path[split + 1..].to_owned();
-        }
-        let api = settings.api.clone().unwrap_or(match settings.host {
-            Host::Github if origin == "https://github.com" => "https://api.github.com".to_owned(),
-            Host::Github => format!("{base}/api/v3"),
-            Host::Gitlab => format!("{base}/api/v4"),
-            Host::Gitea => format!("{base}/api/v1"),
-        });
-        let endpoint = match settings.host {
-            Host::Gitlab => format!(
-                "{}/projects/{}/statuses",
-                api.trim_end_matches('/'),
-                path.replace('/', "%2F")
-            ),
-            Host::Github | Host::Gitea => {
-                format!("{}/repos/{path}/statuses", api.trim_end_matches('/'))
-            }
-        };
+        let endpoint = endpoint(&settings, &origin, &path);
         Ok(Arc::new(Self {
             settings,
             client,
             endpoint,
-            backlog: Mutex::default(),
-            last: Mutex::default(),
-            wake: Notify::new(),
-            idle: Notify::new(),
+            backlog: watch::Sender::default(),
         }))
     }
 
     pub fn begun(&self, commit: &str) {
-        if self
-            .last
-            .lock()
-            .as_ref()
-            .is_none_or(|(last, _)| last.commit != commit)
-        {
-            self.queue(Post {
-                commit: commit.to_owned(),
-                is_ok: None,
-                description: "Syncing".to_owned(),
-            });
+        if self.backlog.borrow().is_at(commit) {
+            return;
         }
+        self.queue(Post {
+            commit: commit.to_owned(),
+            state: State::Pending,
+            description: "Syncing".to_owned(),
+        });
     }
 
     pub fn ended(&self, report: &SyncReport) {
-        let Some(commit) = report.commit.clone().filter(|_| report.concerns_commit) else {
-            return;
+        let commit = match &report.commit {
+            Some(commit) if report.concerns_commit => commit.clone(),
+            _ => return,
         };
-        let description = report.error.as_ref().map_or("Synced".to_owned(), |error| {
-            one_line(
-                &Problem {
-                    fix: None,
-                    ..error.clone()
-                }
-                .to_string(),
-            )
-        });
+        let state = if report.ok {
+            State::Success
+        } else {
+            State::Failure
+        };
+        let description = match report.error.clone() {
+            Some(error) => one_line(&Problem { fix: None, ..error }.to_string()),
+            None => "Synced".to_owned(),
+        };
         self.queue(Post {
             commit,
-            is_ok: Some(report.ok),
+            state,
             description,
         });
     }
 
     fn queue(&self, post: Post) {
-        let mut last = self.last.lock();
-        let count = last
-            .as_ref()
-            .filter(|(last, _)| last.commit == post.commit)
-            .map_or(0, |(_, count)| *count);
-        if count >= POSTS_PER_COMMIT || last.as_ref().is_some_and(|(last, _)| *last == post) {
-            return;
-        }
-        *last = Some((post.clone(), count + 1));
-        let mut backlog = self.backlog.lock();
-        // The first is on its way.
-        if backlog.len() == BACKLOG {
-            backlog.remove(1);
-        }
-        backlog.push_back(post);
-        self.wake.notify_one();
+        self.backlog.send_if_modified(|backlog| backlog.push(post));
     }
 
     /// Runs until it is dropped.
     pub async fn run(self: Arc<Self>) {
         loop {
-            let Some(post) = self.backlog.lock().front().cloned() else {
-                self.idle.notify_waiters();
-                self.wake.notified().await;
-                continue;
-            };
-            if let Err(cause) = self.deliver(&post).await {
-                tracing::warn!(
-                    "can't post the status of {}: {}",
-                    post.commit,
-                    one_line(&cause)
-                );
+            let post = self.next_post().await;
+            if let Err(error) = self.deliver(&post).await {
+                let cause = one_line(&error.to_string());
+                tracing::warn!("can't post the status of {}: {cause}", post.commit);
             }
-            self.backlog.lock().pop_front();
+            self.backlog.send_modify(|backlog| {
+                backlog.posts.pop_front();
+            });
         }
     }
 
-    /// Waits until all posts so far are delivered or given up on.
+    /// Waits until all posts are delivered or given up on.
     pub async fn flush(&self) {
-        let idle = self.idle.notified();
-        if !self.backlog.lock().is_empty() {
-            idle.await;
-        }
+        let mut changes = self.backlog.subscribe();
+        let emptied = changes.wait_for(|backlog| backlog.posts.is_empty()).await;
+        emptied.map(drop).expect("the poster holds the sender");
     }
 
-    async fn deliver(&self, post: &Post) -> Result<(), String> {
+    async fn next_post(&self) -> Post {
+        let mut changes = self.backlog.subscribe();
+        let filled = changes.wait_for(|backlog| !backlog.posts.is_empty()).await;
+        let backlog = filled.expect("the poster holds the sender");
+        backlog.posts[0].clone()
+    }
+
+    /// Tries until the post is taken, or is not worth another try.
+    async fn deliver(&self, post: &Post) -> Result<(), PostError> {
         let mut failures = 0;
-        loop {
-            let token =
-                secret::read(&self.settings.token_file).map_err(|problem| problem.to_string())?;
-            let (cause, asked) = match self.request(post, &token).send().await {
-                Ok(response) if response.status().is_success() => return Ok(()),
-                // GitLab refuses to move a status to the state that it is in.
-                Ok(response)
-                    if response.status() == StatusCode::BAD_REQUEST && post.is_ok.is_none() =>
-                {
-                    return Ok(());
-                }
-                Ok(response) => {
-                    let (status, asked) = (response.status(), pause_asked_by(&response));
-                    let is_passing = status.is_server_error()
-                        || matches!(status.as_u16(), 409 | 429)
-                        || asked.is_some();
-                    if !is_passing {
-                        return Err(format!(
-                            "the host answered {status}; check the token's rights and --commit-status-api"
-                        ));
-                    }
-                    (format!("the host answered {status}"), asked)
-                }
-                Err(error) => (root_cause(&error), None),
+        while let Err(error) = self.send(post).await {
+            let retry_after = match error {
+                PostError::Busy { retry_after, .. } => retry_after,
+                PostError::Unreachable(_) => None,
+                PostError::UnreadableToken(_) | PostError::Refused(_) => return Err(error),
             };
             failures += 1;
             // A pending status is not worth a wait once its result is known.
-            if failures == TRIES || (post.is_ok.is_none() && asked.is_none()) {
-                return Err(cause);
+            if failures == TRIES || (post.state == State::Pending && retry_after.is_none()) {
+                return Err(error);
             }
-            tokio::time::sleep(asked.unwrap_or(backoff::delay(
-                failures,
-                Duration::from_millis(500),
-                Duration::from_secs(30),
-            )))
-            .await;
+            let delay = backoff::delay(failures, FIRST_DELAY, MAX_DELAY);
+            tokio::time::sleep(retry_after.unwrap_or(delay)).await;
         }
+        Ok(())
+    }
+
+    async fn send(&self, post: &Post) -> Result<(), PostError> {
+        let token = secret::read(&self.settings.token_file).map_err(PostError::UnreadableToken)?;
+        let request = self.request(post, &token);
+        let response = request.send().await.map_err(PostError::Unreachable)?;
+        let status = response.status();
+        // GitLab refuses to move a status to the state that it is in.
+        let is_already_pending = status == StatusCode::BAD_REQUEST && post.state == State::Pending;
+        if status.is_success() || is_already_pending {
+            return Ok(());
+        }
+        let retry_after = retry_after(&response);
+        let is_temporary = status.is_server_error()
+            || matches!(status, StatusCode::CONFLICT | StatusCode::TOO_MANY_REQUESTS);
+        if is_temporary || retry_after.is_some() {
+            return Err(PostError::Busy {
+                status,
+                retry_after,
+            });
+        }
+        Err(PostError::Refused(status))
     }
 
     fn request(&self, post: &Post, token: &str) -> RequestBuilder {
-        let Settings {
-            host,
-            context,
-            link,
-            ..
-        } = &self.settings;
-        let state = match (post.is_ok, host) {
-            (None, _) => "pending",
-            (Some(true), _) => "success",
-            (Some(false), Host::Gitlab) => "failed",
-            (Some(false), _) => "failure",
+        let host = self.settings.host;
+        let state = match (post.state, host) {
+            (State::Pending, _) => "pending",
+            (State::Success, _) => "success",
+            (State::Failure, Host::Gitlab) => "failed",
+            (State::Failure, Host::Github | Host::Gitea) => "failure",
+        };
+        let name_field = match host {
+            Host::Gitlab => "name",
+            Host::Github | Host::Gitea => "context",
+        };
+        let max_bytes = match host {
+            Host::Github => 140,
+            Host::Gitlab | Host::Gitea => 255,
         };
         // GitHub refuses characters outside the Basic Multilingual Plane.
-        let description: String = post
+        let description = post
             .description
-            .chars()
-            .map(|character| {
-                if character.len_utf8() == 4 {
-                    '?'
-                } else {
-                    character
-                }
-            })
-            .collect();
-        let mut body = json!({"state": state, "description": shorten(&description, if *host == Host::Github { 140 } else { 255 })});
-        body[if *host == Host::Gitlab {
-            "name"
-        } else {
-            "context"
-        }] = context.as_str().into();
-        if let Some(link) = link {
+            .replace(|character| character > '\u{ffff}', "?");
+        let mut body = json!({
+            "state": state,
+            "description": shorten(&description, max_bytes),
+            name_field: self.settings.context,
+        });
+        if let Some(link) = &self.settings.link {
             body["target_url"] = link.as_str().into();
         }
-        self.client
-            .post(format!("{}/{}", self.endpoint, post.commit))
-            .bearer_auth(token)
-            .json(&body)
+        let url = format!("{}/{}", self.endpoint, post.commit);
+        self.client.post(url).bearer_auth(token).json(&body)
     }
 }
 
-fn pause_asked_by(response: &reqwest::Response) -> Option<Duration> {
-    let number = |name: &str| {
-        response
-            .headers()
-            .get(name)?
-            .to_str()
-            .ok()?
-            .parse::<i64>()
-            .ok()
+/// Where the repository at `origin` and `path` has its statuses.
+fn endpoint(settings: &Settings, origin: &str, mut path: &str) -> String {
+    let mut base = origin.to_owned();
+    // Gitea may be served under a path, and its repositories are always OWNER/NAME.
+    if settings.host == Host::Gitea
+        && let Some((split, _)) = path.rmatch_indices('/').nth(1)
+    {
+        base = format!("{origin}/{}", &path[..split]);
+        path = &path[split + 1..];
+    }
+    let usual_api = match settings.host {
+        Host::Github if origin == "https://github.com" => "https://api.github.com".to_owned(),
+        Host::Github => format!("{base}/api/v3"),
+        Host::Gitlab => format!("{base}/api/v4"),
+        Host::Gitea => format!("{base}/api/v1"),
     };
-    let reset = number("x-ratelimit-reset").filter(|_| number("x-ratelimit-remaining") == Some(0));
-    let seconds = number("retry-after")
-        .or(reset.map(|at| at.saturating_sub(jiff::Timestamp::now().as_second())))?;
+    let api = settings.api.as_deref().unwrap_or(&usual_api);
+    let api = api.trim_end_matches('/');
+    match settings.host {
+        Host::Gitlab => format!("{api}/projects/{}/statuses", path.replace('/', "%2F")),
+        Host::Github | Host::Gitea => format!("{api}/repos/{path}/statuses"),
+    }
+}
+
+/// How long the host asks us to wait, if it does.
+fn retry_after(response: &Response) -> Option<Duration> {
+    let number = |name: &str| {
+        let text = response.headers().get(name)?.to_str().ok()?;
+        text.parse::<i64>().ok()
+    };
+    let seconds = match number("retry-after") {
+        Some(seconds) => seconds,
+        None if number("x-ratelimit-remaining") == Some(0) => {
+            let now = jiff::Timestamp::now().as_second();
+            number("x-ratelimit-reset")?.saturating_sub(now)
+        }
+        None => return None,
+    };
     Some(Duration::from_secs(seconds.clamp(1, 3600).unsigned_abs()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn post(commit: &str, description: impl ToString) -> Post {
+        Post {
+            commit: commit.to_owned(),
+            state: State::Failure,
+            description: description.to_string(),
+        }
+    }
+
+    #[test]
+    fn a_commit_gets_no_repeat_and_no_more_than_its_share() {
+        let mut backlog = Backlog::default();
+        for number in 0..POSTS_PER_COMMIT {
+            assert!(backlog.push(post("a", number)));
+            assert!(!backlog.push(post("a", number)));
+        }
+        assert!(!backlog.push(post("a", "one too many")));
+        assert!(backlog.push(post("b", "another commit")));
+    }
+
+    #[test]
+    fn a_full_backlog_drops_the_oldest_post_that_is_waiting() {
+        let mut backlog = Backlog::default();
+        for number in 0..=MAX_BACKLOG {
+            backlog.push(post("a", number));
+        }
+        assert_eq!(backlog.posts.len(), MAX_BACKLOG);
+        assert_eq!(backlog.posts[0], post("a", 0));
+        assert_eq!(backlog.posts[1], post("a", 2));
+    }
 }
