@@ -7,7 +7,8 @@ use clap::{Args, ValueEnum};
 use serde_json::json;
 
 use super::flags::{Policy, Reading};
-use super::{Outcome, print, print_json, validate};
+use super::output::{Outcome, print, print_json};
+use super::validate;
 use crate::problem::{Problem, one_line};
 use crate::rbac::ceiling::Ceiling;
 use crate::secret;

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::{Format, Outcome, complain, print, print_json, table};
+use super::output::{Format, Outcome, complain, print, print_json};
+use super::table;
 use crate::http::client::Client;
 use crate::model::status::Detail;
 use crate::problem::Problem;

@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::flags::{Policy, Reading};
-use super::{Format, Outcome, complain, print, print_json, table};
+use super::output::{Format, Outcome, complain, print, print_json};
+use super::table;
 use crate::problem::{Problem, one_line};
 use crate::rbac::ceiling::Ceiling;
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::flags::{self, Connection};
-use super::{Outcome, complain, print};
+use super::output::{Outcome, complain, print};
 use crate::import;
 use crate::object::{text, to_yaml};
 use crate::problem::Problem;

@@ -6,24 +6,26 @@ mod diff;
 mod explain;
 mod flags;
 mod import;
+mod logging;
 mod once;
+mod output;
 mod permissions;
 mod render;
 mod run;
+mod signals;
 mod table;
+mod usage;
 mod validate;
 
-use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
-use tokio::signal::unix::{SignalKind, signal};
-use tokio_util::sync::CancellationToken;
+use clap::{CommandFactory, Parser, Subcommand};
 use tracing::level_filters::LevelFilter;
-use tracing_subscriber::filter::Targets;
-use tracing_subscriber::prelude::*;
 
-use crate::problem::{Problem, printable};
+use self::output::{Format, Outcome, complain, print, print_json};
+use self::signals::shutdown_signal;
+use self::usage::wrong_usage;
+use crate::problem::Problem;
 
 /// GitOps for OpenTelemetry Collectors
 #[derive(Parser)]
@@ -49,13 +51,6 @@ struct Cli {
         help_heading = "Logging"
     )]
     log_level: LevelFilter,
-}
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Format {
-    #[value(alias = "table")]
-    Text,
-    Json,
 }
 
 #[derive(Subcommand)]
@@ -90,14 +85,11 @@ enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
-/// Whether all went well. A problem that ends a command early is the error.
-type Outcome = Result<bool, Problem>;
-
 /// Runs the command on the process's arguments.
 pub fn main() -> ExitCode {
     crate::heap::share_between_threads();
     let cli = Cli::parse();
-    start_log(cli.log_format, cli.log_level);
+    logging::start(cli.log_format, cli.log_level);
     // The HTTP clients share one TLS library, and it takes its cryptography from here.
     #[expect(
         deprecated,
@@ -158,98 +150,17 @@ fn block_on(command: impl Future<Output = Outcome>) -> Outcome {
     outcome
 }
 
-fn start_log(format: Format, level: LevelFilter) {
-    // Other crates log requests with their headers, and errors that we report ourselves.
-    let ours = tracing_subscriber::registry().with(Targets::new().with_target("otelsync", level));
-    let lines = tracing_subscriber::fmt::layer()
-        .with_writer(std::io::stderr)
-        .with_target(false);
-    match format {
-        Format::Text => ours
-            .with(lines.with_ansi(std::io::stderr().is_terminal()))
-            .init(),
-        Format::Json => ours.with(lines.json().flatten_event(true)).init(),
-    }
-}
-
-/// Cancelled by SIGTERM or SIGINT.
-fn shutdown_signal() -> Result<CancellationToken, Problem> {
-    let token = CancellationToken::new();
-    for kind in [SignalKind::terminate(), SignalKind::interrupt()] {
-        let (mut stream, token) = (
-            signal(kind)
-                .map_err(|error| Problem::error(format!("can't handle signals: {error}")))?,
-            token.clone(),
-        );
-        tokio::spawn(async move {
-            stream.recv().await;
-            token.cancel();
-        });
-    }
-    Ok(token)
-}
-
-/// Writes a result to stdout, with colours only on a terminal. A reader that has gone away is no error.
-fn print(text: impl AsRef<str>) -> Result<(), Problem> {
-    match anstream::stdout().write_all(text.as_ref().as_bytes()) {
-        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
-            Err(Problem::error(format!("can't write the output: {error}")))
-        }
-        _ => Ok(()),
-    }
-}
-
-fn print_json(value: &impl serde::Serialize) -> Result<(), Problem> {
-    print(
-        serde_json::to_string_pretty(value).map_err(|error| Problem::error(error.to_string()))?
-            + "\n",
-    )
-}
-
-/// Writes problems to stderr, and tells whether none of them is an error.
-fn complain<'a>(problems: impl IntoIterator<Item = &'a Problem>) -> bool {
-    let mut is_fine = true;
-    for problem in problems {
-        is_fine &= !problem.is_error();
-        writeln!(std::io::stderr(), "{}", labelled(problem)).ok();
-    }
-    is_fine
-}
-
-fn labelled(problem: &Problem) -> String {
-    // Only our own fixes have several lines.
-    let head = crate::problem::one_line(
-        &Problem {
-            fix: None,
-            ..problem.clone()
-        }
-        .to_string(),
-    );
-    let fix = problem
-        .fix
-        .as_deref()
-        .map(|fix| format!("; {}", printable(fix)))
-        .unwrap_or_default();
-    format!(
-        "{}: {head}{fix}",
-        if problem.is_error() {
-            "error"
-        } else {
-            "warning"
-        }
-    )
-}
-
-/// Ends the process with status 2.
-fn wrong_usage(message: impl std::fmt::Display) -> ! {
-    Cli::command()
-        .error(clap::error::ErrorKind::ValueValidation, message)
-        .exit()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn wrong_usage_reads_like_an_error_of_claps_own() {
+        let kind = clap::error::ErrorKind::ValueValidation;
+        let claps = Cli::command().error(kind, "wrong").render();
+        let ours = usage::error("wrong").render();
+        assert_eq!(ours.to_string(), claps.to_string());
+    }
 
     #[test]
     fn every_flag_has_its_variable() {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::flags::{Connection, Policy, Reading};
-use super::{Outcome, complain, print};
+use super::output::{Outcome, complain, print};
 use crate::compile::{Desired, ReferenceHashes};
 use crate::object::{Kind, Resource, marks, to_yaml_stream};
 use crate::problem::Problem;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::flags::Reading;
-use super::{Outcome, complain, print};
+use super::output::{Outcome, complain, print};
 use crate::object::to_yaml_stream;
 use crate::sync::plan;
 

@@ -2,7 +2,7 @@
 
 use owo_colors::{AnsiColors, OwoColorize};
 
-use super::labelled;
+use super::output::labelled;
 use crate::model::health::Health;
 use crate::model::state::Hold;
 use crate::model::status::{Permission, Status, UnitStatus, short};

@@ -2,7 +2,7 @@
 
 use clap::Args;
 
-use super::namespace;
+use super::parse::namespace;
 use crate::rbac::ceiling::{AllowedRule, Ceiling, Switch};
 
 #[derive(Args)]

@@ -4,20 +4,13 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 
-use super::namespace;
+use super::parse::{namespace, variable};
 use crate::compile::{self, Compiler, Desired};
 use crate::object::Instance;
 use crate::problem::Problem;
 use crate::rbac::ceiling::Ceiling;
 use crate::render::{DEFAULT_ALLOCATOR_IMAGE, DEFAULT_COLLECTOR_IMAGE, Images};
 use crate::source::{Snapshot, folder};
-
-fn variable(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once('=')
-        .filter(|(name, _)| !name.is_empty())
-        .map(|(name, value)| (name.to_owned(), value.to_owned()))
-        .ok_or("write NAME=VALUE")
-}
 
 #[derive(Args)]
 #[command(next_help_heading = "Reading")]

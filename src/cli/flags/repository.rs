@@ -7,8 +7,9 @@ use std::time::Duration;
 use clap::Args;
 use parking_lot::Mutex;
 
-use super::{Reading, duration};
-use crate::cli::wrong_usage;
+use super::parse::duration;
+use super::reading::Reading;
+use crate::cli::usage::wrong_usage;
 use crate::model::state::Origin;
 use crate::problem::Problem;
 use crate::rbac::ceiling::Ceiling;

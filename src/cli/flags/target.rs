@@ -5,9 +5,11 @@ use std::time::Duration;
 use clap::{ArgAction, Args};
 use globset::{Glob, GlobSet};
 
+use super::parse::duration;
+use super::policy::Policy;
+use super::reading::Reading;
 use super::repository::Repository;
-use super::{Policy, Reading, duration};
-use crate::cli::wrong_usage;
+use crate::cli::usage::wrong_usage;
 use crate::cluster::api::Api;
 use crate::model::settings::{Limits, Settings};
 use crate::problem::Problem;

@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use clap::Args;
 
-use super::{Target, duration};
-use crate::cli::wrong_usage;
+use super::parse::duration;
+use super::target::Target;
+use crate::cli::usage::wrong_usage;
 use crate::http;
 use crate::problem::Problem;
 use crate::report::commit_status::{self, Host, Poster};

@@ -1,0 +1,44 @@
+//! The values of flags, from their text.
+
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use crate::object::names;
+
+const DURATIONS: RangeInclusive<Duration> =
+    Duration::from_millis(10)..=Duration::from_secs(366 * 86_400);
+
+/// Why a flag's value is refused. Clap names the flag and the value.
+#[derive(Debug, thiserror::Error)]
+pub enum ValueError {
+    #[error("that is not a valid namespace")]
+    Namespace,
+    #[error(transparent)]
+    Duration(#[from] humantime::DurationError),
+    #[error("use at least 10ms and at most a year")]
+    DurationOutOfRange,
+    #[error("write NAME=VALUE")]
+    Variable,
+}
+
+pub fn namespace(text: &str) -> Result<String, ValueError> {
+    if !names::is_dns_label(text) {
+        return Err(ValueError::Namespace);
+    }
+    Ok(text.to_owned())
+}
+
+pub fn duration(text: &str) -> Result<Duration, ValueError> {
+    let duration = humantime::parse_duration(text)?;
+    if !DURATIONS.contains(&duration) {
+        return Err(ValueError::DurationOutOfRange);
+    }
+    Ok(duration)
+}
+
+pub fn variable(text: &str) -> Result<(String, String), ValueError> {
+    match text.split_once('=') {
+        Some((name, value)) if !name.is_empty() => Ok((name.to_owned(), value.to_owned())),
+        _ => Err(ValueError::Variable),
+    }
+}
