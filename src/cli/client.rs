@@ -28,15 +28,14 @@ pub struct Daemon {
 
 impl Daemon {
     fn client(&self) -> Result<Client, Problem> {
-        Client::new(
-            &self.url,
-            self.token_file.as_deref().map(secret::read).transpose()?,
-        )
+        let token = self.token_file.as_deref().map(secret::read).transpose()?;
+        Client::new(&self.url, token)
     }
 
     pub async fn set_paused(self, paused: bool) -> Outcome {
         self.client()?.set_paused(paused).await?;
-        print(if paused { "paused\n" } else { "resumed\n" }).map(|()| true)
+        print(if paused { "paused\n" } else { "resumed\n" })?;
+        Ok(true)
     }
 }
 
@@ -56,27 +55,22 @@ pub struct ShowStatus {
 
 impl ShowStatus {
     pub async fn execute(self) -> Outcome {
-        let mut status = self
-            .daemon
-            .client()?
-            .status(&Detail {
-                detail: self.detail,
-                unit: self.unit.clone(),
-            })
-            .await?;
+        let detail = Detail {
+            detail: self.detail,
+            unit: self.unit.clone(),
+        };
+        let mut status = self.daemon.client()?.status(&detail).await?;
         if let Some(id) = &self.unit {
-            let unknown = Problem::error(format!("there is no unit `{id}`")).suggest(
-                id,
-                status.units.iter().map(|unit| &*unit.id),
-                "write NAMESPACE/NAME",
-            );
+            if !status.units.iter().any(|unit| unit.id == *id) {
+                let known = status.units.iter().map(|unit| &*unit.id);
+                let problem = Problem::error(format!("there is no unit `{id}`"));
+                return Err(problem.suggest(id, known, "write NAMESPACE/NAME"));
+            }
             status.units.retain(|unit| unit.id == *id);
-            status.units.first().ok_or(unknown)?;
         }
-        if self.format == Format::Json {
-            print_json(&status)?
-        } else {
-            print(table::status(&status))?
+        match self.format {
+            Format::Json => print_json(&status)?,
+            Format::Text => print(table::status(&status))?,
         }
         Ok(!status.is_failing())
     }
@@ -99,7 +93,8 @@ impl Trigger {
         let client = self.daemon.client()?;
         if !self.wait && self.confirm_prune.is_none() {
             client.sync().await?;
-            return print("queued\n").map(|()| true);
+            print("queued\n")?;
+            return Ok(true);
         }
         let report = client.sync_and_wait(self.confirm_prune.as_slice()).await?;
         print(report.summary() + "\n")?;

@@ -9,7 +9,6 @@ use super::flags::{Policy, Reading};
 use super::output::{Format, Outcome, complain, print, print_json};
 use super::table;
 use crate::problem::{Problem, one_line};
-use crate::rbac::ceiling::Ceiling;
 
 #[derive(Args)]
 pub struct Explain {
@@ -29,40 +28,28 @@ pub struct Explain {
 
 impl Explain {
     pub fn execute(self) -> Outcome {
-        let (_, desired) = self.reading.compile(
-            &self.path,
-            Some(Ceiling {
-                advisory: true,
-                ..self.policy.ceiling(None)
-            }),
-        )?;
+        let ceiling = self.policy.advisory_ceiling();
+        let (_, desired) = self.reading.compile(&self.path, Some(ceiling))?;
         let is_asked = |unit: &str| self.unit.as_ref().is_none_or(|asked| asked == unit);
-        let is_fine = complain(
-            desired
-                .problems()
-                .into_iter()
-                .filter(|problem| problem.unit.as_deref().is_none_or(is_asked)),
-        );
+        let mut problems = desired.problems();
+        problems.retain(|problem| problem.unit.as_deref().is_none_or(is_asked));
+        let is_fine = complain(problems);
+
         let collectors = || desired.units.values().filter(|unit| unit.id.is_collector());
-        if let Some(asked) = self
-            .unit
-            .as_ref()
-            .filter(|_| !collectors().any(|unit| is_asked(&unit.id)))
+        if let Some(asked) = &self.unit
+            && !collectors().any(|unit| is_asked(&unit.id))
         {
-            return Err(
-                Problem::error(format!("there is no collector `{asked}`")).suggest(
-                    asked,
-                    collectors().map(|unit| &*unit.id),
-                    "write NAMESPACE/NAME",
-                ),
-            );
+            let known = collectors().map(|unit| &*unit.id);
+            let problem = Problem::error(format!("there is no collector `{asked}`"));
+            return Err(problem.suggest(asked, known, "write NAMESPACE/NAME"));
         }
         let explained: BTreeMap<_, _> = collectors()
             .filter(|unit| is_asked(&unit.id) && unit.outline.is_some())
             .map(|unit| (&*unit.id, unit.permissions()))
             .collect();
         if self.format == Format::Json {
-            return print_json(&explained).map(|()| is_fine);
+            print_json(&explained)?;
+            return Ok(is_fine);
         }
         for (unit, permissions) in explained {
             let rows = if permissions.is_empty() {

@@ -1,6 +1,8 @@
 //! `otelsync import`.
 
-use std::path::PathBuf;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 
@@ -16,7 +18,13 @@ pub struct Import {
     #[arg(default_value = ".")]
     folder: PathBuf,
     /// Only from these namespaces
-    #[arg(long, env = "OTELSYNC_NAMESPACES", value_name = "NAMESPACE", value_delimiter = ',', value_parser = flags::namespace)]
+    #[arg(
+        long,
+        env = "OTELSYNC_NAMESPACES",
+        value_name = "NAMESPACE",
+        value_delimiter = ',',
+        value_parser = flags::namespace
+    )]
     namespaces: Vec<String>,
     #[command(flatten)]
     connection: Connection,
@@ -24,35 +32,36 @@ pub struct Import {
 
 impl Import {
     pub async fn execute(self) -> Outcome {
-        let survey = import::survey(&self.connection.connect().await?, &self.namespaces).await?;
-        let mut problems = Vec::from_iter(
-            survey
-                .collectors
-                .is_empty()
-                .then(|| Problem::warning("the cluster holds no collector")),
-        );
+        let api = self.connection.connect().await?;
+        let survey = import::survey(&api, &self.namespaces).await?;
+        let mut problems = Vec::new();
+        if survey.collectors.is_empty() {
+            problems.push(Problem::warning("the cluster holds no collector"));
+        }
         for collector in &survey.collectors {
             let Some(definition) = survey.definition(collector, &mut problems) else {
                 continue;
             };
-            let folder = self.folder.join(text(&definition["metadata"]["namespace"]));
-            let (file, yaml) = (
-                folder.join(format!("{}.yaml", text(&definition["metadata"]["name"]))),
-                to_yaml(&definition),
-            );
-            let write = || {
-                std::io::Write::write_all(&mut std::fs::File::create_new(&file)?, yaml.as_bytes())
-            };
-            match std::fs::create_dir_all(&folder).and_then(|()| write()) {
-                Err(error) if std::fs::read_to_string(&file).ok() != Some(yaml.clone()) => {
-                    problems.push(
-                        Problem::error(format!("can't write {}: {error}", file.display()))
-                            .fix("import into an empty folder"),
-                    );
+            let metadata = &definition["metadata"];
+            let folder = self.folder.join(text(&metadata["namespace"]));
+            let file = folder.join(format!("{}.yaml", text(&metadata["name"])));
+            match write_new(&folder, &file, &to_yaml(&definition)) {
+                Ok(()) => print(format!("{}\n", file.display()))?,
+                Err(error) => {
+                    let cause = format!("can't write {}: {error}", file.display());
+                    problems.push(Problem::error(cause).fix("import into an empty folder"));
                 }
-                _ => print(format!("{}\n", file.display()))?,
             }
         }
         Ok(complain(&problems))
     }
+}
+
+/// Never overwrites. A file that already holds `content` is no error, so an import can be repeated.
+fn write_new(folder: &Path, file: &Path, content: &str) -> io::Result<()> {
+    if fs::read_to_string(file).is_ok_and(|existing| existing == content) {
+        return Ok(());
+    }
+    fs::create_dir_all(folder)?;
+    File::create_new(file)?.write_all(content.as_bytes())
 }

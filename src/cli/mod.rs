@@ -126,24 +126,33 @@ fn execute(command: Command) -> Outcome {
         Command::Pause(daemon) => block_on(daemon.set_paused(true)),
         Command::Resume(daemon) => block_on(daemon.set_paused(false)),
         Command::Import(command) => block_on(command.execute()),
-        Command::Schema => {
-            print(format!("{:#}\n", crate::definition::schema::collector())).map(|()| true)
-        }
-        Command::Completions { shell } => {
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "otelsync", &mut script);
-            print(String::from_utf8_lossy(&script)).map(|()| true)
-        }
+        Command::Schema => print_schema(),
+        Command::Completions { shell } => print_completions(shell),
     }
+}
+
+fn print_schema() -> Outcome {
+    let schema = crate::definition::schema::collector();
+    print(format!("{schema:#}\n"))?;
+    Ok(true)
+}
+
+fn print_completions(shell: clap_complete::Shell) -> Outcome {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "otelsync", &mut script);
+    print(String::from_utf8_lossy(&script))?;
+    Ok(true)
 }
 
 fn block_on(command: impl Future<Output = Outcome>) -> Outcome {
     // The work is waiting for the API server, and a second thread would cost more in wake-ups than it gains.
-    let mut runtime = tokio::runtime::Builder::new_current_thread();
+    let mut builder = tokio::runtime::Builder::new_current_thread();
     // Reading YAML recurses as deep as a file may nest. A stack's pages cost nothing until they are used.
-    let runtime = runtime.thread_stack_size(16 << 20).enable_all().build();
-    let runtime =
-        runtime.map_err(|error| Problem::error(format!("can't start threads: {error}")))?;
+    builder.thread_stack_size(16 << 20);
+    builder.enable_all();
+    let runtime = builder
+        .build()
+        .map_err(|error| Problem::error(format!("can't start threads: {error}")))?;
     let outcome = runtime.block_on(command);
     // A fetch that hangs can't be interrupted, and must not keep the process alive.
     runtime.shutdown_timeout(std::time::Duration::from_millis(200));
@@ -167,11 +176,11 @@ mod tests {
         let mut cli = Cli::command();
         cli.build();
         for command in cli.get_subcommands() {
-            for (flag, long) in command
-                .get_arguments()
-                .filter_map(|flag| Some((flag, flag.get_long()?)))
-                .filter(|(_, long)| *long != "help")
-            {
+            for flag in command.get_arguments() {
+                let long = match flag.get_long() {
+                    None | Some("help") => continue,
+                    Some(long) => long,
+                };
                 let want = format!("OTELSYNC_{}", long.to_uppercase().replace('-', "_"));
                 assert_eq!(
                     flag.get_env().and_then(|name| name.to_str()),

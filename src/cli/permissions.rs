@@ -1,6 +1,6 @@
 //! `otelsync permissions`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use clap::Args;
@@ -8,9 +8,9 @@ use clap::Args;
 use super::flags::{Connection, Policy, Reading};
 use super::output::{Outcome, complain, print};
 use crate::compile::{Desired, ReferenceHashes};
-use crate::object::{Kind, Resource, marks, to_yaml_stream};
+use crate::object::{Kind, Object, Resource, marks, to_yaml_stream};
 use crate::problem::Problem;
-use crate::rbac::{self, daemon};
+use crate::rbac::{self, Right, daemon};
 
 #[derive(Args)]
 pub struct Permissions {
@@ -46,14 +46,12 @@ pub struct Permissions {
 impl Permissions {
     pub async fn execute(self) -> Outcome {
         // The kubeconfig is read for its namespace alone. No call is made.
-        let home = self
-            .connection
-            .connect()
-            .await
-            .map_or("default".to_owned(), |api| {
-                api.default_namespace().to_owned()
-            });
-        let (ceiling, instance) = (self.policy.ceiling(Some(&home)), &self.reading.instance);
+        let home = match self.connection.connect().await {
+            Ok(api) => api.default_namespace().to_owned(),
+            Err(_) => "default".to_owned(),
+        };
+        let ceiling = self.policy.ceiling(Some(&home));
+        let instance = &self.reading.instance;
         let state_namespace = self.policy.state_namespace.as_deref().unwrap_or(&home);
         let setup = daemon::Setup {
             instance,
@@ -67,104 +65,109 @@ impl Permissions {
             None => setup.needs_in_general(),
             Some(path) => {
                 let (_, desired) = self.reading.compile(path, Some(ceiling.clone()))?;
-                problems.extend(
-                    desired
-                        .problems()
-                        .into_iter()
-                        .filter(|problem| problem.is_error())
-                        .cloned(),
-                );
-                let objects = || {
-                    desired
-                        .units
-                        .values()
-                        .filter(|unit| unit.is_applicable())
-                        .flat_map(|unit| &unit.objects)
-                };
-                let roles = objects().filter(|object| object.id.kind.is_role());
-                let granted: Vec<_> = roles
-                    .flat_map(|role| rbac::granted_by(&role.body()))
-                    .flatten()
-                    .map(|(_, right)| right)
-                    .collect();
-                for right in granted.iter().filter(|right| daemon::is_withheld(right)) {
-                    problems.push(
-                        Problem::warning(format!(
-                            "`{right}` is left out, as it would let the daemon grant itself anything"
-                        ))
-                        .fix("add it by hand if you must"),
-                    );
-                }
-                let kinds = kinds(&desired, &mut problems);
-                let stamps = !ReferenceHashes::due(&desired.units).is_empty();
-                setup.needs(
-                    &kinds
-                        .values()
-                        .map(|(resource, deletes)| (resource, *deletes))
-                        .collect::<Vec<_>>(),
-                    &granted,
-                    stamps,
-                )
+                needs_of(&desired, &setup, &mut problems)
             }
         };
-        print(to_yaml_stream(daemon::manifests(
+        let manifests = daemon::manifests(
             &rights,
             &instance.manager(),
             state_namespace,
             &self.service_account,
-        )))?;
+        );
+        print(to_yaml_stream(manifests))?;
         Ok(complain(&problems))
     }
+}
+
+/// The rights that the daemon needs to sync just `desired`.
+fn needs_of(
+    desired: &Desired,
+    setup: &daemon::Setup,
+    problems: &mut Vec<Problem>,
+) -> BTreeSet<Right> {
+    for problem in desired.problems() {
+        if problem.is_error() {
+            problems.push(problem.clone());
+        }
+    }
+    let granted = granted_rights(desired);
+    for right in granted.iter().filter(|right| daemon::is_withheld(right)) {
+        let cause =
+            format!("`{right}` is left out, as it would let the daemon grant itself anything");
+        problems.push(Problem::warning(cause).fix("add it by hand if you must"));
+    }
+    let kinds = kinds(desired, problems);
+    let resources: Vec<_> = kinds
+        .values()
+        .map(|(resource, deletes)| (resource, *deletes))
+        .collect();
+    let hashes_references = !ReferenceHashes::due(&desired.units).is_empty();
+    setup.needs(&resources, &granted, hashes_references)
+}
+
+fn applicable_objects(desired: &Desired) -> impl Iterator<Item = &Object> {
+    let units = desired.units.values().filter(|unit| unit.is_applicable());
+    units.flat_map(|unit| &unit.objects)
+}
+
+/// The daemon can only grant what it holds itself.
+fn granted_rights(desired: &Desired) -> Vec<Right> {
+    let mut rights = Vec::new();
+    for role in applicable_objects(desired).filter(|object| object.id.kind.is_role()) {
+        let granted = rbac::granted_by(&role.body()).into_iter().flatten();
+        rights.extend(granted.map(|(_, right)| right));
+    }
+    rights
 }
 
 /// The kinds in use, each with whether its objects may be deleted.
 fn kinds(desired: &Desired, problems: &mut Vec<Problem>) -> BTreeMap<Kind, (Resource, bool)> {
     let mut kinds = BTreeMap::new();
-    for object in desired
-        .units
-        .values()
-        .filter(|unit| unit.is_applicable())
-        .flat_map(|unit| &unit.objects)
-    {
+    for object in applicable_objects(desired) {
         let kind = &object.id.kind;
-        let (_, deletes) = kinds.entry(kind.clone()).or_insert_with(|| {
-            let defined = || {
-                desired
-                    .units
-                    .values()
-                    .filter_map(|unit| unit.defines.as_deref())
-                    .find(|defined| defined.kind == *kind)
-            };
-            let resource = kind.known().or_else(defined).cloned().unwrap_or_else(|| {
-                let plural = guess_plural(&kind.name);
-                problems.push(
-                    Problem::warning(format!("the plural of {kind} is taken to be `{plural}`"))
-                        .fix("check it with `kubectl api-resources`"),
-                );
-                Resource {
-                    kind: kind.clone(),
-                    version: object.version.to_string().into(),
-                    plural: plural.into(),
-                    namespaced: object.id.namespace.is_some(),
-                }
-            });
-            (resource, !kind.is_precious())
-        });
-        *deletes = *deletes || object.body()["metadata"]["annotations"][marks::PRUNE] == "true";
+        let (_, deletes) = kinds
+            .entry(kind.clone())
+            .or_insert_with(|| (resource_of(object, desired, problems), !kind.is_precious()));
+        if !*deletes {
+            *deletes = object.body()["metadata"]["annotations"][marks::PRUNE] == "true";
+        }
     }
     kinds
 }
 
+/// There is no cluster to ask, so a kind that is neither known nor defined in `desired` is guessed at.
+fn resource_of(object: &Object, desired: &Desired, problems: &mut Vec<Problem>) -> Resource {
+    let kind = &object.id.kind;
+    if let Some(resource) = kind.known() {
+        return resource.clone();
+    }
+    let mut defined = desired
+        .units
+        .values()
+        .filter_map(|unit| unit.defines.as_deref());
+    if let Some(resource) = defined.find(|resource| resource.kind == *kind) {
+        return resource.clone();
+    }
+    let plural = guess_plural(&kind.name);
+    let cause = format!("the plural of {kind} is taken to be `{plural}`");
+    problems.push(Problem::warning(cause).fix("check it with `kubectl api-resources`"));
+    Resource {
+        kind: kind.clone(),
+        version: object.version.to_string().into(),
+        plural: plural.into(),
+        namespaced: object.id.namespace.is_some(),
+    }
+}
+
 fn guess_plural(kind: &str) -> String {
     let kind = kind.to_lowercase();
-    match kind
-        .strip_suffix('y')
-        .filter(|stem| !stem.ends_with(['a', 'e', 'o', 'u']))
+    if let Some(stem) = kind.strip_suffix('y')
+        && !stem.ends_with(['a', 'e', 'o', 'u'])
     {
-        Some(stem) => format!("{stem}ies"),
-        None if kind.ends_with(['s', 'x']) || kind.ends_with("ch") || kind.ends_with("sh") => {
-            kind + "es"
-        }
-        None => kind + "s",
+        format!("{stem}ies")
+    } else if kind.ends_with(['s', 'x']) || kind.ends_with("ch") || kind.ends_with("sh") {
+        kind + "es"
+    } else {
+        kind + "s"
     }
 }

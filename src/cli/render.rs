@@ -26,12 +26,8 @@ impl Render {
             .filter(|unit| unit.is_applicable())
             .collect();
         units.sort_by_key(|unit| plan::phase(unit));
-        print(to_yaml_stream(
-            units
-                .iter()
-                .flat_map(|unit| &unit.objects)
-                .map(|object| object.body()),
-        ))?;
+        let objects = units.iter().flat_map(|unit| &unit.objects);
+        print(to_yaml_stream(objects.map(|object| object.body())))?;
         Ok(complain(desired.problems()))
     }
 }

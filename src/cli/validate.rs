@@ -1,8 +1,11 @@
 //! Has a real collector validate a rendered config.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
+
+use serde_json::Value;
 
 use crate::collector::env::references;
 use crate::compile::Unit;
@@ -23,76 +26,107 @@ const OUTSIDE_POD: [&str; 4] = [
 
 /// The collector's objection, if it has one. The error is for a collector that can't be run at all.
 pub fn unit(binary: &Path, unit: &Unit) -> Result<Option<Problem>, Problem> {
-    let last = |is_it: fn(&Kind) -> bool| {
-        unit.objects
-            .iter()
-            .rfind(|object| is_it(&object.id.kind))
-            .map(|object| object.body())
-    };
-    let parts = last(|kind| *kind == Kind::CONFIG_MAP).zip(last(Kind::is_workload));
-    let Some((config, workload)) = parts.filter(|_| unit.outline.is_some() && unit.is_applicable())
-    else {
+    if unit.outline.is_none() || !unit.is_applicable() {
+        return Ok(None);
+    }
+    let Some(config) = last_body(unit, |kind| *kind == Kind::CONFIG_MAP) else {
         return Ok(None);
     };
+    let Some(workload) = last_body(unit, Kind::is_workload) else {
+        return Ok(None);
+    };
+    let container = &workload["spec"]["template"]["spec"]["containers"][0];
+    let environment = Environment::of(&config, container);
     let failed = |error| {
         Problem::error(format!("can't run {}: {error}", binary.display()))
             .fix("check --collector-binary")
     };
-    let (folder, container) = (
-        tempfile::tempdir().map_err(failed)?,
-        &workload["spec"]["template"]["spec"]["containers"][0],
-    );
 
-    // Without our own variables, a config in a pull request can't make it print the pipeline's secrets.
     let mut command = Command::new(which::which(binary).unwrap_or(binary.to_owned()));
-    command.env_clear().arg("validate");
-    let (mut is_guessing, mut values) = (false, Vec::new());
+    // Without our own variables, a config in a pull request can't make it print the pipeline's secrets.
+    command.env_clear().envs(&environment.variables);
+    command.arg("validate");
+    let folder = tempfile::tempdir().map_err(failed)?;
     for (name, content) in entries(&config["data"]) {
-        std::fs::write(folder.path().join(name), text(content)).map_err(failed)?;
-        command.arg(format!(
-            "--config=file:{}",
-            folder.path().join(name).display()
-        ));
-        for reference in references(text(content)) {
-            let declared = items(&container["env"])
-                .iter()
-                .find(|variable| variable["name"] == reference.name);
-            let value = declared.and_then(|variable| variable["value"].as_str());
-            // These would steer the process itself.
-            let is_unsafe = reference.name.starts_with("LD_") || reference.name.starts_with("GO");
-            if !is_unsafe && (declared.is_some() || reference.default.is_none()) {
-                command.env(reference.name, value.unwrap_or(PLACEHOLDER));
-                is_guessing |= value.is_none();
-                values.extend(value.filter(|_| secret::names_a_credential(reference.name)));
-            }
+        let file = folder.path().join(name);
+        std::fs::write(&file, text(content)).map_err(failed)?;
+        command.arg(format!("--config=file:{}", file.display()));
+    }
+    for flag in items(&container["args"]).iter().map(text) {
+        if flag.starts_with("--feature-gates=") || flag.starts_with("--set=") {
+            command.arg(flag);
         }
     }
-    command.args(
-        items(&container["args"])
-            .iter()
-            .map(text)
-            .filter(|flag| flag.starts_with("--feature-gates=") || flag.starts_with("--set=")),
-    );
-    let Err(message) = process::run(&mut command, TIMEOUT, 1 << 16).map_err(failed)? else {
-        return Ok(None);
-    };
-    let message = secret::hide(
-        &message.split_whitespace().collect::<Vec<_>>().join(" "),
-        values,
-    );
-    let problem = Problem::error(format!(
-        "the collector rejects this config: {}",
-        shorten(message.trim_start_matches("Error: "), 600)
-    ));
-    let is_unsure = OUTSIDE_POD.iter().any(|sign| message.contains(sign))
-        || (is_guessing
-            && (message.contains(PLACEHOLDER) || message.contains("unconvertible type 'string'")));
-    Ok(Some(
-        unit.own(match is_unsure {
-            true => problem
-                .into_warning()
-                .fix("this may only be because it ran outside its pod"),
-            false => problem.fix("correct the config"),
-        }),
-    ))
+    match process::run(&mut command, TIMEOUT, 1 << 16).map_err(failed)? {
+        Ok(_) => Ok(None),
+        Err(message) => Ok(Some(unit.own(objection(&message, &environment)))),
+    }
+}
+
+fn last_body(unit: &Unit, is_wanted: fn(&Kind) -> bool) -> Option<Value> {
+    let object = unit
+        .objects
+        .iter()
+        .rfind(|object| is_wanted(&object.id.kind))?;
+    Some(object.body())
+}
+
+/// The variables that a config refers to, as near to the pod's as can be known.
+#[derive(Default)]
+struct Environment<'a> {
+    variables: BTreeMap<&'a str, &'a str>,
+    /// The values to keep out of messages.
+    credentials: Vec<&'a str>,
+    has_placeholder: bool,
+}
+
+impl<'a> Environment<'a> {
+    fn of(config: &'a Value, container: &'a Value) -> Self {
+        let mut environment = Self::default();
+        let files = entries(&config["data"]).map(|(_, content)| text(content));
+        for reference in files.flat_map(references) {
+            let name = reference.name;
+            // These would steer the process itself.
+            if name.starts_with("LD_") || name.starts_with("GO") {
+                continue;
+            }
+            let declared = items(&container["env"])
+                .iter()
+                .find(|variable| variable["name"] == name);
+            match declared {
+                Some(variable) => environment.set(name, variable["value"].as_str()),
+                None if reference.default.is_none() => environment.set(name, None),
+                None => {}
+            }
+        }
+        environment
+    }
+
+    fn set(&mut self, name: &'a str, value: Option<&'a str>) {
+        self.variables.insert(name, value.unwrap_or(PLACEHOLDER));
+        match value {
+            None => self.has_placeholder = true,
+            Some(value) if secret::names_a_credential(name) => self.credentials.push(value),
+            Some(_) => {}
+        }
+    }
+}
+
+/// An error, or a warning where the collector may have failed only for want of its pod.
+fn objection(message: &str, environment: &Environment) -> Problem {
+    let words: Vec<_> = message.split_whitespace().collect();
+    let message = secret::hide(&words.join(" "), &environment.credentials);
+    let cause = shorten(message.trim_start_matches("Error: "), 600);
+    let problem = Problem::error(format!("the collector rejects this config: {cause}"));
+
+    let misses_pod = OUTSIDE_POD.iter().any(|sign| message.contains(sign));
+    let blames_placeholder =
+        message.contains(PLACEHOLDER) || message.contains("unconvertible type 'string'");
+    if misses_pod || (environment.has_placeholder && blames_placeholder) {
+        problem
+            .into_warning()
+            .fix("this may only be because it ran outside its pod")
+    } else {
+        problem.fix("correct the config")
+    }
 }

@@ -16,10 +16,22 @@ use crate::source::{Snapshot, folder};
 #[command(next_help_heading = "Reading")]
 pub struct Reading {
     /// The namespace of objects that name none
-    #[arg(long, env = "OTELSYNC_DEFAULT_NAMESPACE", value_name = "NAMESPACE", value_parser = namespace)]
+    #[arg(
+        long,
+        env = "OTELSYNC_DEFAULT_NAMESPACE",
+        value_name = "NAMESPACE",
+        value_parser = namespace
+    )]
     default_namespace: Option<String>,
     /// Fills ${var:NAME}. The variable holds one on each line
-    #[arg(long, env = "OTELSYNC_VAR", value_name = "NAME=VALUE", value_parser = variable, value_delimiter = '\n', hide_env_values = true)]
+    #[arg(
+        long,
+        env = "OTELSYNC_VAR",
+        value_name = "NAME=VALUE",
+        value_parser = variable,
+        value_delimiter = '\n',
+        hide_env_values = true
+    )]
     var: Vec<(String, String)>,
     /// This installation's name, which marks its objects
     #[arg(
@@ -30,10 +42,20 @@ pub struct Reading {
     )]
     pub instance: Instance,
     /// The image of collectors that name none
-    #[arg(long, env = "OTELSYNC_COLLECTOR_IMAGE", value_name = "IMAGE", default_value = DEFAULT_COLLECTOR_IMAGE)]
+    #[arg(
+        long,
+        env = "OTELSYNC_COLLECTOR_IMAGE",
+        value_name = "IMAGE",
+        default_value = DEFAULT_COLLECTOR_IMAGE
+    )]
     collector_image: String,
     /// The image of Target Allocators that name none
-    #[arg(long, env = "OTELSYNC_ALLOCATOR_IMAGE", value_name = "IMAGE", default_value = DEFAULT_ALLOCATOR_IMAGE)]
+    #[arg(
+        long,
+        env = "OTELSYNC_ALLOCATOR_IMAGE",
+        value_name = "IMAGE",
+        default_value = DEFAULT_ALLOCATOR_IMAGE
+    )]
     allocator_image: String,
     /// Builds a path that holds a kustomization
     #[arg(
@@ -65,9 +87,8 @@ impl Reading {
         ceiling: Option<Ceiling>,
     ) -> Result<(Snapshot, Desired), Problem> {
         let snapshot = folder::read_path(path, self.kustomize_binary.clone())?;
-        let desired = self
-            .compiler(ceiling)
-            .compile(&snapshot, &Default::default());
+        let mut compiler = self.compiler(ceiling);
+        let desired = compiler.compile(&snapshot, &Default::default());
         Ok((snapshot, desired))
     }
 }

@@ -39,7 +39,13 @@ pub struct Repository {
     #[arg(long, env = "OTELSYNC_CACHE_DIR", value_name = "FOLDER")]
     cache_dir: Option<PathBuf>,
     /// The longest that a fetch may take
-    #[arg(long, env = "OTELSYNC_GIT_TIMEOUT", value_name = "DURATION", default_value = "60s", value_parser = duration)]
+    #[arg(
+        long,
+        env = "OTELSYNC_GIT_TIMEOUT",
+        value_name = "DURATION",
+        default_value = "60s",
+        value_parser = duration
+    )]
     git_timeout: Duration,
     /// Holds a token or a password for HTTPS
     #[arg(long, env = "OTELSYNC_GIT_TOKEN_FILE", value_name = "FILE")]
@@ -85,15 +91,14 @@ impl Repository {
     }
 
     pub fn reader(&self, reading: &Reading, ceiling: Ceiling) -> Result<Reader, Problem> {
-        for file in [
+        // A file that is missing or empty is reported now, not at the first fetch.
+        let files = [
             &self.git_token_file,
             &self.ssh_key_file,
             &self.ssh_known_hosts_file,
             &self.git_ca_file,
-        ]
-        .into_iter()
-        .flatten()
-        {
+        ];
+        for file in files.into_iter().flatten() {
             secret::read(file)?;
         }
         let settings = git::Settings {
@@ -107,11 +112,8 @@ impl Repository {
             ssh_key_file: self.ssh_key_file.clone(),
             known_hosts_file: self.ssh_known_hosts_file.clone(),
         };
-        let source = Source::open(
-            &self.address(),
-            Selection::new(&self.path, reading.kustomize_binary.clone()),
-            settings,
-        )?;
+        let selection = Selection::new(&self.path, reading.kustomize_binary.clone());
+        let source = Source::open(&self.address(), selection, settings)?;
         let compiler = Arc::new(Mutex::new(reading.compiler(Some(ceiling))));
         Ok(Reader {
             source: Arc::new(Mutex::new(source)),

@@ -22,7 +22,13 @@ pub struct Connection {
     #[arg(long, env = "OTELSYNC_CONTEXT", value_name = "NAME")]
     context: Option<String>,
     /// The longest that a call to the API server may take
-    #[arg(long, env = "OTELSYNC_REQUEST_TIMEOUT", value_name = "DURATION", default_value = "30s", value_parser = duration)]
+    #[arg(
+        long,
+        env = "OTELSYNC_REQUEST_TIMEOUT",
+        value_name = "DURATION",
+        default_value = "30s",
+        value_parser = duration
+    )]
     request_timeout: Duration,
 }
 
@@ -36,7 +42,13 @@ impl Connection {
 #[command(next_help_heading = "Applying")]
 pub struct Applying {
     /// How many units are applied at once
-    #[arg(long, env = "OTELSYNC_CONCURRENCY", value_name = "COUNT", default_value_t = 16, value_parser = clap::value_parser!(u16).range(1..=256))]
+    #[arg(
+        long,
+        env = "OTELSYNC_CONCURRENCY",
+        value_name = "COUNT",
+        default_value_t = 16,
+        value_parser = clap::value_parser!(u16).range(1..=256)
+    )]
     concurrency: u16,
     /// Lets these units take over objects that aren't ours; globs are allowed
     #[arg(
@@ -47,16 +59,40 @@ pub struct Applying {
     )]
     adopt: Vec<Glob>,
     /// With =false, what would be pruned is only reported
-    #[arg(long, env = "OTELSYNC_PRUNE", value_name = "BOOL", default_value_t = true, action = ArgAction::Set, num_args = 0..=1, default_missing_value = "true")]
+    #[arg(
+        long,
+        env = "OTELSYNC_PRUNE",
+        value_name = "BOOL",
+        default_value_t = true,
+        action = ArgAction::Set,
+        num_args = 0..=1,
+        default_missing_value = "true"
+    )]
     prune: bool,
     /// Holds a prune of more units than this, if they are also over --hold-percent of all
-    #[arg(long, env = "OTELSYNC_HOLD_UNITS", value_name = "COUNT", default_value_t = Limits::default().few)]
+    #[arg(
+        long,
+        env = "OTELSYNC_HOLD_UNITS",
+        value_name = "COUNT",
+        default_value_t = Limits::default().few
+    )]
     hold_units: usize,
     /// See --hold-units
-    #[arg(long, env = "OTELSYNC_HOLD_PERCENT", value_name = "PERCENT", default_value_t = Limits::default().percent as u8, value_parser = clap::value_parser!(u8).range(..=100))]
+    #[arg(
+        long,
+        env = "OTELSYNC_HOLD_PERCENT",
+        value_name = "PERCENT",
+        default_value_t = Limits::default().percent as u8,
+        value_parser = clap::value_parser!(u8).range(..=100)
+    )]
     hold_percent: u8,
     /// Holds any prune of more units than this
-    #[arg(long, env = "OTELSYNC_HOLD_MAX_UNITS", value_name = "COUNT", default_value_t = Limits::default().most)]
+    #[arg(
+        long,
+        env = "OTELSYNC_HOLD_MAX_UNITS",
+        value_name = "COUNT",
+        default_value_t = Limits::default().most
+    )]
     hold_max_units: usize,
 }
 
@@ -90,15 +126,12 @@ impl Target {
     pub async fn open(&self, rebind: bool) -> Result<(Api, Reader, Settings), Problem> {
         let origin = self.repository.origin();
         let api = self.connection.connect().await?;
-        let ceiling = self.policy.ceiling(Some(api.default_namespace()));
+        let home = api.default_namespace();
+        let ceiling = self.policy.ceiling(Some(home));
+        let state_namespace = self.policy.state_namespace.as_deref();
         let settings = Settings {
             instance: self.reading.instance.clone(),
-            state_namespace: self
-                .policy
-                .state_namespace
-                .as_deref()
-                .unwrap_or(api.default_namespace())
-                .to_owned(),
+            state_namespace: state_namespace.unwrap_or(home).to_owned(),
             namespaces: ceiling.namespaces.clone(),
             adopt: GlobSet::new(&self.applying.adopt).unwrap_or_else(|error| wrong_usage(error)),
             limits: self.applying.limits(),
@@ -106,10 +139,7 @@ impl Target {
             origin,
             rebind,
         };
-        Ok((
-            api,
-            self.repository.reader(&self.reading, ceiling)?,
-            settings,
-        ))
+        let reader = self.repository.reader(&self.reading, ceiling)?;
+        Ok((api, reader, settings))
     }
 }

@@ -21,7 +21,13 @@ pub struct Writing {
     #[arg(long, env = "OTELSYNC_REBIND")]
     pub rebind: bool,
     /// How long others wait for a leader that has gone silent
-    #[arg(long, env = "OTELSYNC_LEASE_DURATION", value_name = "DURATION", default_value = "15s", value_parser = duration)]
+    #[arg(
+        long,
+        env = "OTELSYNC_LEASE_DURATION",
+        value_name = "DURATION",
+        default_value = "15s",
+        value_parser = duration
+    )]
     pub lease_duration: Duration,
     /// Posts each commit's result to this kind of host
     #[arg(
@@ -68,23 +74,20 @@ pub struct Writing {
 impl Writing {
     /// Starts posting in the background, if that is asked for.
     pub fn poster(&self, target: &Target) -> Result<Option<Arc<Poster>>, Problem> {
-        let (Some(host), repository) = (self.commit_status, &target.repository) else {
+        let Some(host) = self.commit_status else {
             return Ok(None);
         };
-        let token_file = self
-            .commit_status_token_file
-            .clone()
-            .or(repository.git_token_file.clone());
+        let repository = &target.repository;
+        let own_token_file = self.commit_status_token_file.as_ref();
+        let Some(token_file) = own_token_file.or(repository.git_token_file.as_ref()) else {
+            wrong_usage("--commit-status needs --commit-status-token-file or --git-token-file");
+        };
+        let default_name = format!("otelsync/{}", target.reading.instance);
         let settings = commit_status::Settings {
             host,
             api: self.commit_status_api.clone(),
-            token_file: token_file.unwrap_or_else(|| {
-                wrong_usage("--commit-status needs --commit-status-token-file or --git-token-file")
-            }),
-            context: self
-                .commit_status_name
-                .clone()
-                .unwrap_or(format!("otelsync/{}", target.reading.instance)),
+            token_file: token_file.clone(),
+            context: self.commit_status_name.clone().unwrap_or(default_name),
             link: self.commit_status_link.clone(),
         };
         let client = http::client::outbound(
