@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Action, Change, Forecast, text};
+use super::forecast::{Action, Change, Forecast};
+use super::text::unified;
 use crate::model::status::Kept;
-use crate::object::{Kind, items};
+use crate::object::{Kind, items, marks, text};
 use crate::problem::Problem;
 use crate::rbac::{self, Right};
 
@@ -17,6 +18,16 @@ pub struct Item {
     pub what: String,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub dangerous: bool,
+}
+
+impl Item {
+    fn new(unit: &str, what: impl ToString) -> Self {
+        Self {
+            unit: unit.to_owned(),
+            what: what.to_string(),
+            dangerous: false,
+        }
+    }
 }
 
 #[derive(Debug, Serialize)]
@@ -46,202 +57,208 @@ pub struct Summary {
 }
 
 impl From<Forecast> for Summary {
-    fn from(
-        Forecast {
-            from,
-            to,
-            changes,
-            kept,
-            hold,
-            problems,
-        }: Forecast,
-    ) -> Self {
+    fn from(forecast: Forecast) -> Self {
         let mut summary = Self {
-            from,
-            to,
-            problems,
-            hold,
-            kept,
+            from: forecast.from,
+            to: forecast.to,
+            problems: forecast.problems,
+            hold: forecast.hold,
+            kept: forecast.kept,
             ..Self::default()
         };
-        for of_unit in changes.chunk_by(|a, b| a.unit == b.unit) {
-            summary.add(of_unit);
+        for of_unit in forecast.changes.chunk_by(|a, b| a.unit == b.unit) {
+            summary.add_unit(of_unit);
         }
         summary
     }
 }
 
 impl Summary {
-    fn add(&mut self, changes: &[Change]) {
+    fn add_unit(&mut self, changes: &[Change]) {
         let unit = &changes[0].unit;
-        let item = |what: String| Item {
-            unit: unit.to_string(),
-            what,
-            dangerous: false,
-        };
-        let before = || {
-            changes
-                .iter()
-                .filter_map(|change| Some((&change.id.kind, change.before.as_ref()?)))
-        };
-        let after = || {
-            changes
-                .iter()
-                .filter_map(|change| Some((&change.id.kind, change.after.as_ref()?)))
-        };
+        let before = bodies(changes, |change| change.before.as_ref());
+        let after = bodies(changes, |change| change.after.as_ref());
 
-        let (had, has) = (rights(before()), rights(after()));
-        for (list, ours, theirs) in [
-            (&mut self.permissions_gained, &has, &had),
-            (&mut self.permissions_lost, &had, &has),
-        ] {
-            for (holder, rights) in ours {
-                let is_new = |right: &&Right| {
-                    !theirs
-                        .get(holder)
-                        .is_some_and(|others| others.iter().any(|other| other.covers(right)))
-                };
-                let (dangerous, plain): (Vec<_>, Vec<_>) = rights
-                    .iter()
-                    .filter(is_new)
-                    .partition(|right| right.is_dangerous());
-                list.extend(rbac::phrases(dangerous).into_iter().map(|rule| Item {
-                    dangerous: true,
-                    ..item(format!("{rule}{holder}"))
-                }));
-                list.extend(
-                    rbac::phrases(plain)
-                        .into_iter()
-                        .map(|rule| item(format!("{rule}{holder}"))),
-                );
-            }
-        }
+        let had = rights(&before);
+        let has = rights(&after);
+        self.permissions_gained
+            .extend(rights_beyond(unit, &has, &had));
+        self.permissions_lost
+            .extend(rights_beyond(unit, &had, &has));
+
         // A new binding of a collector's comes with a role, whose rules say it all.
-        if !unit.is_collector()
-            || changes.iter().any(|change| {
-                change.id.kind.is_binding()
-                    && change.action != Action::Create
-                    && change.action != Action::Delete
-            })
-        {
-            let (had, has) = (bindings(before()), bindings(after()));
-            self.permissions_gained
-                .extend(has.difference(&had).cloned().map(item));
-            self.permissions_lost
-                .extend(had.difference(&has).cloned().map(item));
+        if !unit.is_collector() || changes.iter().any(alters_binding) {
+            let had = bindings(&before);
+            let has = bindings(&after);
+            self.permissions_gained.extend(difference(unit, &has, &had));
+            self.permissions_lost.extend(difference(unit, &had, &has));
         }
-        let (had, has) = (ports(before()), ports(after()));
-        self.ports_opened
-            .extend(has.difference(&had).cloned().map(item));
-        self.ports_closed
-            .extend(had.difference(&has).cloned().map(item));
 
-        let drops_workload = changes
+        let had = ports(&before);
+        let has = ports(&after);
+        self.ports_opened.extend(difference(unit, &has, &had));
+        self.ports_closed.extend(difference(unit, &had, &has));
+
+        let deletes_workload = changes
             .iter()
             .any(|change| change.id.kind.is_workload() && change.action == Action::Delete);
         for change in changes {
-            let template =
-                |body: &Option<Value>| body.as_ref().map(|body| body["spec"]["template"].clone());
-            let rolls = change.after.is_some()
-                && template(&change.before) != template(&change.after)
-                && (change.before.is_some() || drops_workload);
-            self.restarts.extend(
-                (change.id.kind.is_workload() && rolls).then(|| item(change.id.to_string())),
-            );
-            self.replaced
-                .extend((change.action == Action::Replace).then(|| item(change.id.to_string())));
-            self.deleted
-                .extend((change.action == Action::Delete).then(|| item(change.id.to_string())));
+            if restarts_pods(change, deletes_workload) {
+                self.restarts.push(Item::new(unit, &change.id));
+            }
+            if change.action == Action::Replace {
+                self.replaced.push(Item::new(unit, &change.id));
+            }
+            if change.action == Action::Delete {
+                self.deleted.push(Item::new(unit, &change.id));
+            }
             self.changes.push(ObjectDiff {
                 unit: unit.to_string(),
                 object: change.id.to_string(),
                 action: change.action,
-                diff: text::unified(change),
+                diff: unified(change),
             });
         }
     }
 }
 
-type Bodies<'a> = (&'a Kind, &'a Value);
+fn alters_binding(change: &Change) -> bool {
+    change.id.kind.is_binding() && !matches!(change.action, Action::Create | Action::Delete)
+}
 
-/// By the words that tell whose they are.
-fn rights<'a>(bodies: impl Iterator<Item = Bodies<'a>>) -> BTreeMap<&'static str, BTreeSet<Right>> {
-    let mut rights = BTreeMap::<_, BTreeSet<_>>::new();
-    for (_, role) in bodies.filter(|(kind, _)| kind.is_role()) {
-        let is_allocators = role["metadata"]["labels"][crate::object::marks::COMPONENT_LABEL]
-            == "opentelemetry-targetallocator";
-        let granted = rbac::granted_by(role)
-            .into_iter()
-            .flatten()
-            .map(|(_, right)| right);
-        rights
-            .entry(if is_allocators {
-                " (Target Allocator)"
-            } else {
-                ""
-            })
-            .or_default()
-            .extend(granted);
+fn restarts_pods(change: &Change, unit_deletes_workload: bool) -> bool {
+    if !change.id.kind.is_workload() {
+        return false;
+    }
+    match (&change.before, &change.after) {
+        (Some(before), Some(after)) => before["spec"]["template"] != after["spec"]["template"],
+        // It takes the place of a workload of another kind or name.
+        (None, Some(_)) => unit_deletes_workload,
+        (_, None) => false,
+    }
+}
+
+type Body<'a> = (&'a Kind, &'a Value);
+
+/// The objects that exist on one side of the changes.
+fn bodies(changes: &[Change], side: fn(&Change) -> Option<&Value>) -> Vec<Body<'_>> {
+    let mut bodies = Vec::new();
+    for change in changes {
+        if let Some(body) = side(change) {
+            bodies.push((&change.id.kind, body));
+        }
+    }
+    bodies
+}
+
+fn difference(unit: &str, ours: &BTreeSet<String>, theirs: &BTreeSet<String>) -> Vec<Item> {
+    ours.difference(theirs)
+        .map(|what| Item::new(unit, what))
+        .collect()
+}
+
+/// Rights, by the words that tell whose they are.
+type RightsByHolder = BTreeMap<&'static str, BTreeSet<Right>>;
+
+fn rights(bodies: &[Body]) -> RightsByHolder {
+    let mut rights = RightsByHolder::new();
+    for (_, role) in bodies.iter().filter(|(kind, _)| kind.is_role()) {
+        let component = &role["metadata"]["labels"][marks::COMPONENT_LABEL];
+        let holder = match component.as_str() {
+            Some("opentelemetry-targetallocator") => " (Target Allocator)",
+            _ => "",
+        };
+        let held = rights.entry(holder).or_default();
+        for (_, right) in rbac::granted_by(role).into_iter().flatten() {
+            held.insert(right);
+        }
     }
     rights
 }
 
-fn bindings<'a>(bodies: impl Iterator<Item = Bodies<'a>>) -> BTreeSet<String> {
-    let name = |reference: &Value| {
-        let parts: Vec<_> = ["namespace", "name"]
-            .iter()
-            .filter_map(|field| reference[field].as_str())
-            .collect();
-        format!(
-            "{} {}",
-            crate::object::text(&reference["kind"]),
-            parts.join("/")
-        )
-    };
-    let each = |(_, binding): Bodies<'a>| {
-        items(&binding["subjects"])
-            .iter()
-            .map(move |subject| format!("{} for {}", name(&binding["roleRef"]), name(subject)))
-    };
-    bodies
-        .filter(|(kind, _)| kind.is_binding())
-        .flat_map(each)
-        .collect()
+/// What each holder has in `ours` that nothing of its in `theirs` covers.
+fn rights_beyond(unit: &str, ours: &RightsByHolder, theirs: &RightsByHolder) -> Vec<Item> {
+    let mut items = Vec::new();
+    for (holder, rights) in ours {
+        let is_covered = |right: &Right| {
+            let mut others = theirs.get(holder).into_iter().flatten();
+            others.any(|other| other.covers(right))
+        };
+        let beyond = rights.iter().filter(|right| !is_covered(right));
+        let (dangerous, plain): (Vec<_>, Vec<_>) = beyond.partition(|right| right.is_dangerous());
+        for rule in rbac::phrases(dangerous) {
+            items.push(Item {
+                dangerous: true,
+                ..Item::new(unit, rule + holder)
+            });
+        }
+        for rule in rbac::phrases(plain) {
+            items.push(Item::new(unit, rule + holder));
+        }
+    }
+    items
+}
+
+fn bindings(bodies: &[Body]) -> BTreeSet<String> {
+    let mut bindings = BTreeSet::new();
+    for (_, binding) in bodies.iter().filter(|(kind, _)| kind.is_binding()) {
+        let role = kind_and_name(&binding["roleRef"]);
+        for subject in items(&binding["subjects"]) {
+            bindings.insert(format!("{role} for {}", kind_and_name(subject)));
+        }
+    }
+    bindings
+}
+
+fn kind_and_name(reference: &Value) -> String {
+    let parts: Vec<_> = ["namespace", "name"]
+        .iter()
+        .filter_map(|field| reference[field].as_str())
+        .collect();
+    format!("{} {}", text(&reference["kind"]), parts.join("/"))
 }
 
 /// The ports of Services, and those of the node that pods take.
-fn ports<'a>(bodies: impl Iterator<Item = Bodies<'a>>) -> BTreeSet<String> {
+fn ports(bodies: &[Body]) -> BTreeSet<String> {
     let mut ports = BTreeSet::new();
-    for (kind, body) in bodies {
-        let protocol = |port: &Value| port["protocol"].as_str().unwrap_or("TCP").to_owned();
+    for &(kind, body) in bodies {
         if *kind == Kind::SERVICE {
-            let reach = body["spec"]["type"]
-                .as_str()
-                .filter(|reach| *reach != "ClusterIP")
-                .map(|reach| format!(" ({reach})"))
-                .unwrap_or_default();
-            ports.extend(
-                items(&body["spec"]["ports"])
-                    .iter()
-                    .map(|port| format!("{}/{}{reach}", port["port"], protocol(port))),
-            );
+            ports.extend(service_ports(body));
         }
-        let pod = &body["spec"]["template"]["spec"];
-        for port in items(&pod["containers"])
-            .iter()
-            .flat_map(|container| items(&container["ports"]))
-        {
-            let number = if pod["hostNetwork"] == true {
-                &port["containerPort"]
-            } else {
-                &port["hostPort"]
-            };
-            ports.extend(
-                number
-                    .as_u64()
-                    .map(|number| format!("{number}/{} on the node", protocol(port))),
-            );
+        ports.extend(node_ports(&body["spec"]["template"]["spec"]));
+    }
+    ports
+}
+
+fn service_ports(service: &Value) -> Vec<String> {
+    let suffix = match service["spec"]["type"].as_str() {
+        None | Some("ClusterIP") => String::new(),
+        Some(other) => format!(" ({other})"),
+    };
+    let describe = |port: &Value| format!("{}/{}{suffix}", port["port"], protocol(port));
+    items(&service["spec"]["ports"])
+        .iter()
+        .map(describe)
+        .collect()
+}
+
+fn node_ports(pod: &Value) -> Vec<String> {
+    let field = if pod["hostNetwork"] == true {
+        "containerPort"
+    } else {
+        "hostPort"
+    };
+    let mut ports = Vec::new();
+    for container in items(&pod["containers"]) {
+        for port in items(&container["ports"]) {
+            if let Some(number) = port[field].as_u64() {
+                ports.push(format!("{number}/{} on the node", protocol(port)));
+            }
         }
     }
     ports
+}
+
+fn protocol(port: &Value) -> &str {
+    port["protocol"].as_str().unwrap_or("TCP")
 }

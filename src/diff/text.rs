@@ -5,33 +5,33 @@ use std::time::Duration;
 use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
 
-use super::Change;
+use super::forecast::Change;
 use crate::object::{Kind, marks, remove, to_yaml};
 use crate::secret::{self, HIDDEN};
 
 const CONTEXT_LINES: usize = 3;
+const QUOTES: [char; 2] = ['"', '\''];
 
 /// Lines that start with `+`, `-`, a space or `@@`.
 pub fn unified(change: &Change) -> String {
-    let [before, after] = [&change.before, &change.after].map(|body| {
-        body.clone()
-            .map(|body| to_yaml(&tidy(body)))
-            .unwrap_or_default()
-    });
-    let [shown_before, shown_after] =
-        [&before, &after].map(|yaml| mask(yaml, change.id.kind == Kind::SECRET));
+    let before = yaml_of(change.before.as_ref());
+    let after = yaml_of(change.after.as_ref());
+    let is_secret = change.id.kind == Kind::SECRET;
+    let shown_before = mask(&before, is_secret);
+    let shown_after = mask(&after, is_secret);
     // The real lines are compared, so that a hidden value still shows as changed.
-    let [old, new] = [&before, &after].map(|yaml| yaml.lines().collect::<Vec<_>>());
+    let old: Vec<_> = before.lines().collect();
+    let new: Vec<_> = after.lines().collect();
     let diff = TextDiff::configure()
         .timeout(Duration::from_secs(1))
         .diff_slices(&old, &new);
     let mut text = String::new();
     for group in diff.grouped_ops(CONTEXT_LINES) {
         text += &format!("{}\n", similar::udiff::UnifiedHunkHeader::new(&group));
-        for line in group
+        let lines = group
             .iter()
-            .flat_map(|operation| diff.iter_changes(operation))
-        {
+            .flat_map(|operation| diff.iter_changes(operation));
+        for line in lines {
             let shown = match line.tag() {
                 ChangeTag::Insert => line.new_index().map(|index| &shown_after[index]),
                 ChangeTag::Delete | ChangeTag::Equal => {
@@ -44,8 +44,15 @@ pub fn unified(change: &Change) -> String {
     text
 }
 
+fn yaml_of(body: Option<&Value>) -> String {
+    match body {
+        Some(body) => to_yaml(&without_bookkeeping(body.clone())),
+        None => String::new(),
+    }
+}
+
 /// Drops what the server or we keep for the record. The hash of a Secret would also let its value be guessed.
-fn tidy(mut body: Value) -> Value {
+fn without_bookkeeping(mut body: Value) -> Value {
     remove(&mut body, "status");
     let metadata = &mut body["metadata"];
     for field in [
@@ -73,51 +80,96 @@ fn tidy(mut body: Value) -> Value {
 
 /// One line for each line of `yaml`.
 fn mask(yaml: &str, is_secret: bool) -> Vec<String> {
-    // The keys that lead to the current line, each with its indentation.
-    let mut parents = Vec::<(usize, String)>::new();
-    let (mut after_credential_name, mut hidden_below) = (false, None);
-    let mask_line = |line: &str| {
+    let mut masker = Masker {
+        is_secret,
+        ..Masker::default()
+    };
+    yaml.lines().map(|line| masker.mask(line)).collect()
+}
+
+/// Hides credentials line by line, with what it has learnt from the lines above.
+#[derive(Default)]
+struct Masker<'a> {
+    /// The object is a Secret.
+    is_secret: bool,
+    /// The keys that lead to the current line, each with its indentation.
+    parents: Vec<(usize, &'a str)>,
+    /// The last line was like `name: PASSWORD`, so a `value` that follows is a credential.
+    after_credential_name: bool,
+    /// The indentation of the last value, if it was hidden. Deeper lines continue it.
+    hidden_indent: Option<usize>,
+}
+
+impl<'a> Masker<'a> {
+    fn mask(&mut self, line: &'a str) -> String {
         let content = line.trim_start_matches([' ', '-']);
         let indent = line.len() - content.len();
-        if hidden_below.is_some_and(|parent| indent > parent || content.is_empty()) {
+        if let Some(hidden_indent) = self.hidden_indent
+            && (indent > hidden_indent || content.is_empty())
+        {
             return format!("{}{HIDDEN}", " ".repeat(indent));
         }
-        let (key, value) = content
-            .split_once(": ")
-            .or(content.strip_suffix(':').map(|key| (key, "")))
-            .unwrap_or(("", content));
-        let name = key.trim_matches(['"', '\'']);
-        parents.retain(|(depth, _)| *depth < indent);
-        let is_under = |test: &dyn Fn(&str) -> bool| parents.iter().any(|(_, parent)| test(parent));
-        // Some tools keep a copy of the whole Secret in an annotation.
-        let is_secrets = is_secret
-            && is_under(&|parent| matches!(parent, "data" | "stringData" | "annotations"))
-            && !name.starts_with("otelsync/");
-        // A pod's `secret:` only refers to one.
-        let is_credential = secret::names_a_credential(name)
-            || is_under(&|parent| parent != "secret" && secret::names_a_credential(parent))
-            || (after_credential_name && name == "value");
-        let is_reference = value
-            .trim_matches(['"', '\''])
-            .trim_start_matches("Bearer ")
-            .starts_with("${")
-            && !value.contains(":-");
-        let is_telling = !is_reference && !matches!(value, "true" | "false" | "null" | "{}");
-        let is_hidden = !value.is_empty()
-            && (is_secrets
-                || name == marks::REFERENCES
-                || (is_credential && is_telling)
-                || secret::assigns_a_credential(value));
-        after_credential_name = name == "name" && secret::names_a_credential(value);
-        hidden_below = is_hidden.then_some(indent);
-        parents.push((indent, name.to_owned()));
+        let (key, value) = key_and_value(content);
+        let key = key.trim_matches(QUOTES);
+        self.parents.retain(|(depth, _)| *depth < indent);
+        let is_hidden = self.must_hide(key, value);
+
+        self.after_credential_name = key == "name" && secret::names_a_credential(value);
+        self.hidden_indent = is_hidden.then_some(indent);
+        self.parents.push((indent, key));
         if is_hidden {
             format!("{}{HIDDEN}", &line[..line.len() - value.len()])
         } else {
             secret::hide(line, [""; 0])
         }
-    };
-    yaml.lines().map(mask_line).collect()
+    }
+
+    fn must_hide(&self, key: &str, value: &str) -> bool {
+        if value.is_empty() {
+            return false;
+        }
+        self.is_secret_data(key)
+            || key == marks::REFERENCES
+            || (self.is_credential(key) && !is_harmless(value))
+            || secret::assigns_a_credential(value)
+    }
+
+    fn is_secret_data(&self, key: &str) -> bool {
+        // Some tools keep a copy of the whole Secret in an annotation.
+        let holds_data = |parent: &str| matches!(parent, "data" | "stringData" | "annotations");
+        self.is_secret && self.is_under(holds_data) && !key.starts_with("otelsync/")
+    }
+
+    fn is_credential(&self, key: &str) -> bool {
+        // A pod's `secret:` only refers to one.
+        let holds_credentials =
+            |parent: &str| parent != "secret" && secret::names_a_credential(parent);
+        secret::names_a_credential(key)
+            || self.is_under(holds_credentials)
+            || (self.after_credential_name && key == "value")
+    }
+
+    fn is_under(&self, test: impl Fn(&str) -> bool) -> bool {
+        self.parents.iter().any(|(_, parent)| test(parent))
+    }
+}
+
+/// Either may be empty.
+fn key_and_value(content: &str) -> (&str, &str) {
+    if let Some(pair) = content.split_once(": ") {
+        return pair;
+    }
+    match content.strip_suffix(':') {
+        Some(key) => (key, ""),
+        None => ("", content),
+    }
+}
+
+/// Whether a value gives nothing away: a keyword, or a reference with no default.
+fn is_harmless(value: &str) -> bool {
+    let bare = value.trim_matches(QUOTES).trim_start_matches("Bearer ");
+    let is_reference = bare.starts_with("${") && !value.contains(":-");
+    is_reference || matches!(value, "true" | "false" | "null" | "{}")
 }
 
 #[cfg(test)]
