@@ -2,6 +2,7 @@
 
 pub mod address;
 mod collect;
+mod error;
 pub mod folder;
 pub mod git;
 mod kustomize;
@@ -11,6 +12,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use self::address::Address;
+pub use self::error::ReadError;
 pub use crate::model::snapshot::{File, Revision, Snapshot};
 use crate::problem::Problem;
 
@@ -83,10 +85,10 @@ impl Source {
     }
 
     /// The newest files, or those of the commit `pinned`.
-    pub fn read(&mut self, pinned: Option<&str>) -> Result<Arc<Snapshot>, Problem> {
+    pub fn read(&mut self, pinned: Option<&str>) -> Result<Arc<Snapshot>, ReadError> {
         match self {
             Self::Git(git) => git.read(pinned),
-            Self::Folder(folder) => folder.read().map(Arc::new),
+            Self::Folder(folder) => folder.read().map(Arc::new).map_err(ReadError::Other),
         }
     }
 }

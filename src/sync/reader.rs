@@ -35,8 +35,10 @@ impl Reader {
             Problem::error("reading the source has timed out")
                 .fix("check the host, or raise --git-timeout")
         };
-        let reading =
-            task::blocking(move || source.try_lock().ok_or_else(hung)?.read(pinned.as_deref()));
+        let reading = task::blocking(move || {
+            let mut source = source.try_lock().ok_or_else(hung)?;
+            source.read(pinned.as_deref()).map_err(Problem::from)
+        });
         tokio::time::timeout(self.patience, reading)
             .await
             .map_err(|_| hung())?

@@ -8,7 +8,9 @@ use git2::{
 use git2::{ProxyOptions, Remote, RemoteCallbacks, RemoteRedirect, Repository};
 
 use super::cache::Cache;
-use super::{Failure, Settings, candidates, find_commit, no_such_ref, process, unreachable};
+use super::{
+    Failure, Settings, candidates, find_commit, is_commit_id, no_such_ref, process, unreachable,
+};
 use crate::problem::Problem;
 use crate::secret;
 
@@ -50,7 +52,7 @@ impl<'a> Fetch<'a> {
 
     pub fn commit(&self, cache: &Cache, reference: &str) -> Result<(Repository, Oid), Failure> {
         let repository = cache.open()?;
-        let is_id = reference.len() >= 7 && reference.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let is_id = is_commit_id(reference);
         let exact = Oid::from_str(reference)
             .ok()
             .filter(|_| is_id && reference.len() == 40);
@@ -62,7 +64,7 @@ impl<'a> Fetch<'a> {
         {
             return Ok((repository, id));
         } else if !is_id {
-            return Err(no_such_ref(reference).into());
+            return Err(no_such_ref(reference));
         }
         // Not every server hands out a commit by its id, so it is looked for in the whole history.
         drop(repository);

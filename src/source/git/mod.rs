@@ -14,6 +14,7 @@ use git2::{ErrorClass, ErrorCode, Oid, Repository};
 use self::cache::Cache;
 use self::commit::Contents;
 use super::address::Address;
+use super::error::ReadError;
 use super::{Selection, Snapshot};
 use crate::problem::Problem;
 
@@ -60,18 +61,25 @@ impl GitSource {
         })
     }
 
-    pub fn read(&mut self, pinned: Option<&str>) -> Result<Arc<Snapshot>, Problem> {
+    pub fn read(&mut self, pinned: Option<&str>) -> Result<Arc<Snapshot>, ReadError> {
         let reference = pinned
             .or(self.settings.reference.as_deref())
             .unwrap_or("HEAD")
             .to_owned();
-        let snapshot = match (self.attempt(&reference), &self.cache) {
+        let outcome = match (self.attempt(&reference), &self.cache) {
             // Whatever is wrong in the cache, fetching anew mends it.
             (Err(Failure::Storage(_)), Some(cache)) => {
-                cache.clear().and_then(|()| Ok(self.attempt(&reference)?))
+                cache.clear().map_err(ReadError::Other)?;
+                self.attempt(&reference)
             }
-            (outcome, _) => outcome.map_err(Problem::from),
-        }?;
+            (outcome, _) => outcome,
+        };
+        let snapshot = outcome.map_err(|failure| match failure {
+            Failure::NotFound(problem) if pinned.is_some_and(is_commit_id) => {
+                ReadError::CommitGone(problem)
+            }
+            failure => ReadError::Other(failure.into()),
+        })?;
         self.last = Some(snapshot.clone());
         Ok(snapshot)
     }
@@ -104,6 +112,8 @@ impl GitSource {
 enum Failure {
     /// The repository on disk can't be read or written.
     Storage(Problem),
+    /// The repository answered, and has nothing of that name.
+    NotFound(Problem),
     Other(Problem),
 }
 
@@ -124,7 +134,8 @@ impl From<Problem> for Failure {
 
 impl From<Failure> for Problem {
     fn from(failure: Failure) -> Self {
-        let (Failure::Storage(problem) | Failure::Other(problem)) = failure;
+        let (Failure::Storage(problem) | Failure::NotFound(problem) | Failure::Other(problem)) =
+            failure;
         problem
     }
 }
@@ -138,7 +149,7 @@ fn candidates(reference: &str) -> [String; 3] {
     ]
 }
 
-fn find_commit(repository: &Repository, reference: &str) -> Result<Oid, Problem> {
+fn find_commit(repository: &Repository, reference: &str) -> Result<Oid, Failure> {
     let found = candidates(reference)
         .iter()
         .find_map(|name| repository.revparse_single(name).ok()?.peel_to_commit().ok());
@@ -147,11 +158,15 @@ fn find_commit(repository: &Repository, reference: &str) -> Result<Oid, Problem>
         .ok_or_else(|| no_such_ref(reference))
 }
 
-fn no_such_ref(reference: &str) -> Problem {
-    Problem::error(format!(
+fn is_commit_id(reference: &str) -> bool {
+    reference.len() >= 7 && reference.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+fn no_such_ref(reference: &str) -> Failure {
+    let problem = Problem::error(format!(
         "the repository has no branch, tag or commit `{reference}`"
-    ))
-    .fix("push it, or check --ref")
+    ));
+    Failure::NotFound(problem.fix("push it, or check --ref"))
 }
 
 fn unreachable(address: &impl std::fmt::Display, error: &git2::Error) -> Problem {
