@@ -209,10 +209,8 @@ fn a_daemon_set_is_taken_over_from_the_operator_without_a_gap() {
 #[test]
 fn a_collector_that_kubectl_made_with_other_labels_is_taken_over_without_a_gap() {
     let mut world = World::on(Plane::shared_with_controllers());
-    let (labels, container) = (
-        json!({"app": "old"}),
-        json!({"name": "old", "image": "old"}),
-    );
+    let labels = json!({"app": "old"});
+    let container = json!({"name": "old", "image": "old"});
     let template = json!({"metadata": {"labels": labels}, "spec": {"containers": [container]}});
     let in_ns = |object: Value| merged(object, json!({"metadata": {"namespace": world.ns}}));
     let workload = manifest(

@@ -30,10 +30,8 @@ fn a_daemonset_may_discover_pods_in_another_namespace_and_nothing_more() {
             .admin
             .has(&path("DaemonSet", "observability", "agent-collector"))
     );
-    let (agent, pods) = (
-        world.admin.as_account("observability", "agent-collector"),
-        path("Pod", "app-platform-monitoring", ""),
-    );
+    let agent = world.admin.as_account("observability", "agent-collector");
+    let pods = path("Pod", "app-platform-monitoring", "");
     eventually("it may list pods", || agent.code(&pods) == 200);
     assert_eq!(agent.code(&format!("{pods}?watch=true")), 200);
     for denied in [
@@ -88,7 +86,8 @@ fn a_config_change_writes_a_new_config_map_and_the_workload_and_nothing_else() {
     let mounted = || {
         world.get("Deployment", "a-collector")["spec"]["template"]["spec"]["volumes"][0]["configMap"]["name"].clone()
     };
-    let (old, mut audit) = (mounted(), world.audit());
+    let old = mounted();
+    let mut audit = world.audit();
 
     daemon.await_commit(&world.push(
         "a.yaml",

@@ -175,7 +175,8 @@ fn wrong_values_are_refused_and_nothing_random_is_rendered() {
     ] {
         assert_mentions(template("a", "b", values).expect(1).stderr, &[cause]);
     }
-    let (long, other) = ("n".repeat(63), "r".repeat(40));
+    let long = "n".repeat(63);
+    let other = "r".repeat(40);
     let rendered = template(&long, &other, &[REPO]).expect(0).stdout;
     assert!(
         rendered == template(&long, &other, &[REPO]).stdout && !rendered.contains("kind: Secret")

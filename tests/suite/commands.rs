@@ -223,10 +223,8 @@ fn the_schema_is_that_of_the_types() {
 
 #[test]
 fn the_docs_give_the_standing_of_every_field() {
-    let (schema, docs) = (
-        run_in(&project(""), &["schema"]).json(),
-        std::fs::read_to_string(project("docs/definitions.md")).unwrap(),
-    );
+    let schema = run_in(&project(""), &["schema"]).json();
+    let docs = std::fs::read_to_string(project("docs/definitions.md")).unwrap();
     for field in schema["properties"]["spec"]["properties"]
         .as_object()
         .unwrap()
@@ -261,10 +259,8 @@ fn each_message_in_the_troubleshooting_page_is_in_the_program() {
             })
             .collect()
     }
-    let (program, page) = (
-        sources(&project("src")),
-        std::fs::read_to_string(project("docs/troubleshooting.md")).unwrap(),
-    );
+    let program = sources(&project("src"));
+    let page = std::fs::read_to_string(project("docs/troubleshooting.md")).unwrap();
     let messages: Vec<_> = page
         .lines()
         .filter_map(|line| Some(line.strip_prefix("| `")?.split_once("` |")?.0))

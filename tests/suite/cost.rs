@@ -135,12 +135,15 @@ fn polls_ask_nothing_and_a_change_and_a_restart_only_what_they_must() {
 
 /// Holds up the requests that `target` is a part of, while `meanwhile` runs with a count of them.
 fn holding_up(proxy: &Proxy, target: &'static str, meanwhile: impl FnOnce(&dyn Fn() -> usize)) {
-    let (gate, waiting) = (Arc::new(RwLock::new(())), Arc::new(AtomicUsize::new(0)));
-    let (_closed, shared) = (gate.write(), (gate.clone(), waiting.clone()));
+    let gate = Arc::new(RwLock::new(()));
+    let waiting = Arc::new(AtomicUsize::new(0));
+    let _closed = gate.write();
+    let entrance = gate.clone();
+    let arrivals = waiting.clone();
     proxy.set(move |request| {
         if request.target.contains(target) {
-            shared.1.fetch_add(1, Ordering::SeqCst);
-            drop(shared.0.read());
+            arrivals.fetch_add(1, Ordering::SeqCst);
+            drop(entrance.read());
         }
         Fault::None
     });

@@ -48,10 +48,8 @@ fn it_leads_with_what_a_reviewer_needs_and_shows_no_secret() {
                 .count(),
             7
         );
-        let (text, markdown) = (
-            diff(&["--exit-code"]).expect(1).stdout,
-            diff(&["--format", "markdown"]).stdout,
-        );
+        let text = diff(&["--exit-code"]).expect(1).stdout;
+        let markdown = diff(&["--format", "markdown"]).stdout;
         assert_mentions(
             &text,
             &[
@@ -96,7 +94,8 @@ fn a_large_change_fits_in_a_comment_and_its_hold_is_foretold() {
 
 #[test]
 fn what_it_predicts_is_what_a_sync_does() {
-    let (mut world, mut rng) = (World::new(), fastrand::Rng::with_seed(7));
+    let mut world = World::new();
+    let mut rng = fastrand::Rng::with_seed(7);
     let mut base = world
         .set("hold-units", 99)
         .push("anchor.yaml", manifest("ConfigMap", "anchor", json!({})));
@@ -149,7 +148,9 @@ fn what_it_predicts_is_what_a_sync_does() {
                 .flat_map(call)
                 .collect::<BTreeSet<_>>()
         };
-        let (offline, live, mut audit) = (predict(&["--base", &base]), predict(&[]), world.audit());
+        let offline = predict(&["--base", &base]);
+        let live = predict(&[]);
+        let mut audit = world.audit();
         let daemon = world.start();
         eventually("all is rolled out", || {
             daemon.sync();

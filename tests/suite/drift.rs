@@ -19,7 +19,8 @@ fn every_object_is_repaired_alone_even_while_git_is_down() {
     ));
     std::fs::rename(&world.repo.root, world.folder.join("away")).unwrap();
     assert_mentions(daemon.failing_sync(), &["can't fetch"]);
-    let (owned, mut audit) = (world.owned(), world.audit());
+    let owned = world.owned();
+    let mut audit = world.audit();
     assert_eq!(owned.len(), 10);
     for (path, object) in owned {
         world.admin.delete(&path);
@@ -59,7 +60,8 @@ fn every_object_is_repaired_alone_even_while_git_is_down() {
 #[test]
 fn others_own_fields_cause_no_write_and_are_shown() {
     let (world, daemon) = converged(json!({"autoscaler": {"maxReplicas": 9}}));
-    let (workload, mut audit) = (world.path("Deployment", "a-collector"), world.audit());
+    let workload = world.path("Deployment", "a-collector");
+    let mut audit = world.audit();
     let restart = json!({"spec": {"template": {"metadata": {"annotations": {"kubectl.kubernetes.io/restartedAt": "now"}}}}});
     world.admin.patch(&workload, "kubectl-rollout", restart);
     world.admin.patch(
@@ -85,10 +87,8 @@ fn others_own_fields_cause_no_write_and_are_shown() {
 #[test]
 fn edits_that_an_apply_alone_cant_undo_are_repaired() {
     let (world, _daemon) = converged(json!({"replicas": 2, "env": [{"name": "A", "value": "1"}]}));
-    let (service, workload) = (
-        world.path("Service", "a-collector"),
-        world.path("Deployment", "a-collector"),
-    );
+    let service = world.path("Service", "a-collector");
+    let workload = world.path("Deployment", "a-collector");
     let variable = json!({"name": "A", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}});
     for (path, edit) in [
         (
@@ -154,7 +154,8 @@ fn an_edit_while_the_daemon_is_down_is_repaired_at_the_start() {
 #[test]
 fn a_fight_is_slowed_and_named() {
     let (world, daemon) = converged(json!({"replicas": 2}));
-    let (workload, mut audit) = (world.path("Deployment", "a-collector"), world.audit());
+    let workload = world.path("Deployment", "a-collector");
+    let mut audit = world.audit();
     let warnings = until("the fight is named", || {
         world
             .admin

@@ -143,7 +143,8 @@ fn a_repair_never_overwrites_a_newer_commit() {
     world.push("a.yaml", collector("a", json!({"replicas": 2})));
     let daemon = world.start();
     daemon.sync();
-    let ((arrived, arrival), (release, gate)) = (mpsc::channel(), mpsc::channel::<()>());
+    let (arrived, arrival) = mpsc::channel();
+    let (release, gate) = mpsc::channel::<()>();
     let gate = Mutex::new(gate);
     proxy.set(move |request| {
         if String::from_utf8_lossy(&request.body).contains(r#""replicas":2"#) {

@@ -23,7 +23,8 @@ fn count(world: &World) -> usize {
 fn remote() -> (World<'static>, Process) {
     let mut world = World::new();
     world.push("a.yaml", counter(0));
-    let ((server, url), cache) = (world.repo.serve(), world.folder.join("cache"));
+    let (server, url) = world.repo.serve();
+    let cache = world.folder.join("cache");
     world.set("repo", url).set("cache-dir", cache.display());
     (world, server)
 }

@@ -23,11 +23,11 @@ struct Gitea {
 impl Gitea {
     /// With the private repository `team/config`.
     fn start() -> Self {
-        let (folder, port, ssh_port) = (Scratch::new(), free_port(), free_port());
-        let (http, url) = (
-            http_client(Some(&write_certificates(&folder))),
-            format!("https://127.0.0.1:{port}"),
-        );
+        let folder = Scratch::new();
+        let port = free_port();
+        let ssh_port = free_port();
+        let http = http_client(Some(&write_certificates(&folder)));
+        let url = format!("https://127.0.0.1:{port}");
         let root = folder.display();
         output(
             tools::command("ssh-keygen")
@@ -143,17 +143,14 @@ impl Gitea {
 
 #[test]
 fn a_push_to_gitea_reaches_the_cluster_and_its_result_the_commit() {
-    let (gitea, mut world) = (Gitea::start(), World::new());
+    let gitea = Gitea::start();
+    let mut world = World::new();
     world.push("a.yaml", gateway("a"));
     gitea.push(&world);
-    let (first, repo) = (
-        gitea.token("first"),
-        format!("{}/team/config.git", gitea.url),
-    );
-    let (token_file, secret_file) = (
-        world.folder.write("git-token", format!("{first}\n")),
-        world.folder.write("secret", "shared"),
-    );
+    let first = gitea.token("first");
+    let repo = format!("{}/team/config.git", gitea.url);
+    let token_file = world.folder.write("git-token", format!("{first}\n"));
+    let secret_file = world.folder.write("secret", "shared");
     assert_mentions(
         world.set("repo", &repo).run(&["sync"]).expect(1).stdout,
         &["--git-ca-file"],
@@ -178,7 +175,8 @@ fn a_push_to_gitea_reaches_the_cluster_and_its_result_the_commit() {
     );
 
     let tunnels = Arc::new(Mutex::new(0));
-    let (count, host) = (tunnels.clone(), gitea.url.replace("https://", ""));
+    let count = tunnels.clone();
+    let host = gitea.url.replace("https://", "");
     let proxy = serve(move |request, client| {
         assert_eq!((&*request.method, &request.target), ("CONNECT", &host));
         *count.lock().unwrap() += 1;
@@ -259,16 +257,15 @@ fn over_ssh(gitea: &Gitea, mut world: World) {
         );
         std::fs::read_to_string(gitea.folder.join(format!("{name}.pub"))).unwrap()
     };
-    let (stranger, host) = (
-        key("stranger"),
-        std::fs::read_to_string(gitea.folder.join("host.pub")).unwrap(),
-    );
+    let stranger = key("stranger");
+    let host = std::fs::read_to_string(gitea.folder.join("host.pub")).unwrap();
     gitea.call(
         Method::POST,
         "repos/team/config/keys",
         json!({"title": "deploy", "key": key("deploy"), "read_only": true}),
     );
-    let (port, known_hosts) = (gitea.ssh_port, world.folder.join("known_hosts"));
+    let port = gitea.ssh_port;
+    let known_hosts = world.folder.join("known_hosts");
     world
         .set("ssh-known-hosts-file", known_hosts.display())
         .set("ssh-key-file", gitea.folder.join("deploy").display());
@@ -333,11 +330,11 @@ fn github_and_gitlab_get_their_own_forms_and_a_silent_host_delays_nothing() {
         std::fs::create_dir(world.repo.root.join("group")).unwrap();
         std::os::unix::fs::symlink("../.git", world.repo.root.join("group/config")).unwrap();
         let (_server, url) = world.repo.serve();
-        let (posts, gate) = (
-            Arc::<Mutex<Vec<Request>>>::default(),
-            Arc::new(Mutex::new(())),
-        );
-        let (received, entrance, closed) = (posts.clone(), gate.clone(), gate.lock().unwrap());
+        let posts = Arc::<Mutex<Vec<Request>>>::default();
+        let gate = Arc::new(Mutex::new(()));
+        let received = posts.clone();
+        let entrance = gate.clone();
+        let closed = gate.lock().unwrap();
         let port = serve(move |request, stream| {
             drop(entrance.lock());
             let mut posts = received.lock().unwrap();

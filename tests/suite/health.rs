@@ -7,7 +7,8 @@ use crate::prelude::*;
 fn a_unit_goes_from_progressing_to_healthy_to_degraded_and_back() {
     let world = World::new();
     world.push("a.yaml", gateway("a"));
-    let (daemon, workload) = (world.start(), world.path("Deployment", "a-collector"));
+    let daemon = world.start();
+    let workload = world.path("Deployment", "a-collector");
     daemon.sync();
     assert_eq!(daemon.unit("a")["state"], "Progressing");
     world.admin.mark_available(&workload);

@@ -187,7 +187,8 @@ fn only_a_verified_push_syncs_and_a_burst_is_one_more_sync() {
     assert_eq!(daemon.sync()["reasons"], json!(["manual"]));
     assert_eq!(syncs(&daemon), before + 1.0);
 
-    let ((arrived, arrival), (release, gate)) = (mpsc::channel(), mpsc::channel::<()>());
+    let (arrived, arrival) = mpsc::channel();
+    let (release, gate) = mpsc::channel::<()>();
     let gate = Mutex::new(gate);
     proxy.set(move |request| {
         if request.target.contains("b-collector") {

@@ -104,7 +104,8 @@ fn every_right_that_permissions_prints_is_needed_and_is_named_when_it_is_missing
         .collect();
     assert!(all.len() > 50);
     for (round, (role, atom)) in all.iter().enumerate() {
-        let (verb, resource) = (&atom.0, atom.2.split('#').next().unwrap());
+        let verb = &atom.0;
+        let resource = atom.2.split('#').next().unwrap();
         let mut held = atoms(role);
         held.remove(atom);
         set_rules(&world, role, &held, atom);

@@ -190,7 +190,8 @@ fn an_overlay_syncs_and_a_failed_build_prunes_nothing() {
 fn a_plain_folder_syncs_on_save_and_a_half_written_file_deletes_nothing() {
     let mut world = World::new();
     world.push("a.yaml", gateway("a"));
-    let (root, ns) = (world.folder.join("plain"), world.ns.clone());
+    let root = world.folder.join("plain");
+    let ns = world.ns.clone();
     let file = |names: &[&str]| {
         names
             .iter()
