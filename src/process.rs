@@ -1,5 +1,6 @@
 //! Runs another program to its end, within a time limit.
 
+use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::process::{Command, Stdio};
 use std::time::Duration;
@@ -13,26 +14,31 @@ pub fn run(
     limit: usize,
 ) -> io::Result<Result<String, String>> {
     // Files, as a pipe that nobody reads would fill up.
-    let (output, errors) = (tempfile::tempfile()?, tempfile::tempfile()?);
+    let output = tempfile::tempfile()?;
+    let errors = tempfile::tempfile()?;
     let mut child = command
         .stdin(Stdio::null())
         .stdout(output.try_clone()?)
         .stderr(errors.try_clone()?)
         .spawn()?;
     let Some(status) = child.wait_timeout(timeout)? else {
-        child.kill().and_then(|()| child.wait())?;
+        child.kill()?;
+        child.wait()?;
         return Err(io::Error::new(
             io::ErrorKind::TimedOut,
             format!("it ran for over {} s", timeout.as_secs()),
         ));
     };
-    let (mut written, mut bytes) = (if status.success() { output } else { errors }, Vec::new());
-    written.rewind()?;
-    written.take(limit as u64).read_to_end(&mut bytes)?;
-    let text = String::from_utf8_lossy(&bytes).into_owned();
-    Ok(if status.success() {
-        Ok(text)
+    if status.success() {
+        read_back(output, limit).map(Ok)
     } else {
-        Err(text)
-    })
+        read_back(errors, limit).map(Err)
+    }
+}
+
+fn read_back(mut file: File, limit: usize) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    file.rewind()?;
+    file.take(limit as u64).read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }

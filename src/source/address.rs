@@ -12,62 +12,86 @@ pub enum Address {
         /// Holds no password, and no user name unless it is for SSH.
         url: String,
         /// The user name and password that the URL held.
-        login: Option<(String, String)>,
+        login: Option<Login>,
     },
 }
 
+#[derive(Clone)]
+pub struct Login {
+    pub user: String,
+    pub password: String,
+}
+
+/// None of these quotes the address, which may hold a password.
+#[derive(Debug, thiserror::Error)]
+pub enum AddressError {
+    #[error("--repo is empty")]
+    Empty,
+    #[error(
+        "--repo is not a valid URL; percent-encode any password in it, or use --git-token-file"
+    )]
+    Invalid,
+    #[error("--repo must be an https, http, ssh, git or file URL, or a path")]
+    UnknownScheme,
+}
+
 impl Address {
-    /// The error never quotes `text`.
-    pub fn parse(text: &str) -> Result<Self, &'static str> {
-        const INVALID: &str =
-            "--repo is not a valid URL; percent-encode any password in it, or use --git-token-file";
-        if !text.contains("://") {
-            let is_scp = text
-                .split_once(':')
-                .is_some_and(|(host, _)| !host.contains('/'))
-                && !Path::new(text).exists();
-            return match is_scp {
-                true if text
-                    .split_once('@')
-                    .is_some_and(|(user, _)| user.contains(':')) =>
-                {
-                    Err(INVALID)
-                }
-                true => Ok(Self::Remote {
-                    url: text.to_owned(),
-                    login: None,
-                }),
-                false => std::path::absolute(text)
-                    .map(Self::Local)
-                    .map_err(|_| "--repo is empty"),
-            };
+    pub fn parse(text: &str) -> Result<Self, AddressError> {
+        if text.contains("://") {
+            return Self::parse_url(text);
         }
-        let mut url = Url::parse(text).map_err(|_| INVALID)?;
+        let has_host = text
+            .split_once(':')
+            .is_some_and(|(host, _)| !host.contains('/'));
+        if !has_host || Path::new(text).exists() {
+            let path = std::path::absolute(text).map_err(|_| AddressError::Empty)?;
+            return Ok(Self::Local(path));
+        }
+        // What is left is scp's form, `USER@HOST:PATH`, which has no place for a password.
+        if text
+            .split_once('@')
+            .is_some_and(|(user, _)| user.contains(':'))
+        {
+            return Err(AddressError::Invalid);
+        }
+        Ok(Self::Remote {
+            url: text.to_owned(),
+            login: None,
+        })
+    }
+
+    fn parse_url(text: &str) -> Result<Self, AddressError> {
+        let mut url = Url::parse(text).map_err(|_| AddressError::Invalid)?;
         let decode = |part: &str| {
             percent_encoding::percent_decode_str(part)
                 .decode_utf8_lossy()
                 .into_owned()
         };
-        let login = (
-            decode(url.username()),
-            decode(url.password().unwrap_or_default()),
-        );
+        let login = Login {
+            user: decode(url.username()),
+            password: decode(url.password().unwrap_or_default()),
+        };
         match url.scheme() {
-            "file" => return url.to_file_path().map(Self::Local).map_err(|()| INVALID),
+            "file" => {
+                return url
+                    .to_file_path()
+                    .map(Self::Local)
+                    .map_err(|()| AddressError::Invalid);
+            }
             // An unescaped `/`, `?` or `#` in a password pushes the rest of it out of the authority.
             _ if url.query().is_some()
                 || url.fragment().is_some()
                 || url.path().contains('@') && url.port().is_some() =>
             {
-                return Err(INVALID);
+                return Err(AddressError::Invalid);
             }
-            "http" | "https" => url.set_username("").map_err(|()| INVALID)?,
+            "http" | "https" => url.set_username("").map_err(|()| AddressError::Invalid)?,
             "ssh" | "git" => {}
-            _ => return Err("--repo must be an https, http, ssh, git or file URL, or a path"),
+            _ => return Err(AddressError::UnknownScheme),
         }
-        url.set_password(None).map_err(|()| INVALID)?;
-        let has_login =
-            url.scheme().starts_with("http") && !(login.0.is_empty() && login.1.is_empty());
+        url.set_password(None).map_err(|()| AddressError::Invalid)?;
+        let has_login = url.scheme().starts_with("http")
+            && !(login.user.is_empty() && login.password.is_empty());
         Ok(Self::Remote {
             url: url.into(),
             login: has_login.then_some(login),
@@ -84,39 +108,36 @@ impl Address {
 
     /// One spelling for all the ways to write this address, to tell whether two sources are the same.
     pub fn identity(&self) -> String {
-        let spelled = match self {
+        match self {
             // Links stay unresolved: tools that keep a checkout current swap one.
-            Self::Local(path) => path.components().collect::<PathBuf>().display().to_string(),
-            Self::Remote { url, .. } => url.clone(),
-        };
-        let trimmed = spelled.trim_end_matches('/');
-        if matches!(self, Self::Remote { .. }) {
-            trimmed.strip_suffix(".git").unwrap_or(trimmed)
-        } else {
-            trimmed
+            Self::Local(path) => {
+                let path: PathBuf = path.components().collect();
+                path.to_string_lossy().trim_end_matches('/').to_owned()
+            }
+            Self::Remote { url, .. } => {
+                let url = url.trim_end_matches('/');
+                url.strip_suffix(".git").unwrap_or(url).to_owned()
+            }
         }
-        .to_owned()
     }
 
     /// The web origin of the host, and the repository's path on it.
     pub fn on_host(&self) -> Option<(String, String)> {
-        let identity = matches!(self, Self::Remote { .. }).then(|| self.identity())?;
-        let (origin, path) = match Url::parse(&identity).ok().filter(Url::has_host) {
-            Some(url) if url.scheme().starts_with("http") => {
-                (url.origin().ascii_serialization(), url.path().to_owned())
-            }
-            Some(url) => (
-                format!("https://{}", url.host_str()?),
-                url.path().to_owned(),
-            ),
-            None => identity.split_once(':').and_then(|(host, path)| {
-                Some((
-                    format!("https://{}", host.rsplit('@').next()?),
-                    path.to_owned(),
-                ))
-            })?,
+        if matches!(self, Self::Local(_)) {
+            return None;
+        }
+        let identity = self.identity();
+        let Some(url) = Url::parse(&identity).ok().filter(Url::has_host) else {
+            let (user_and_host, path) = identity.split_once(':')?;
+            let host = user_and_host.rsplit('@').next()?;
+            return Some((format!("https://{host}"), path.trim_matches('/').to_owned()));
         };
-        Some((origin, path.trim_matches('/').to_owned()))
+        let origin = if url.scheme().starts_with("http") {
+            url.origin().ascii_serialization()
+        } else {
+            format!("https://{}", url.host_str()?)
+        };
+        Some((origin, url.path().trim_matches('/').to_owned()))
     }
 }
 
@@ -156,15 +177,9 @@ mod tests {
             let Ok(Address::Remote { url, login: found }) = Address::parse(text) else {
                 panic!("{text}")
             };
-            assert_eq!(
-                (
-                    &*url,
-                    found
-                        .as_ref()
-                        .map(|(user, password)| (&**user, &**password))
-                ),
-                (shown, login)
-            );
+            assert_eq!(url, shown);
+            let found = found.as_ref().map(|login| (&*login.user, &*login.password));
+            assert_eq!(found, login);
         }
         for garbled in [
             "https://me:hun/ter2@host/a",
@@ -176,6 +191,7 @@ mod tests {
                 !Address::parse(garbled)
                     .err()
                     .expect(garbled)
+                    .to_string()
                     .contains("ter2")
             );
         }

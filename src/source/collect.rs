@@ -1,19 +1,17 @@
 //! Picks the files to read out of a tree.
 
 use std::collections::HashSet;
+use std::path::Path;
 
 use bytes::Bytes;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use super::tree::{self, Found, Shape, Tree, resolve};
-use super::{
-    File, IGNORE_FILE, MANIFEST_ENDINGS, MAX_ENTRIES, MAX_TOTAL_BYTES, Revision, Selection,
-    Snapshot, join, kustomize,
-};
+use super::kustomize;
+use super::limits::Budget;
+use super::selection::{IGNORE_FILE, MANIFEST_ENDINGS, Selection};
+use super::tree::{self, Found, Shape, Tree, join, refuse_pointer, resolve};
+use crate::model::snapshot::{File, Revision, Snapshot};
 use crate::problem::Problem;
-
-const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/";
-const MAX_DEPTH: usize = 64;
 
 pub fn snapshot<T: Tree>(
     tree: &T,
@@ -23,7 +21,7 @@ pub fn snapshot<T: Tree>(
     let mut walk = Walk {
         tree,
         files: Vec::new(),
-        seen: HashSet::new(),
+        visited: HashSet::new(),
         ignores: Vec::new(),
         links: Vec::new(),
         budget: Budget::default(),
@@ -47,13 +45,7 @@ pub fn snapshot<T: Tree>(
             walk.files = kustomize::build(tree, &real, selection)?;
         }
         Found::Folder(real, node) => {
-            for (end, _) in real
-                .match_indices('/')
-                .chain((!real.is_empty()).then_some((0, "")))
-                .collect::<std::collections::BTreeSet<_>>()
-            {
-                walk.load_ignores(&real[..end])?;
-            }
+            walk.load_ignores_above(&real)?;
             walk.folder(shown, real, &node, 0)?;
             walk.follow_links()?;
         }
@@ -66,33 +58,11 @@ pub fn snapshot<T: Tree>(
     })
 }
 
-/// Stops a walk that is past the limits.
-#[derive(Default)]
-pub struct Budget {
-    entries: usize,
-    bytes: usize,
-}
-
-impl Budget {
-    pub fn spend(&mut self, entries: usize, bytes: usize, depth: usize) -> Result<(), Problem> {
-        self.entries += entries;
-        self.bytes += bytes;
-        if self.entries <= MAX_ENTRIES && self.bytes <= MAX_TOTAL_BYTES && depth <= MAX_DEPTH {
-            return Ok(());
-        }
-        let megabytes = MAX_TOTAL_BYTES >> 20;
-        Err(Problem::error(format!(
-            "the path holds over {MAX_ENTRIES} entries, {megabytes} MiB or {MAX_DEPTH} levels"
-        ))
-        .fix("narrow --path, or name what isn't needed in .otelsyncignore"))
-    }
-}
-
 struct Walk<'a, T> {
     tree: &'a T,
     files: Vec<File>,
     /// Real paths, so that what a link leads to is read once.
-    seen: HashSet<String>,
+    visited: HashSet<String>,
     ignores: Vec<Gitignore>,
     /// Followed last, so that a file is known by its own name where it can be.
     links: Vec<(String, String)>,
@@ -108,6 +78,16 @@ fn is_manifest(name: &str) -> bool {
 }
 
 impl<T: Tree> Walk<'_, T> {
+    /// Loads the ignore files of the folders that hold `folder`, from the root down.
+    fn load_ignores_above(&mut self, folder: &str) -> Result<(), Problem> {
+        let mut above = String::new();
+        for step in tree::steps(folder) {
+            self.load_ignores(&above)?;
+            above = join(&above, step);
+        }
+        Ok(())
+    }
+
     fn load_ignores(&mut self, folder: &str) -> Result<(), Problem> {
         let path = join(folder, IGNORE_FILE);
         let Found::File(_, node) = resolve(self.tree, &path)? else {
@@ -133,17 +113,19 @@ impl<T: Tree> Walk<'_, T> {
         Ok(())
     }
 
-    fn ignores(&self, real: &str, is_folder: bool) -> bool {
-        let path = || std::path::Path::new("/").join(real);
-        let deepest_first = self
-            .ignores
-            .iter()
-            .rev()
-            .filter(|patterns| path().starts_with(patterns.path()));
-        deepest_first
-            .map(|patterns| patterns.matched(path(), is_folder))
-            .find(|found| !found.is_none())
-            .is_some_and(|found| found.is_ignore())
+    /// The deepest ignore file that has a say decides.
+    fn is_ignored(&self, real: &str, is_folder: bool) -> bool {
+        for patterns in self.ignores.iter().rev() {
+            let path = Path::new("/").join(real);
+            if !path.starts_with(patterns.path()) {
+                continue;
+            }
+            let verdict = patterns.matched(path, is_folder);
+            if !verdict.is_none() {
+                return verdict.is_ignore();
+            }
+        }
+        false
     }
 
     fn folder(
@@ -153,7 +135,7 @@ impl<T: Tree> Walk<'_, T> {
         node: &T::Node,
         depth: usize,
     ) -> Result<(), Problem> {
-        if !self.seen.insert(real.clone()) {
+        if !self.visited.insert(real.clone()) {
             return Ok(());
         }
         let children = self.tree.children(node)?;
@@ -162,13 +144,11 @@ impl<T: Tree> Walk<'_, T> {
             self.load_ignores(&real)?;
         }
         for (name, child) in children {
-            let (shown, real, shape) = (
-                join(shown, &name),
-                join(&real, &name),
-                self.tree.shape(&child)?,
-            );
+            let shown = join(shown, &name);
+            let real = join(&real, &name);
+            let shape = self.tree.shape(&child)?;
             let is_hidden = name.starts_with('.') && !is_manifest(&name);
-            if is_hidden || self.ignores(&real, !matches!(shape, Shape::File)) {
+            if is_hidden || self.is_ignored(&real, !matches!(shape, Shape::File)) {
                 continue;
             }
             match shape {
@@ -199,7 +179,7 @@ impl<T: Tree> Walk<'_, T> {
     }
 
     fn file(&mut self, shown: &str, real: String, node: &T::Node) -> Result<(), Problem> {
-        if self.seen.insert(real) {
+        if self.visited.insert(real) {
             let content = self.tree.read(node)?.and_then(refuse_pointer);
             self.budget
                 .spend(0, content.as_ref().map_or(0, Bytes::len), 0)?;
@@ -217,14 +197,4 @@ impl<T: Tree> Walk<'_, T> {
             content: Err(problem),
         });
     }
-}
-
-pub fn refuse_pointer(bytes: Bytes) -> Result<Bytes, Problem> {
-    if bytes.starts_with(LFS_POINTER) {
-        return Err(
-            Problem::error("this is a Git LFS pointer, whose content is not fetched")
-                .fix("store the file in Git itself"),
-        );
-    }
-    Ok(bytes)
 }

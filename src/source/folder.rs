@@ -10,8 +10,11 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use parking_lot::Mutex;
 
-use super::tree::{Shape, Tree, too_large};
-use super::{File, MAX_FILE_BYTES, Revision, Selection, Snapshot, collect, kustomize};
+use super::limits::{MAX_FILE_BYTES, too_large};
+use super::selection::{IGNORE_FILE, Selection};
+use super::tree::{Shape, Tree, refuse_pointer};
+use super::{collect, kustomize};
+use crate::model::snapshot::{File, Revision, Snapshot};
 use crate::object::Digest;
 use crate::problem::Problem;
 
@@ -121,7 +124,7 @@ pub fn read_path(path: &Path, kustomize: PathBuf) -> Result<Snapshot, Problem> {
     {
         let file = File {
             path: shown.into(),
-            content: read_file(path).and_then(collect::refuse_pointer),
+            content: read_file(path).and_then(refuse_pointer),
         };
         return Ok(Snapshot {
             files: vec![file],
@@ -248,9 +251,7 @@ impl Tree for Folder {
                 Problem::error("this is not a regular file").fix("remove it")
             ));
         }
-        let is_ignore_file = path
-            .file_name()
-            .is_some_and(|name| name == super::IGNORE_FILE);
+        let is_ignore_file = path.file_name().is_some_and(|name| name == IGNORE_FILE);
         let is_unfinished = |bytes: &Bytes| {
             self.being_written
                 .as_ref()

@@ -2,17 +2,18 @@
 
 use std::collections::HashSet;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
 use bytes::Bytes;
 
-use super::collect::{Budget, refuse_pointer};
-use super::tree::{Found, Tree, resolve};
-use super::{File, MAX_TOTAL_BYTES, Selection, join};
+use super::limits::{Budget, MAX_TOTAL_BYTES};
+use super::selection::Selection;
+use super::tree::{self, Found, Tree, join, refuse_pointer, resolve};
 use crate::definition::Node;
 use crate::definition::yaml::{self, Dialect};
+use crate::model::snapshot::File;
 use crate::problem::{Problem, shorten};
 
 const NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
@@ -53,36 +54,38 @@ pub fn build<T: Tree>(tree: &T, folder: &str, selection: &Selection) -> Result<V
     let mut export = Export {
         tree,
         to: scratch.path(),
-        seen: HashSet::new(),
+        visited: HashSet::new(),
         budget: Budget::default(),
     };
     export.kustomization(folder, 0)?;
     let shown = join(&selection.shown_as, NAMES[0]);
     let output = run(&selection.kustomize, scratch.path(), folder)
         .map_err(|problem| problem.in_file(&shown))?;
-    let file = |document: &str| {
-        let field = |prefix| {
-            document
-                .lines()
-                .skip_while(|line| prefix != "kind: " && *line != "metadata:")
-                .find_map(|line| line.strip_prefix(prefix))
-        };
-        let name: Vec<_> = ["kind: ", "  namespace: ", "  name: "]
-            .into_iter()
-            .filter_map(field)
-            .collect();
-        File {
-            path: format!("{shown}#{}", name.join("/")).into(),
-            content: Ok(format!("{document}\n").into()),
-        }
+    let output = output.strip_suffix('\n').unwrap_or(&output);
+    let documents = output.split("\n---\n").filter(|text| !text.is_empty());
+    let file = |document| File {
+        path: format!("{shown}#{}", object_name(document)).into(),
+        content: Ok(format!("{document}\n").into()),
     };
-    Ok(output
-        .strip_suffix('\n')
-        .unwrap_or(&output)
-        .split("\n---\n")
-        .filter(|document| !document.is_empty())
-        .map(file)
-        .collect())
+    Ok(documents.map(file).collect())
+}
+
+/// `KIND/NAMESPACE/NAME`, from the layout that kustomize always prints.
+fn object_name(document: &str) -> String {
+    let kind = document
+        .lines()
+        .find_map(|line| line.strip_prefix("kind: "));
+    let metadata = |prefix| {
+        let mut lines = document.lines().skip_while(|line| *line != "metadata:");
+        lines.find_map(|line| line.strip_prefix(prefix))
+    };
+    let parts = [kind, metadata("  namespace: "), metadata("  name: ")];
+    parts.into_iter().flatten().collect::<Vec<_>>().join("/")
+}
+
+/// An entry of several lines is an inline document.
+fn as_path(entry: &Node) -> Option<&str> {
+    entry.text().filter(|text| !text.contains('\n'))
 }
 
 fn unwritable(error: std::io::Error) -> Problem {
@@ -93,7 +96,7 @@ fn unwritable(error: std::io::Error) -> Problem {
 struct Export<'a, T> {
     tree: &'a T,
     to: &'a Path,
-    seen: HashSet<String>,
+    visited: HashSet<String>,
     budget: Budget,
 }
 
@@ -102,43 +105,53 @@ impl<T: Tree> Export<'_, T> {
         let Found::Folder(_, node) = resolve(self.tree, folder)? else {
             return Ok(());
         };
-        let Some(name) =
-            manifest_in(self.tree, &node)?.filter(|_| self.seen.insert(folder.to_owned()))
-        else {
+        let Some(name) = manifest_in(self.tree, &node)? else {
             return Ok(());
         };
+        if !self.visited.insert(folder.to_owned()) {
+            return Ok(());
+        }
         let path = join(folder, name);
         for document in self.documents(&path, depth)? {
-            for (field, entry) in REFERENCES.iter().flat_map(|field| {
-                document
-                    .get(field)
-                    .items()
-                    .iter()
-                    .map(move |entry| (*field, entry))
-            }) {
-                let locate = |problem: Problem| problem.in_file(&path).at(entry.at);
-                let Some(reference) = entry.text().filter(|text| !text.contains('\n')) else {
-                    continue;
-                };
-                let target = join(folder, reference);
-                match resolve(self.tree, &target)? {
-                    _ if reference.starts_with('/') => return Err(locate(remote())),
-                    Found::Folder(real, _) => {
-                        self.link(&target, &real)?;
-                        self.kustomization(&real, depth + 1)?;
-                    }
-                    // A built-in transformer's own config names files too.
-                    Found::File(..) if !matches!(field, "resources" | "bases") => {
-                        for config in self.documents(&target, depth)? {
-                            self.paths(&config, folder, &target, depth)?;
-                        }
-                    }
-                    Found::File(..) => drop(self.file(&target, depth)?),
-                    Found::Nothing => return Err(locate(remote())),
-                    Found::Refused(problem) => return Err(locate(problem)),
+            for field in REFERENCES {
+                for entry in document.get(field).items() {
+                    self.reference(field, entry, folder, &path, depth)?;
                 }
             }
             self.paths(&document, folder, &path, depth)?;
+        }
+        Ok(())
+    }
+
+    /// Copies what one entry under `field` refers to.
+    fn reference(
+        &mut self,
+        field: &str,
+        entry: &Node,
+        folder: &str,
+        file: &str,
+        depth: usize,
+    ) -> Result<(), Problem> {
+        let locate = |problem: Problem| problem.in_file(file).at(entry.at);
+        let Some(reference) = as_path(entry) else {
+            return Ok(());
+        };
+        let target = join(folder, reference);
+        match resolve(self.tree, &target)? {
+            _ if reference.starts_with('/') => return Err(locate(remote())),
+            Found::Folder(real, _) => {
+                self.link(&target, &real)?;
+                self.kustomization(&real, depth + 1)?;
+            }
+            // A built-in transformer's own config names files too.
+            Found::File(..) if !matches!(field, "resources" | "bases") => {
+                for config in self.documents(&target, depth)? {
+                    self.paths(&config, folder, &target, depth)?;
+                }
+            }
+            Found::File(..) => drop(self.file(&target, depth)?),
+            Found::Nothing => return Err(locate(remote())),
+            Found::Refused(problem) => return Err(locate(problem)),
         }
         Ok(())
     }
@@ -153,15 +166,14 @@ impl<T: Tree> Export<'_, T> {
     ) -> Result<(), Problem> {
         let mut named = Vec::new();
         node.walk(&mut |map| {
-            named.extend(
-                PATHS
-                    .iter()
-                    .map(|field| map.get(field))
-                    .flat_map(|value| value.items().iter().chain([value])),
-            )
+            for field in PATHS {
+                let value = map.get(field);
+                named.extend(value.items());
+                named.push(value);
+            }
         });
         for entry in named {
-            let Some(text) = entry.text().filter(|text| !text.contains('\n')) else {
+            let Some(text) = as_path(entry) else {
                 continue;
             };
             // A generator's file may be written `KEY=PATH`.
@@ -199,7 +211,8 @@ impl<T: Tree> Export<'_, T> {
 
     /// Keeps a linked folder a link, so that `..` within it means what it does in the repository.
     fn link(&self, written: &str, real: &str) -> Result<(), Problem> {
-        let (link, target) = (self.place(written)?, self.to.join(real));
+        let link = self.place(written)?;
+        let target = self.to.join(real);
         fs::create_dir_all(&target).map_err(unwritable)?;
         if !link.exists() {
             std::os::unix::fs::symlink(target, link).map_err(unwritable)?;
@@ -208,9 +221,9 @@ impl<T: Tree> Export<'_, T> {
     }
 
     /// Where `path` goes in the copy, with its folders made. Whatever its steps are, that is inside the copy.
-    fn place(&self, path: &str) -> Result<std::path::PathBuf, Problem> {
+    fn place(&self, path: &str) -> Result<PathBuf, Problem> {
         let mut steps = Vec::new();
-        for step in path.split('/').filter(|step| !matches!(*step, "" | ".")) {
+        for step in tree::steps(path) {
             match step {
                 ".." => steps.truncate(steps.len().saturating_sub(1)),
                 _ => steps.push(step),
@@ -249,28 +262,27 @@ fn run(binary: &Path, root: &Path, folder: &str) -> Result<String, Problem> {
         Problem::error(format!("can't run {}: {error}", binary.display()))
             .fix("check --kustomize-binary")
     };
-    let text =
-        match crate::process::run(&mut command, TIMEOUT, MAX_TOTAL_BYTES + 1).map_err(failed)? {
-            Ok(output) => return Budget::default().spend(0, output.len(), 0).map(|()| output),
-            Err(message) => message,
-        };
+    match crate::process::run(&mut command, TIMEOUT, MAX_TOTAL_BYTES + 1).map_err(failed)? {
+        Ok(output) => {
+            Budget::default().spend(0, output.len(), 0)?;
+            Ok(output)
+        }
+        Err(errors) => Err(build_failed(&errors, root)),
+    }
+}
+
+fn build_failed(errors: &str, root: &Path) -> Problem {
     // After its first line, or from a map or a quoted document on, the message may dump an object, and so a Secret.
-    let line = text
-        .lines()
-        .find(|line| line.starts_with("Error"))
-        .or(text.lines().next())
-        .unwrap_or_default();
-    let end = ["map[", "{", "\\n", "literal source"]
-        .iter()
-        .filter_map(|dump| line.find(dump))
-        .min()
-        .unwrap_or(line.len());
+    let marked = errors.lines().find(|line| line.starts_with("Error"));
+    let line = marked.or(errors.lines().next()).unwrap_or_default();
+    let dumps = ["map[", "{", "\\n", "literal source"].map(|dump| line.find(dump));
+    let end = dumps.into_iter().flatten().min().unwrap_or(line.len());
     let message = line[..end]
         .trim_start_matches("Error: ")
         .replace(&format!("{}/", root.display()), "");
-    Err(Problem::error(format!(
+    Problem::error(format!(
         "kustomize failed: {}",
         shorten(message.trim(), 600)
     ))
-    .fix("run `kustomize build` there to see all of it"))
+    .fix("run `kustomize build` there to see all of it")
 }

@@ -6,55 +6,17 @@ mod error;
 pub mod folder;
 pub mod git;
 mod kustomize;
+mod limits;
+mod selection;
 mod tree;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use self::address::Address;
 pub use self::error::ReadError;
-pub use crate::model::snapshot::{File, Revision, Snapshot};
+pub use self::selection::{MANIFEST_ENDINGS, Selection};
+pub use crate::model::snapshot::Snapshot;
 use crate::problem::Problem;
-
-pub const MANIFEST_ENDINGS: [&str; 3] = ["yaml", "yml", "json"];
-const IGNORE_FILE: &str = ".otelsyncignore";
-pub const MAX_FILE_BYTES: usize = 4 << 20;
-const MAX_TOTAL_BYTES: usize = 64 << 20;
-/// Counts files and folders of every type.
-const MAX_ENTRIES: usize = 100_000;
-
-/// Which part of a tree is read, and how.
-#[derive(Clone, Debug)]
-pub struct Selection {
-    /// Relative to the tree's root, without `.` steps. Empty for the root.
-    pub path: String,
-    /// What stands for `path` at the start of the files' names.
-    pub shown_as: String,
-    pub kustomize: PathBuf,
-}
-
-impl Selection {
-    pub fn new(path: &str, kustomize: PathBuf) -> Self {
-        let path = path
-            .split('/')
-            .filter(|step| !matches!(*step, "" | "."))
-            .collect::<Vec<_>>()
-            .join("/");
-        Self {
-            shown_as: path.clone(),
-            path,
-            kustomize,
-        }
-    }
-}
-
-fn join(folder: &str, name: &str) -> String {
-    if folder.is_empty() {
-        name.to_owned()
-    } else {
-        format!("{folder}/{name}")
-    }
-}
 
 /// What `--repo` names. Reading blocks.
 pub enum Source {

@@ -2,10 +2,10 @@
 
 use bytes::Bytes;
 
-use super::MAX_FILE_BYTES;
 use crate::problem::Problem;
 
 const MAX_LINKS: usize = 40;
+const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/";
 
 pub enum Shape {
     File,
@@ -26,17 +26,32 @@ pub trait Tree {
     fn read(&self, file: &Self::Node) -> Result<Result<Bytes, Problem>, Problem>;
 }
 
-pub fn too_large() -> Problem {
-    Problem::error(format!(
-        "the file is larger than {} MiB",
-        MAX_FILE_BYTES >> 20
-    ))
-    .fix("split it, or name it in .otelsyncignore")
-}
-
 pub fn submodule() -> Problem {
     Problem::error("this is a submodule, whose files are not fetched")
         .fix("copy them into the repository, or name it in .otelsyncignore")
+}
+
+pub fn refuse_pointer(bytes: Bytes) -> Result<Bytes, Problem> {
+    if bytes.starts_with(LFS_POINTER) {
+        return Err(
+            Problem::error("this is a Git LFS pointer, whose content is not fetched")
+                .fix("store the file in Git itself"),
+        );
+    }
+    Ok(bytes)
+}
+
+pub fn join(folder: &str, name: &str) -> String {
+    if folder.is_empty() {
+        name.to_owned()
+    } else {
+        format!("{folder}/{name}")
+    }
+}
+
+/// The names in a path, without empty ones and `.`.
+pub fn steps(path: &str) -> impl DoubleEndedIterator<Item = &str> {
+    path.split('/').filter(|step| !matches!(*step, "" | "."))
 }
 
 /// Where a path leads once its links are followed.
@@ -52,13 +67,10 @@ pub fn resolve<T: Tree>(tree: &T, path: &str) -> Result<Found<T::Node>, Problem>
         Problem::error("this path or link leads out of the repository")
             .fix("point it at something inside")
     };
-    let steps = |path: &str| {
-        path.rsplit('/')
-            .filter(|step| !matches!(*step, "" | "."))
-            .map(str::to_owned)
-            .collect::<Vec<_>>()
-    };
-    let (mut pending, mut trail, mut links) = (steps(path), Vec::<(String, T::Node)>::new(), 0);
+    // The next step is the last.
+    let mut pending: Vec<_> = steps(path).rev().map(str::to_owned).collect();
+    let mut trail = Vec::new();
+    let mut links = 0;
     let here = |trail: &[(String, T::Node)]| {
         trail
             .last()
@@ -87,7 +99,7 @@ pub fn resolve<T: Tree>(tree: &T, path: &str) -> Result<Found<T::Node>, Problem>
             }
             Shape::Link(target) => {
                 links += 1;
-                pending.extend(steps(&target));
+                pending.extend(steps(&target).rev().map(str::to_owned));
             }
             shape => {
                 is_file = matches!(shape, Shape::File);

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use git2::Repository;
 use tempfile::TempDir;
 
-use super::Failure;
+use super::failure::Failure;
 use crate::object::Digest;
 use crate::problem::Problem;
 
@@ -28,26 +28,21 @@ fn unusable(error: io::Error) -> Problem {
 impl Cache {
     /// Takes a folder that no other process is using, under `parent` or else in a temporary folder.
     pub fn claim(parent: Option<&Path>, identity: &str) -> Result<Self, Problem> {
-        let temporary = parent
-            .is_none()
-            .then(|| TempDir::with_prefix("otelsync-"))
-            .transpose()
-            .map_err(unusable)?;
-        let parent = std::path::absolute(
-            parent
-                .or(temporary.as_ref().map(TempDir::path))
-                .unwrap_or(Path::new(".")),
-        )
-        .map_err(unusable)?;
+        let mut temporary = None;
+        let parent = match parent {
+            Some(parent) => parent,
+            None => {
+                let folder = TempDir::with_prefix("otelsync-").map_err(unusable)?;
+                temporary.insert(folder).path()
+            }
+        };
+        let parent = std::path::absolute(parent).map_err(unusable)?;
+        let name = Digest::of(identity.as_bytes()).short();
         let mut slot = 0;
         loop {
-            let folder = parent.join(format!(
-                "{}-{slot}",
-                Digest::of(identity.as_bytes()).short()
-            ));
-            let lock = fs::create_dir_all(&folder)
-                .and_then(|()| File::create(folder.join("claim")))
-                .map_err(unusable)?;
+            let folder = parent.join(format!("{name}-{slot}"));
+            fs::create_dir_all(&folder).map_err(unusable)?;
+            let lock = File::create(folder.join("claim")).map_err(unusable)?;
             match lock.try_lock() {
                 Ok(()) => {
                     return Ok(Self {

@@ -5,14 +5,30 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use git2::{Oid, Repository};
+use git2::{Oid, Repository, TreeEntry};
 
-use super::Failure;
+use super::failure::Failure;
+use crate::model::snapshot::{Revision, Snapshot};
 use crate::problem::{Problem, shorten};
-use crate::source::tree::{Shape, Tree, too_large};
-use crate::source::{MAX_FILE_BYTES, Revision, Selection, Snapshot, collect};
+use crate::source::collect;
+use crate::source::limits::{MAX_FILE_BYTES, too_large};
+use crate::source::selection::Selection;
+use crate::source::tree::{Shape, Tree};
 
-type Node = (Oid, i32);
+#[derive(Clone, Copy)]
+struct Node {
+    id: Oid,
+    mode: i32,
+}
+
+impl Node {
+    fn of(entry: &TreeEntry) -> Self {
+        Self {
+            id: entry.id(),
+            mode: entry.filemode(),
+        }
+    }
+}
 
 /// The last commit's files and folders, most of which the next commit shares.
 #[derive(Default)]
@@ -70,9 +86,10 @@ struct Commit<'a> {
 
 impl Commit<'_> {
     fn checked<T>(&self, outcome: Result<T, git2::Error>) -> Result<T, Problem> {
-        outcome
-            .inspect_err(|_| self.damaged.set(true))
-            .map_err(|error| Failure::from(error).into())
+        outcome.map_err(|error| {
+            self.damaged.set(true);
+            Failure::from(error).into()
+        })
     }
 }
 
@@ -80,11 +97,14 @@ impl Tree for Commit<'_> {
     type Node = Node;
 
     fn root(&self) -> Self::Node {
-        (self.root, FOLDER)
+        Node {
+            id: self.root,
+            mode: FOLDER,
+        }
     }
 
     fn shape(&self, node: &Self::Node) -> Result<Shape, Problem> {
-        Ok(match node.1 {
+        Ok(match node.mode {
             FOLDER => Shape::Folder,
             SUBMODULE => Shape::Submodule,
             LINK => Shape::Link(String::from_utf8_lossy(&self.read(node)??).into_owned()),
@@ -92,11 +112,11 @@ impl Tree for Commit<'_> {
         })
     }
 
-    fn children(&self, (id, _): &Self::Node) -> Result<Vec<(String, Self::Node)>, Problem> {
-        let named = |entry: git2::TreeEntry| {
+    fn children(&self, Node { id, .. }: &Node) -> Result<Vec<(String, Self::Node)>, Problem> {
+        let named = |entry: TreeEntry| {
             (
                 String::from_utf8_lossy(entry.name_bytes()).into_owned(),
-                (entry.id(), entry.filemode()),
+                Node::of(&entry),
             )
         };
         let children = match self.earlier.folders.get(id) {
@@ -111,27 +131,28 @@ impl Tree for Commit<'_> {
         Ok(children.to_vec())
     }
 
-    fn child(&self, (id, _): &Self::Node, name: &str) -> Result<Option<Self::Node>, Problem> {
+    fn child(&self, Node { id, .. }: &Node, name: &str) -> Result<Option<Self::Node>, Problem> {
         let tree = self.checked(self.repository.find_tree(*id))?;
         let entry = if name.contains('\0') {
             None
         } else {
             tree.get_name(name)
         };
-        Ok(entry.map(|entry| (entry.id(), entry.filemode())))
+        Ok(entry.map(|entry| Node::of(&entry)))
     }
 
-    fn read(&self, (id, _): &Self::Node) -> Result<Result<Bytes, Problem>, Problem> {
+    fn read(&self, Node { id, .. }: &Node) -> Result<Result<Bytes, Problem>, Problem> {
         let bytes = match self.earlier.files.get(id) {
             Some(bytes) => bytes.clone(),
-            None if self
-                .checked(self.repository.odb().and_then(|odb| odb.read_header(*id)))?
-                .0
-                > MAX_FILE_BYTES =>
-            {
-                return Ok(Err(too_large()));
+            None => {
+                let objects = self.checked(self.repository.odb())?;
+                let (size, _) = self.checked(objects.read_header(*id))?;
+                if size > MAX_FILE_BYTES {
+                    return Ok(Err(too_large()));
+                }
+                let blob = self.checked(self.repository.find_blob(*id))?;
+                Bytes::copy_from_slice(blob.content())
             }
-            None => Bytes::copy_from_slice(self.checked(self.repository.find_blob(*id))?.content()),
         };
         self.used.borrow_mut().files.insert(*id, bytes.clone());
         Ok(Ok(bytes))

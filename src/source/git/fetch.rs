@@ -8,17 +8,19 @@ use git2::{
 use git2::{ProxyOptions, Remote, RemoteCallbacks, RemoteRedirect, Repository};
 
 use super::cache::Cache;
-use super::{
-    Failure, Settings, candidates, find_commit, is_commit_id, no_such_ref, process, unreachable,
-};
+use super::failure::{Failure, unreachable};
+use super::options;
+use super::reference::{candidates, find_commit, is_commit_id, no_such_ref};
+use super::settings::Settings;
 use crate::problem::Problem;
 use crate::secret;
+use crate::source::address::Login;
 
 const MAX_PACK_BYTES: usize = 512 << 20;
 
 pub struct Fetch<'a> {
     url: &'a str,
-    login: Option<(String, String)>,
+    login: Option<Login>,
     settings: &'a Settings,
     deadline: Instant,
 }
@@ -27,21 +29,21 @@ impl<'a> Fetch<'a> {
     /// Reads the credentials anew, so that rotating them needs no restart.
     pub fn new(
         url: &'a str,
-        in_url: Option<&(String, String)>,
+        in_url: Option<&Login>,
         settings: &'a Settings,
     ) -> Result<Self, Problem> {
-        settings
-            .ca_file
-            .as_deref()
-            .map(process::trust)
-            .transpose()?;
-        let token = settings
-            .token_file
-            .as_deref()
-            .map(secret::read)
-            .transpose()?;
-        let user = in_url.map_or(&settings.username, |(user, _)| user);
-        let login = token.map(|token| (user.clone(), token)).or(in_url.cloned());
+        if let Some(file) = &settings.ca_file {
+            options::trust(file)?;
+        }
+        let login = match &settings.token_file {
+            Some(file) => Some(Login {
+                user: in_url
+                    .map_or(&settings.username, |login| &login.user)
+                    .clone(),
+                password: secret::read(file)?,
+            }),
+            None => in_url.cloned(),
+        };
         Ok(Self {
             url,
             login,
@@ -160,7 +162,7 @@ impl<'a> Fetch<'a> {
         let credential = self
             .login
             .iter()
-            .map(|(user, password)| if password.is_empty() { user } else { password });
+            .map(|Login { user, password }| if password.is_empty() { user } else { password });
         problem.cause = secret::hide(&problem.cause, credential);
         problem
     }
@@ -192,7 +194,7 @@ impl<'a> Fetch<'a> {
                 (Some(key), _) if wanted.contains(CredentialType::SSH_KEY) => {
                     Cred::ssh_key(user, None, key, None)
                 }
-                (_, Some((user, password))) => Cred::userpass_plaintext(user, password),
+                (_, Some(Login { user, password })) => Cred::userpass_plaintext(user, password),
                 _ => refused("the host asks for credentials"),
             }
         });

@@ -2,34 +2,26 @@
 
 mod cache;
 mod commit;
+mod failure;
 mod fetch;
-mod process;
+mod options;
+mod reference;
+mod settings;
 
-use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
-use git2::{ErrorClass, ErrorCode, Oid, Repository};
+use git2::{Oid, Repository};
 
 use self::cache::Cache;
 use self::commit::Contents;
+use self::failure::{Failure, unreachable};
+use self::reference::{find_commit, is_commit_id};
+pub use self::settings::Settings;
 use super::address::Address;
 use super::error::ReadError;
-use super::{Selection, Snapshot};
+use super::selection::Selection;
+use crate::model::snapshot::Snapshot;
 use crate::problem::Problem;
-
-#[derive(Clone, Debug, Default)]
-pub struct Settings {
-    pub reference: Option<String>,
-    pub cache_dir: Option<PathBuf>,
-    pub timeout: Duration,
-    pub username: String,
-    pub token_file: Option<PathBuf>,
-    pub ca_file: Option<PathBuf>,
-    pub proxy: Option<String>,
-    pub ssh_key_file: Option<PathBuf>,
-    pub known_hosts_file: Option<PathBuf>,
-}
 
 pub struct GitSource {
     address: Address,
@@ -50,7 +42,7 @@ impl GitSource {
         let cache = is_remote
             .then(|| Cache::claim(settings.cache_dir.as_deref(), &address.identity()))
             .transpose()?;
-        process::configure(&settings, cache.as_ref().map(Cache::folder))?;
+        options::configure(&settings, cache.as_ref().map(Cache::folder))?;
         Ok(Self {
             address,
             selection,
@@ -107,78 +99,4 @@ impl GitSource {
             }
         }
     }
-}
-
-enum Failure {
-    /// The repository on disk can't be read or written.
-    Storage(Problem),
-    /// The repository answered, and has nothing of that name.
-    NotFound(Problem),
-    Other(Problem),
-}
-
-impl From<git2::Error> for Failure {
-    fn from(error: git2::Error) -> Self {
-        Self::Storage(
-            Problem::error(format!("can't read the repository: {}", error.message()))
-                .fix("check it, and the cache's disk"),
-        )
-    }
-}
-
-impl From<Problem> for Failure {
-    fn from(problem: Problem) -> Self {
-        Self::Other(problem)
-    }
-}
-
-impl From<Failure> for Problem {
-    fn from(failure: Failure) -> Self {
-        let (Failure::Storage(problem) | Failure::NotFound(problem) | Failure::Other(problem)) =
-            failure;
-        problem
-    }
-}
-
-/// A branch wins over a tag of the same name, as it does for `git clone --branch`.
-fn candidates(reference: &str) -> [String; 3] {
-    [
-        format!("refs/heads/{reference}"),
-        format!("refs/tags/{reference}"),
-        reference.to_owned(),
-    ]
-}
-
-fn find_commit(repository: &Repository, reference: &str) -> Result<Oid, Failure> {
-    let found = candidates(reference)
-        .iter()
-        .find_map(|name| repository.revparse_single(name).ok()?.peel_to_commit().ok());
-    found
-        .map(|commit| commit.id())
-        .ok_or_else(|| no_such_ref(reference))
-}
-
-fn is_commit_id(reference: &str) -> bool {
-    reference.len() >= 7 && reference.bytes().all(|byte| byte.is_ascii_hexdigit())
-}
-
-fn no_such_ref(reference: &str) -> Failure {
-    let problem = Problem::error(format!(
-        "the repository has no branch, tag or commit `{reference}`"
-    ));
-    Failure::NotFound(problem.fix("push it, or check --ref"))
-}
-
-fn unreachable(address: &impl std::fmt::Display, error: &git2::Error) -> Problem {
-    let fix = match (error.class(), error.code()) {
-        (ErrorClass::Ssh, ErrorCode::Certificate) => {
-            "put the host's true key in the file of --ssh-known-hosts-file"
-        }
-        (_, ErrorCode::Certificate) | (ErrorClass::Ssl, _) => {
-            "for a private authority, pass --git-ca-file"
-        }
-        (_, ErrorCode::Auth) => "check --git-token-file or --ssh-key-file",
-        _ => "check --repo, and that the host can be reached",
-    };
-    Problem::error(format!("can't fetch {address}: {}", error.message().trim())).fix(fix)
 }

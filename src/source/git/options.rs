@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::OnceLock;
 
-use super::Settings;
+use super::settings::Settings;
 use crate::problem::Problem;
 
 /// Sets the options on the first call. A process has one remote source, which is opened before any is read.
