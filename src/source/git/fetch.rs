@@ -12,6 +12,7 @@ use super::failure::{Failure, unreachable};
 use super::options;
 use super::reference::{candidates, find_commit, is_commit_id, no_such_ref};
 use super::settings::Settings;
+use super::socket;
 use crate::problem::Problem;
 use crate::secret;
 use crate::source::address::Login;
@@ -31,6 +32,7 @@ impl<'a> Fetch<'a> {
         url: &'a str,
         in_url: Option<&Login>,
         settings: &'a Settings,
+        deadline: Instant,
     ) -> Result<Self, Problem> {
         if let Some(file) = &settings.ca_file {
             options::trust(file)?;
@@ -44,11 +46,12 @@ impl<'a> Fetch<'a> {
             }),
             None => in_url.cloned(),
         };
+        socket::set_deadline(deadline);
         Ok(Self {
             url,
             login,
             settings,
-            deadline: Instant::now() + settings.timeout,
+            deadline,
         })
     }
 

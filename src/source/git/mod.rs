@@ -7,8 +7,10 @@ mod fetch;
 mod options;
 mod reference;
 mod settings;
+mod socket;
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use git2::{Oid, Repository};
 
@@ -58,11 +60,12 @@ impl GitSource {
             .or(self.settings.reference.as_deref())
             .unwrap_or("HEAD")
             .to_owned();
-        let outcome = match (self.attempt(&reference), &self.cache) {
+        let deadline = Instant::now() + self.settings.timeout;
+        let outcome = match (self.attempt(&reference, deadline), &self.cache) {
             // Whatever is wrong in the cache, fetching anew mends it.
             (Err(Failure::Storage(_)), Some(cache)) => {
                 cache.clear().map_err(ReadError::Other)?;
-                self.attempt(&reference)
+                self.attempt(&reference, deadline)
             }
             (outcome, _) => outcome,
         };
@@ -76,14 +79,15 @@ impl GitSource {
         Ok(snapshot)
     }
 
-    fn attempt(&mut self, reference: &str) -> Result<Arc<Snapshot>, Failure> {
+    fn attempt(&mut self, reference: &str, deadline: Instant) -> Result<Arc<Snapshot>, Failure> {
         let known = self
             .last
             .as_ref()
             .and_then(|last| Oid::from_str(&last.revision.id).ok());
         let (repository, id) = match (&self.address, &self.cache) {
             (Address::Remote { url, login }, Some(cache)) => {
-                fetch::Fetch::new(url, login.as_ref(), &self.settings)?.commit(cache, reference)?
+                fetch::Fetch::new(url, login.as_ref(), &self.settings, deadline)?
+                    .commit(cache, reference)?
             }
             _ => {
                 let repository = Repository::open(self.address.to_string())

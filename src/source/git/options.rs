@@ -7,6 +7,7 @@ use std::path::Path;
 use std::sync::OnceLock;
 
 use super::settings::Settings;
+use super::socket;
 use crate::problem::Problem;
 
 /// Sets the options on the first call. A process has one remote source, which is opened before any is read.
@@ -23,11 +24,9 @@ fn set_options(
     settings: &Settings,
     cache: Option<&Path>,
 ) -> Result<(), Box<dyn std::error::Error>> {
-    let milliseconds = i32::try_from(settings.timeout.as_millis()).unwrap_or(i32::MAX);
+    socket::register()?;
     // SAFETY: these write globals, and no other thread is in libgit2 yet: every use of it follows `configure`.
     unsafe {
-        git2::opts::set_server_connect_timeout_in_milliseconds(milliseconds)?;
-        git2::opts::set_server_timeout_in_milliseconds(milliseconds)?;
         git2::opts::set_cache_max_size(4 << 20)?;
         git2::opts::set_mwindow_size(1 << 20)?;
         git2::opts::set_mwindow_mapped_limit(8 << 20)?;
