@@ -5,32 +5,30 @@ use serde_json::{Value, json};
 
 use crate::compile::Unit;
 use crate::definition::yaml::{self, Dialect};
-use crate::object::{entries, items, names, text, to_yaml_stream};
+use crate::object::{Kind, Object, ObjectId, entries, items, names, text, to_yaml_stream};
 use crate::testing::{body, compile, config, definition, only_unit, seeded, unit};
 
-fn ports(unit: &Unit, service: &str) -> String {
-    let service = unit
-        .objects
-        .iter()
-        .find(|object| object.id.kind.name == "Service" && *object.id.name == *service)
-        .map(|object| object.body());
-    let port = |port: &Value| {
-        format!(
-            "{}={}{}",
-            text(&port["name"]),
-            port["port"],
-            if port["protocol"] == "UDP" {
-                "/udp"
-            } else {
-                ""
-            }
-        )
+/// The ports of the Service called `name`. Empty if the collector needs no such Service.
+fn ports(unit: &Unit, name: &str) -> String {
+    assert_eq!(unit.error(), None);
+    let id = ObjectId::new(Kind::SERVICE, Some("ns"), name);
+    let Some(service) = unit.object(&id) else {
+        return String::new();
     };
-    items(&service.unwrap_or_default()["spec"]["ports"])
-        .iter()
-        .map(port)
-        .collect::<Vec<_>>()
-        .join(" ")
+    let mut shown = Vec::new();
+    for port in items(&service.body()["spec"]["ports"]) {
+        let protocol = if port["protocol"] == "UDP" {
+            "/udp"
+        } else {
+            ""
+        };
+        shown.push(format!(
+            "{}={}{protocol}",
+            text(&port["name"]),
+            port["port"]
+        ));
+    }
+    shown.join(" ")
 }
 
 fn read_back(unit: &Unit, config_map: &str, file: &str) -> Value {
@@ -70,6 +68,29 @@ fn what_is_rendered_never_changes() {
             .flat_map(|unit| &unit.objects)
             .map(|object| object.body())
     ));
+}
+
+/// The default mode, with the objects that the other snapshot lacks, such as an Ingress and a Role elsewhere.
+#[test]
+fn what_a_deployment_renders_to_never_changes() {
+    let spec = "
+        replicas: 2,
+        autoscaler: {maxReplicas: 5, targetMemoryUtilization: 70},
+        deploymentUpdateStrategy: {type: RollingUpdate, rollingUpdate: {maxUnavailable: 0}},
+        podDisruptionBudget: {minAvailable: 1},
+        resources: {limits: {memory: 512Mi}},
+        env: [{name: TOKEN, valueFrom: {secretKeyRef: {name: backend, key: token}}}],
+        ports: [{name: extra, port: 9000}],
+        ingress: {type: ingress, hostname: example.com},
+        networkPolicy: {enabled: true},
+        observability: {metrics: {enableMetrics: true}},";
+    let components = "
+        receivers: {otlp: {protocols: {grpc: , http: }}},
+        processors: {k8s_attributes: },
+        extensions: {health_check: , k8s_observer: {observe_services: true, namespaces: [shop]}}";
+    let unit = unit(spec, components);
+    assert_eq!(unit.problems, []);
+    insta::assert_snapshot!(to_yaml_stream(unit.objects.iter().map(Object::body)));
 }
 
 #[test]
