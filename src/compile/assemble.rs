@@ -3,7 +3,9 @@
 use std::collections::btree_map::Entry;
 use std::sync::Arc;
 
-use super::{Desired, Unit, guard};
+use super::desired::Desired;
+use super::guard;
+use super::unit::Unit;
 use crate::problem::Problem;
 use crate::rbac::ceiling::Ceiling;
 

@@ -1,85 +1,25 @@
 //! Files to units: reads, checks and renders each file, then settles what depends on several files.
 
 mod assemble;
+mod desired;
 mod guard;
 mod references;
+mod settings;
 mod unit;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use bytes::Bytes;
 
+pub use self::desired::{Desired, UnparsedFile};
 pub use self::references::ReferenceHashes;
+pub use self::settings::Settings;
 pub use self::unit::Unit;
-use crate::definition::vars::Vars;
 use crate::definition::{self, Catalog, Context};
-use crate::model::snapshot::{File, Revision, Snapshot};
-use crate::object::{Instance, Kind, ObjectId, UnitId};
+use crate::model::snapshot::{File, Snapshot};
+use crate::object::Kind;
 use crate::problem::Problem;
-use crate::rbac::ceiling::Ceiling;
-use crate::render::Images;
-
-#[derive(Clone, Debug, Default)]
-pub struct Settings {
-    pub instance: Instance,
-    pub default_namespace: Option<String>,
-    pub vars: Vars,
-    pub images: Images,
-    /// Absent for `render`, which shows what a definition asks for.
-    pub ceiling: Option<Ceiling>,
-}
-
-/// A file that doesn't tell which units it holds.
-#[derive(Clone, Debug)]
-pub struct UnparsedFile {
-    pub path: Arc<str>,
-    pub problems: Vec<Problem>,
-    pub bytes: Bytes,
-}
-
-impl UnparsedFile {
-    pub fn is_broken(&self) -> bool {
-        self.problems.iter().any(Problem::is_error)
-    }
-}
-
-/// All that a commit asks for.
-#[derive(Clone, Debug, Default)]
-pub struct Desired {
-    pub revision: Revision,
-    pub units: BTreeMap<UnitId, Arc<Unit>>,
-    /// Every object of every unit, broken ones too.
-    pub owners: HashMap<ObjectId, UnitId>,
-    /// Workloads that an autoscaler in the repository is aimed at.
-    pub scaled: HashSet<ObjectId>,
-    /// The roles that plain bindings refer to.
-    pub bound_roles: HashSet<ObjectId>,
-    pub unparsed: Vec<UnparsedFile>,
-    pub missing: Option<Problem>,
-    /// Custom kinds in use, each with its `apiVersion`.
-    pub custom_kinds: BTreeMap<Kind, String>,
-    /// What was known of custom kinds when the files were read.
-    pub catalog: Catalog,
-}
-
-impl Desired {
-    /// The problems that belong to no unit.
-    pub fn file_problems(&self) -> impl Iterator<Item = &Problem> {
-        self.missing
-            .iter()
-            .chain(self.unparsed.iter().flat_map(|file| &file.problems))
-    }
-
-    pub fn problems(&self) -> Vec<&Problem> {
-        let mut all: Vec<_> = self
-            .file_problems()
-            .chain(self.units.values().flat_map(|unit| &unit.problems))
-            .collect();
-        all.sort();
-        all
-    }
-}
 
 /// What one file gave.
 struct Compiled {

@@ -1,20 +1,14 @@
 //! Rolls a collector when a Secret or ConfigMap of the repository that its pods refer to changes.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use hmac::{Hmac, KeyInit, Mac};
 use serde_json::{Value, json};
 use sha2::Sha256;
 
-use super::Unit;
-use crate::object::{Digest, Instance, Object, ObjectId, UnitId, entries, marks, pod_spec};
-
-/// The Secrets and ConfigMaps that a workload's pods mount or take variables from.
-pub fn of_workload(workload: &Value) -> BTreeSet<ObjectId> {
-    let namespace = workload["metadata"]["namespace"].as_str();
-    pod_spec::data_sources(&workload["spec"]["template"]["spec"], namespace)
-}
+use super::unit::Unit;
+use crate::object::{Digest, Instance, Object, UnitId, entries, marks, pod_spec};
 
 type Units = BTreeMap<UnitId, Arc<Unit>>;
 
@@ -76,7 +70,7 @@ fn stamped(unit: &Unit, units: &Units, key: &[u8], instance: &Instance) -> Unit 
         .filter(|object| object.id.kind.is_workload())
     {
         let mut body = workload.body();
-        let used = of_workload(&body);
+        let used = pod_spec::workload_data_sources(&body);
         let data = |source: &Object| {
             let body = source.body();
             (

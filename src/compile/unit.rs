@@ -4,14 +4,15 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Settings, guard, references};
+use super::guard;
+use super::settings::Settings;
 use crate::collector::permissions::{self, Grant, Holder};
 use crate::collector::{Collector, lint, ports};
 use crate::definition::spec::{ManagementState, Mode};
 use crate::definition::{Content, Definition, Entry, Manifest, manifest};
 use crate::model::pipeline::Pipeline;
 use crate::model::status::Permission;
-use crate::object::{Kind, Object, ObjectId, Resource, UnitId, text};
+use crate::object::{Kind, Object, ObjectId, Resource, UnitId, pod_spec, text};
 use crate::problem::{Position, Problem};
 use crate::rbac;
 use crate::render;
@@ -186,7 +187,10 @@ fn collector(definition: &Definition, settings: &Settings, unit: &mut Unit) -> V
         images: &settings.images,
     };
     let bodies = render::objects(&inputs);
-    unit.refers_to = bodies.iter().flat_map(references::of_workload).collect();
+    unit.refers_to = bodies
+        .iter()
+        .flat_map(pod_spec::workload_data_sources)
+        .collect();
     unit.refers_to.retain(|id| {
         !bodies
             .iter()

@@ -3,7 +3,7 @@
 use super::allocator::Strategy;
 use super::node::Node;
 use super::spec::{Autoscaler, IngressType, Labels, Mode, RuleType, Spec, UpgradeStrategy, given};
-use super::{header, typed, v1alpha1};
+use super::{header, pod_checks, typed, v1alpha1};
 use crate::object::names;
 use crate::problem::{Position, Problem};
 
@@ -92,7 +92,7 @@ pub fn read(
         written_spec,
     };
     check_values(&definition, problems);
-    super::pod_checks::check(&definition, problems);
+    pod_checks::check(&definition.spec, &definition.written_spec, problems);
     check_allocator(&definition, problems);
     note_idle_fields(&definition, problems);
     definition.config.is_map().then_some(definition)

@@ -7,6 +7,7 @@ pub mod manifest;
 pub mod node;
 mod pod_checks;
 pub mod schema;
+mod shared;
 pub mod spec;
 mod typed;
 mod v1alpha1;

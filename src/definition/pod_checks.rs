@@ -1,7 +1,7 @@
 //! Values within Kubernetes' own structures that the API server would refuse, and that their types let through.
 
-use super::collector::Definition;
 use super::node::Node;
+use super::spec::Spec;
 use crate::object::names::CONFIG_VOLUME;
 use crate::problem::Problem;
 
@@ -23,19 +23,21 @@ const UNITS: [&str; 16] = [
     "", "n", "u", "m", "k", "M", "G", "T", "P", "E", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei",
 ];
 
-pub fn check(definition: &Definition, problems: &mut Vec<Problem>) {
-    let spec = definition.written(&[]);
+pub fn check(spec: &Spec, written: &Node, problems: &mut Vec<Problem>) {
     let lists = [
         "tolerations",
         "topologySpreadConstraints",
         "initContainers",
         "additionalContainers",
     ];
-    let items = spec
+    let items = written
         .entries()
         .filter(|(field, _)| lists.contains(field))
         .flat_map(|(_, list)| list.items());
-    for map in [spec, spec.get("targetAllocator")].into_iter().chain(items) {
+    for map in [written, written.get("targetAllocator")]
+        .into_iter()
+        .chain(items)
+    {
         problems.extend(
             CHOICES
                 .iter()
@@ -46,7 +48,7 @@ pub fn check(definition: &Definition, problems: &mut Vec<Problem>) {
             .flat_map(|side| map.dig(&["resources", side]).entries());
         problems.extend(amounts.filter_map(|(_, amount)| quantity(amount)));
     }
-    let spec = &definition.spec;
+
     let claims = spec
         .volume_claim_templates
         .iter()
@@ -58,8 +60,8 @@ pub fn check(definition: &Definition, problems: &mut Vec<Problem>) {
         .chain(claims)
         .collect();
     let is_rendered = |name: &str| name == CONFIG_VOLUME || name.starts_with("configmap-");
-    for name in definition
-        .written(&["volumeMounts"])
+    for name in written
+        .get("volumeMounts")
         .items()
         .iter()
         .map(|mount| mount.get("name"))

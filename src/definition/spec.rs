@@ -12,8 +12,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::allocator::Allocator;
-
-pub type Labels = BTreeMap<String, String>;
+pub use super::shared::{DisruptionBudget, Labels, Observability, OwnMetrics};
 
 /// All of `spec` but `config`, which stays a located tree.
 #[derive(Debug, Default, Deserialize, Serialize, JsonSchema)]
@@ -258,30 +257,6 @@ pub enum Termination {
 #[serde(default)]
 pub struct Switch {
     pub enabled: bool,
-}
-
-#[derive(Debug, Default, Deserialize, Serialize, JsonSchema)]
-#[serde(default)]
-pub struct Observability {
-    pub metrics: OwnMetrics,
-}
-
-#[derive(Debug, Default, Deserialize, Serialize, JsonSchema)]
-#[serde(default, rename_all = "camelCase")]
-pub struct OwnMetrics {
-    /// Renders ServiceMonitors.
-    pub enable_metrics: bool,
-    #[serde(alias = "DisablePrometheusAnnotations")]
-    pub disable_prometheus_annotations: bool,
-    /// Labels for the ServiceMonitors.
-    pub extra_labels: Labels,
-}
-
-#[derive(Debug, Default, Deserialize, Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct DisruptionBudget {
-    pub max_unavailable: Option<IntOrString>,
-    pub min_available: Option<IntOrString>,
 }
 
 impl Spec {

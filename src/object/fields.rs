@@ -5,7 +5,7 @@
 
 use serde_json::{Value, json};
 
-use super::{entries, items};
+use super::json::{self, entries, items};
 
 pub type Path = Vec<String>;
 
@@ -16,10 +16,10 @@ pub type Path = Vec<String>;
 pub fn missing(set: &Value, desired: &Value, doubt_leaves: bool) -> Vec<Path> {
     let mut desired = desired.clone();
     // The server tracks no owner for these.
-    super::remove(&mut desired, "apiVersion");
-    super::remove(&mut desired, "kind");
-    super::remove(&mut desired["metadata"], "name");
-    super::remove(&mut desired["metadata"], "namespace");
+    json::remove(&mut desired, "apiVersion");
+    json::remove(&mut desired, "kind");
+    json::remove(&mut desired["metadata"], "name");
+    json::remove(&mut desired["metadata"], "namespace");
     let mut found = Vec::new();
     compare(set, &desired, doubt_leaves, &mut Vec::new(), &mut found);
     found
@@ -142,7 +142,7 @@ pub fn remove(set: &mut Value, path: &[String]) {
     };
     remove(inner, rest);
     if rest.is_empty() || entries(inner).next().is_none() {
-        super::remove(set, step);
+        json::remove(set, step);
     }
 }
 

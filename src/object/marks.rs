@@ -4,7 +4,8 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::{Digest, names};
+use super::digest::Digest;
+use super::names;
 
 /// Label: the instance that owns the object.
 pub const OWNER: &str = "otelsync/owner";

@@ -1,6 +1,6 @@
 //! Kubernetes' rules for names, and ways to fit them without letting two names meet.
 
-use super::Digest;
+use super::digest::Digest;
 
 pub const LABEL_LIMIT: usize = 63;
 pub const SUBDOMAIN_LIMIT: usize = 253;

@@ -7,7 +7,7 @@ use lz4_flex::block::{compress_with_dict, decompress_with_dict};
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use super::Kind;
+use super::kind::Kind;
 
 /// Each compression indexes the whole specimen.
 const SPECIMEN_BYTES: usize = 4096;

@@ -4,13 +4,21 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::{Kind, ObjectId, entries, items};
+use super::id::ObjectId;
+use super::json::{entries, items};
+use super::kind::Kind;
 
 /// The Secrets and ConfigMaps that the pod mounts or takes variables from.
 pub fn data_sources(spec: &Value, namespace: Option<&str>) -> BTreeSet<ObjectId> {
     let mut found = BTreeSet::new();
     visit(spec, namespace, &mut found);
     found
+}
+
+/// The Secrets and ConfigMaps that a workload's pods mount or take variables from.
+pub fn workload_data_sources(workload: &Value) -> BTreeSet<ObjectId> {
+    let namespace = workload["metadata"]["namespace"].as_str();
+    data_sources(&workload["spec"]["template"]["spec"], namespace)
 }
 
 fn visit(value: &Value, namespace: Option<&str>, found: &mut BTreeSet<ObjectId>) {

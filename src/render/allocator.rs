@@ -3,8 +3,10 @@
 use serde_json::{Value, json};
 
 use super::certificates::{self, AUTHORITY_FILE, CERTIFICATE_FILE, KEY_FILE, Side};
+use super::compact::compact;
+use super::inputs::Inputs;
 use super::meta::Part;
-use super::{Inputs, compact, monitors, pod, policies, roles};
+use super::{monitors, pod, policies, roles};
 use crate::collector::env::Env;
 use crate::collector::permissions::Holder;
 use crate::definition::allocator::{Allocator, Filter, Strategy};

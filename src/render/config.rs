@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
+use super::allocator;
+use super::inputs::Inputs;
 use super::meta::{NAME_LABEL, Part};
-use super::{Inputs, allocator};
 use crate::collector::ports::Listener;
 use crate::object::{Digest, names, to_yaml};
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::compact;
+use super::compact::compact;
 use super::meta::Part;
 use super::ports::Port;
 use crate::collector::ports::Purpose;

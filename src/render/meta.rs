@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::compact;
+use super::compact::compact;
 use crate::collector::permissions::Holder;
 use crate::definition::Definition;
 use crate::definition::spec::{Labels, Spec, given};

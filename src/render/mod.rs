@@ -2,8 +2,10 @@
 
 mod allocator;
 mod certificates;
+mod compact;
 mod config;
 mod exposure;
+mod inputs;
 mod meta;
 mod monitors;
 mod pod;
@@ -15,51 +17,9 @@ mod workload;
 
 use serde_json::Value;
 
+pub use self::inputs::{DEFAULT_ALLOCATOR_IMAGE, DEFAULT_COLLECTOR_IMAGE, Images, Inputs};
 use self::meta::Part;
 pub use self::meta::is_tracking;
-use self::ports::Port;
-use crate::collector::Collector;
-use crate::collector::permissions::Grant;
-use crate::collector::ports::Listener;
-use crate::definition::Definition;
-use crate::definition::spec::given;
-
-/// Changing either of these would roll every collector that names no image, so they never change.
-pub const DEFAULT_COLLECTOR_IMAGE: &str =
-    "ghcr.io/open-telemetry/opentelemetry-collector-releases/opentelemetry-collector:0.165.0";
-pub const DEFAULT_ALLOCATOR_IMAGE: &str =
-    "ghcr.io/open-telemetry/opentelemetry-operator/target-allocator:0.165.0";
-
-/// The images for definitions that name none.
-#[derive(Clone, Debug)]
-pub struct Images {
-    pub collector: String,
-    pub allocator: String,
-}
-
-impl Default for Images {
-    fn default() -> Self {
-        Self {
-            collector: DEFAULT_COLLECTOR_IMAGE.to_owned(),
-            allocator: DEFAULT_ALLOCATOR_IMAGE.to_owned(),
-        }
-    }
-}
-
-impl Images {
-    pub fn of_collector<'a>(&'a self, definition: &'a Definition) -> &'a str {
-        given(&definition.spec.image).unwrap_or(&self.collector)
-    }
-}
-
-/// All that the objects are made from.
-pub struct Inputs<'a> {
-    pub collector: &'a Collector<'a>,
-    pub listeners: &'a [Listener<'a>],
-    pub ports: &'a [Port],
-    pub grants: &'a [Grant],
-    pub images: &'a Images,
-}
 
 /// The objects in the order in which they are applied: what a pod needs comes before its workload.
 pub fn objects(inputs: &Inputs) -> Vec<Value> {
@@ -82,21 +42,6 @@ pub fn objects(inputs: &Inputs) -> Vec<Value> {
     objects.extend(exposure::all(&part, inputs.ports));
     objects.extend(monitors::of_collector(&part, inputs.ports));
     objects
-}
-
-/// `map` less the entries that say nothing, so that we own no field that the definition doesn't set.
-fn compact(mut map: Value) -> Value {
-    let is_empty = |value: &Value| match value {
-        Value::Null => true,
-        Value::String(text) => text.is_empty(),
-        Value::Array(items) => items.is_empty(),
-        Value::Object(entries) => entries.is_empty(),
-        _ => false,
-    };
-    if let Some(entries) = map.as_object_mut() {
-        entries.retain(|_, value| !is_empty(value));
-    }
-    map
 }
 
 #[cfg(test)]

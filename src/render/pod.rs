@@ -4,8 +4,10 @@ use k8s_openapi::api::core::v1::EnvVar;
 use serde_json::{Value, json};
 
 use super::certificates::{self, Side};
+use super::compact::compact;
+use super::inputs::Inputs;
 use super::meta::Part;
-use super::{Inputs, compact, ports};
+use super::ports;
 use crate::collector::env::NODE_NAME;
 use crate::collector::ports::{health_check, monitoring_port};
 use crate::definition::spec::{MountedConfigMap, ProbeTimings, given};

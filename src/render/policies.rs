@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::compact::compact;
 use super::meta::Part;
 use super::ports::{self, Port};
 use crate::definition::spec::{DisruptionBudget, Mode};
@@ -72,7 +73,7 @@ fn network(part: &Part, mut spec: Value) -> Option<Value> {
             "networking.k8s.io/v1",
             "NetworkPolicy",
             &name,
-            json!({"spec": super::compact(spec)}),
+            json!({"spec": compact(spec)}),
         )
     };
     part.spec.network_policy.enabled.then(policy)

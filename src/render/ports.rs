@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
-use super::compact;
+use super::compact::compact;
 use crate::collector::Class;
 use crate::collector::ports::{Listener, Purpose};
 use crate::definition::spec::{Protocol, Spec, given};

@@ -2,9 +2,10 @@
 
 use serde_json::{Value, json};
 
+use super::compact::compact;
+use super::inputs::Inputs;
 use super::meta::{NAME_LABEL, Part};
 use super::ports::Port;
-use super::{Inputs, compact};
 use crate::collector::ports::{Purpose, monitoring_port};
 use crate::definition::spec::{IngressType, Mode, given};
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::compact;
+use super::compact::compact;
 use super::meta::Part;
 use crate::definition::spec::{Mode, PodManagementPolicy, given};
 use crate::object::{names, remove};

@@ -1,6 +1,6 @@
 //! What the Target Allocator needs besides the discovery of the scrape configs that it is handed.
 
-use super::{CLUSTER, Holder, Needs};
+use super::needs::{CLUSTER, Holder, Needs};
 use crate::rbac::FOLLOW;
 
 const MONITORS: [&str; 4] = [

@@ -1,6 +1,7 @@
 //! A function per component that calls Kubernetes, the Prometheus receiver aside.
 
-use super::{CLUSTER, ENDPOINT_SLICES, Needs};
+use super::needs::{CLUSTER, ENDPOINT_SLICES, Needs};
+use crate::collector::env::is_open;
 use crate::definition::Node;
 use crate::object::kind;
 use crate::rbac::FOLLOW;
@@ -377,7 +378,7 @@ pub fn load_balancing(needs: &mut Needs, settings: &Node) {
     };
     let scope = match address.split('.').nth(1) {
         Some(namespace) => needs.scope(&Node::of_text(namespace, service.at)),
-        None if super::is_open(&address) => needs.scope(service),
+        None if is_open(&address) => needs.scope(service),
         None => needs.home(),
     };
     needs.because(service, "finds the backends");

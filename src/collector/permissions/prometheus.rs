@@ -1,6 +1,6 @@
 //! What Prometheus scrape configs need: to discover their targets, and to be let in by them.
 
-use super::{CLUSTER, ENDPOINT_SLICES, Holder, Needs};
+use super::needs::{CLUSTER, ENDPOINT_SLICES, Holder, Needs};
 use crate::definition::Node;
 use crate::rbac::FOLLOW;
 

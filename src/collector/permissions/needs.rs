@@ -1,0 +1,211 @@
+//! Reads a component's settings as far as they are known, and collects the grants that they call for.
+
+use crate::collector::env::is_open;
+use crate::collector::{Collector, Version};
+use crate::definition::Node;
+use crate::object::names;
+use crate::problem::{Position, Problem};
+use crate::rbac::Right;
+
+pub const ENDPOINT_SLICES: &str = "endpointslices.discovery.k8s.io";
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Holder {
+    Collector,
+    Allocator,
+}
+
+/// Rights on one resource, and why they are needed.
+#[derive(Clone, Debug)]
+pub struct Grant {
+    pub holder: Holder,
+    pub rights: Vec<Right>,
+    pub component: Box<str>,
+    pub at: Position,
+    pub why: &'static str,
+}
+
+/// The namespaces that a component keeps to. Empty for the whole cluster.
+pub type Scope = [String];
+pub const CLUSTER: &Scope = &[];
+
+/// Collects grants while a component's settings are read.
+pub struct Needs<'a> {
+    pub collector: &'a Collector<'a>,
+    pub holder: Holder,
+    pub component: String,
+    /// The line and the reason that the next grants are credited to.
+    pub at: Position,
+    why: &'static str,
+    grants: Vec<Grant>,
+    problems: &'a mut Vec<Problem>,
+}
+
+impl<'a> Needs<'a> {
+    pub fn new(collector: &'a Collector<'a>, problems: &'a mut Vec<Problem>) -> Self {
+        Self {
+            collector,
+            holder: Holder::Collector,
+            component: String::new(),
+            at: Position::default(),
+            why: "",
+            grants: Vec::new(),
+            problems,
+        }
+    }
+
+    pub fn into_grants(self) -> Vec<Grant> {
+        self.grants
+    }
+
+    /// Credits the next grants to `setting`, or, if that is left to its default, to the last line credited.
+    pub fn because(&mut self, setting: &Node, why: &'static str) -> &mut Self {
+        if setting.at.line > 0 {
+            self.at = setting.at;
+        }
+        self.why = why;
+        self
+    }
+
+    pub fn grant(&mut self, verbs: &[&str], targets: &[&str], scope: &Scope) -> &mut Self {
+        targets.iter().fold(self, |needs, target| {
+            needs.grant_named(verbs, target, None, scope)
+        })
+    }
+
+    pub fn grant_named(
+        &mut self,
+        verbs: &[&str],
+        target: &str,
+        name: Option<&str>,
+        scope: &Scope,
+    ) -> &mut Self {
+        let namespaces: Vec<_> = scope.iter().map(|namespace| Some(&**namespace)).collect();
+        for namespace in if scope.is_empty() {
+            &[None][..]
+        } else {
+            &namespaces
+        } {
+            let rights = Right::each(verbs, target)
+                .map(|right| right.within(*namespace).named(name))
+                .collect();
+            let (holder, at, why) = (self.holder, self.at, self.why);
+            self.grants.push(Grant {
+                holder,
+                rights,
+                component: self.component.as_str().into(),
+                at,
+                why,
+            });
+        }
+        self
+    }
+
+    pub fn home(&self) -> Vec<String> {
+        vec![self.collector.definition.namespace.clone()]
+    }
+
+    fn assume(&mut self, setting: &Node, assumption: &str) {
+        let cause = format!(
+            "a setting of `{}` is known only at run time, so {assumption}",
+            self.component
+        );
+        self.warn(
+            setting,
+            cause,
+            "write the value here, or as a literal `value` under `spec.env`",
+        );
+    }
+
+    pub fn warn(&mut self, setting: &Node, cause: String, fix: &str) {
+        self.problems
+            .push(Problem::warning(cause).fix(fix).at(if setting.at.line > 0 {
+                setting.at
+            } else {
+                self.at
+            }));
+    }
+
+    /// A setting that is given and known. For one that is not known, `assumption` is reported.
+    pub fn text(&mut self, setting: &Node, assumption: &str) -> Option<String> {
+        let text = self
+            .collector
+            .env
+            .scalar(setting)
+            .filter(|text| !text.is_empty())?;
+        if is_open(&text) {
+            self.assume(setting, assumption);
+            return None;
+        }
+        Some(text)
+    }
+
+    /// A switch. One that is not known counts as `widest`, the value that needs more rights.
+    pub fn switch(&mut self, setting: &Node, default: bool, widest: bool) -> bool {
+        match self.text(setting, &format!("it is taken as {widest}")) {
+            Some(text) => text.eq_ignore_ascii_case("true"),
+            None if setting.is_null() => default,
+            None => widest,
+        }
+    }
+
+    pub fn is_on(&mut self, setting: &Node) -> bool {
+        self.switch(setting, false, true)
+    }
+
+    /// The namespaces of a setting that is one name or a list of them.
+    pub fn scope(&mut self, setting: &Node) -> Vec<String> {
+        let written = if setting.text().is_some() {
+            std::slice::from_ref(setting)
+        } else {
+            setting.items()
+        };
+        let mut namespaces = Vec::new();
+        for node in written {
+            match self.text(node, "its rights are granted in every namespace") {
+                Some(namespace) if names::is_dns_label(&namespace) => namespaces.push(namespace),
+                Some(invalid) => {
+                    self.warn(
+                        node,
+                        format!("`{invalid}` can't be a namespace"),
+                        "correct it",
+                    );
+                    namespaces.extend(self.home());
+                }
+                None => return Vec::new(),
+            }
+        }
+        namespaces
+    }
+
+    /// Whether the component calls with the pod's own account. `default` is its `auth_type` when none is given.
+    pub fn uses_account(&mut self, settings: &Node, default: &str) -> bool {
+        let setting = settings.get("auth_type");
+        let assumed = if setting.is_null() {
+            default
+        } else {
+            "serviceAccount"
+        };
+        self.text(setting, "it is taken as serviceAccount")
+            .as_deref()
+            .unwrap_or(assumed)
+            == "serviceAccount"
+    }
+
+    /// Whether the collector may be (older than, at least) `release`. Both hold if its image doesn't tell.
+    pub fn straddles(&mut self, release: Version) -> (bool, bool) {
+        let Some(version) = self.collector.version else {
+            let (component, (major, minor)) = (&self.component, release);
+            let cause = format!(
+                "the image's tag is no collector version, so `{component}` gets what it needs both before and since {major}.{minor}"
+            );
+            self.warn(
+                &Node::default(),
+                cause,
+                "tag the image with the collector's version to grant less",
+            );
+            return (true, true);
+        };
+        (version < release, version >= release)
+    }
+}

@@ -1,0 +1,16 @@
+//! What the result depends on besides the files.
+
+use crate::definition::vars::Vars;
+use crate::object::Instance;
+use crate::rbac::ceiling::Ceiling;
+use crate::render::Images;
+
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    pub instance: Instance,
+    pub default_namespace: Option<String>,
+    pub vars: Vars,
+    pub images: Images,
+    /// Absent for `render`, which shows what a definition asks for.
+    pub ceiling: Option<Ceiling>,
+}
