@@ -49,81 +49,86 @@ pub enum Class {
 }
 
 pub fn classify(document: &Node) -> Result<Class, Problem> {
-    let field = |name: &str| {
-        let missing = || {
-            Problem::error(format!("`{name}` is missing"))
-                .fix("add it")
-                .at(document.locate(&[name]))
-        };
-        document
-            .get(name)
-            .text()
-            .filter(|text| !text.is_empty())
-            .ok_or_else(missing)
-    };
-    let (api_version, name) = (field("apiVersion")?, field("kind")?);
-    let wrong = |field: &str, written: &str, meant: &str| {
-        Problem::error(format!("unknown {field} `{written}`"))
-            .fix(format!("did you mean `{meant}`?"))
-            .at(document.locate(&[field]))
-    };
-    let (group, version) = split_api_version(api_version);
+    let api_version = required_text(document, "apiVersion")?;
+    let name = required_text(document, "kind")?;
+    let (group, _) = split_api_version(api_version);
 
-    if name == COLLECTOR_KIND && [V1BETA1, V1ALPHA1].contains(&api_version) {
-        return Ok(Class::Collector);
-    } else if name == COLLECTOR_KIND {
+    if name == COLLECTOR_KIND {
+        if [V1BETA1, V1ALPHA1].contains(&api_version) {
+            return Ok(Class::Collector);
+        }
         let meant = closest(api_version, [V1BETA1, V1ALPHA1]).unwrap_or(V1BETA1);
-        return Ok(Class::MistypedCollector(wrong(
+        return Ok(Class::MistypedCollector(typo(
+            document,
             "apiVersion",
-            api_version,
             meant,
         )));
-    } else if group == OPERATOR_GROUP && OPERATOR_ONLY.contains(&name) {
-        return Ok(Class::NeedsOperator);
-    } else if group == OPERATOR_GROUP || closest(name, [COLLECTOR_KIND]).is_some() {
-        let meant = closest(name, OPERATOR_ONLY).unwrap_or(COLLECTOR_KIND);
-        return Ok(Class::MistypedCollector(wrong("kind", name, meant)));
     }
+    if group == OPERATOR_GROUP && OPERATOR_ONLY.contains(&name) {
+        return Ok(Class::NeedsOperator);
+    }
+    if group == OPERATOR_GROUP || closest(name, [COLLECTOR_KIND]).is_some() {
+        let meant = closest(name, OPERATOR_ONLY).unwrap_or(COLLECTOR_KIND);
+        return Ok(Class::MistypedCollector(typo(document, "kind", meant)));
+    }
+    manifest_kind(document, api_version, name).map(Class::Manifest)
+}
 
+fn required_text<'a>(document: &'a Node, field: &str) -> Result<&'a str, Problem> {
+    match document.get(field).text() {
+        Some(text) if !text.is_empty() => Ok(text),
+        _ => {
+            let problem = Problem::error(format!("`{field}` is missing")).fix("add it");
+            Err(problem.at(document.locate(&[field])))
+        }
+    }
+}
+
+fn typo(document: &Node, field: &str, meant: &str) -> Problem {
+    let written = document.get(field).text().unwrap_or_default();
+    Problem::error(format!("unknown {field} `{written}`"))
+        .fix(format!("did you mean `{meant}`?"))
+        .at(document.locate(&[field]))
+}
+
+/// The kind of a plain manifest, unless it is malformed or is a near miss of a well-known one.
+fn manifest_kind(document: &Node, api_version: &str, name: &str) -> Result<Kind, Problem> {
+    let (group, version) = split_api_version(api_version);
     let kind = Kind::of(api_version, name);
     if kind.known().is_none() {
-        // Only Kubernetes' own groups have no dot, so there a near miss can't be someone's custom kind.
-        let near = |known: &&kind::Resource| {
-            !group.contains('.') || closest(group, [&*known.kind.group]).is_some()
-        };
-        if let Some(known) = kind::known()
-            .filter(near)
-            .find(|known| known.kind.name == name)
-        {
-            return Err(wrong("apiVersion", api_version, &known.api_version()));
+        for known in kind::known().filter(|known| known.kind.name == name) {
+            // Only Kubernetes' own groups have no dot, so there a near miss can't be someone's custom kind.
+            if !group.contains('.') || closest(group, [&*known.kind.group]).is_some() {
+                return Err(typo(document, "apiVersion", &known.api_version()));
+            }
         }
         let siblings = kind::BUILT_IN
             .iter()
             .filter(|known| known.kind.group == group);
         if let Some(meant) = closest(name, siblings.map(|known| &*known.kind.name)) {
-            return Err(wrong("kind", name, meant));
+            return Err(typo(document, "kind", meant));
         }
     }
-    if !names::is_dns_label(version) || !(group.is_empty() || names::is_subdomain(group)) {
-        return Err(wrong("apiVersion", api_version, "GROUP/VERSION"));
+    let is_valid_group = group.is_empty() || names::is_subdomain(group);
+    if !is_valid_group || !names::is_dns_label(version) {
+        return Err(typo(document, "apiVersion", "GROUP/VERSION"));
     }
-    if !name.starts_with(|first: char| first.is_ascii_uppercase())
-        || !names::is_dns_label(&name.to_lowercase())
-    {
+    let is_capitalised = name.starts_with(|first: char| first.is_ascii_uppercase());
+    if !is_capitalised || !names::is_dns_label(&name.to_lowercase()) {
         let problem =
             Problem::error(format!("`{name}` is not a kind")).at(document.locate(&["kind"]));
         return Err(problem.fix("write it as the cluster does, starting with a capital"));
     }
-    Ok(Class::Manifest(kind))
+    Ok(kind)
 }
 
 pub fn drop_server_fields(document: &mut Node) {
     document.take("status");
     let is_exported_service = document.get("kind").text() == Some("Service")
         && !document.dig(&["metadata", "uid"]).is_null();
-    if let Some(spec) = document
-        .get_mut("spec")
-        .filter(|spec| is_exported_service && spec.get("clusterIP").text() != Some("None"))
+    if is_exported_service
+        && let Some(spec) = document.get_mut("spec")
+        && spec.get("clusterIP").text() != Some("None")
     {
         spec.take("clusterIP");
         spec.take("clusterIPs");
@@ -175,6 +180,11 @@ pub fn missing_namespace(document: &Node) -> Problem {
         .at(document.locate(&["metadata"]))
 }
 
+pub fn needs_operator(what: &str) -> Problem {
+    Problem::error(format!("{what} needs the OpenTelemetry Operator"))
+        .fix("apply it with the operator, and name its file in .otelsyncignore")
+}
+
 pub fn invalid_name(what: &str, name: &str) -> Problem {
     Problem::error(format!("`{name}` is not a valid {what}"))
         .fix("use lower-case letters, digits and `-`, starting and ending with a letter or digit")
@@ -184,17 +194,13 @@ pub fn invalid_name(what: &str, name: &str) -> Problem {
 pub fn labels_and_annotations(document: &Node, problems: &mut Vec<Problem>) -> (Labels, Labels) {
     let metadata = document.get("metadata");
     let typed = typed::read::<ObjectMeta>(metadata, "metadata", problems).unwrap_or_default();
-    problems.extend(check_labels(metadata.get("labels")));
-    problems.extend(check_keys(metadata.get("annotations")));
+    check_labels(metadata.get("labels"), problems);
+    check_keys(metadata.get("annotations"), problems);
     for switch in [marks::PRUNE, marks::DERIVE_RBAC] {
         let node = metadata.dig(&["annotations", switch]);
-        if node
-            .text()
-            .is_some_and(|value| !matches!(value, "true" | "false"))
-        {
-            let problem = Problem::error(format!(
-                "the annotation `{switch}` has a value that it can't take"
-            ));
+        if !matches!(node.text(), None | Some("true" | "false")) {
+            let cause = format!("the annotation `{switch}` has a value that it can't take");
+            let problem = Problem::error(cause);
             problems.push(problem.fix(r#"write "true" or "false""#).at(node.at));
         }
     }
@@ -207,26 +213,21 @@ pub fn labels_and_annotations(document: &Node, problems: &mut Vec<Problem>) -> (
 const LABEL_FORM: &str =
     "use at most 63 letters, digits, `-`, `_` and `.`, starting and ending with a letter or digit";
 
-pub fn check_keys(map: &Node) -> impl Iterator<Item = Problem> {
-    map.entries()
-        .filter(|(key, _)| !names::is_qualified(&key.to_lowercase()))
-        .map(|(key, node)| {
-            Problem::error(format!(
-                "`{key}` is not a valid key for a label or an annotation"
-            ))
-            .fix(LABEL_FORM)
-            .at(node.at)
-        })
+pub fn check_keys(map: &Node, problems: &mut Vec<Problem>) {
+    for (key, node) in map.entries() {
+        if !names::is_qualified(&key.to_lowercase()) {
+            let cause = format!("`{key}` is not a valid key for a label or an annotation");
+            problems.push(Problem::error(cause).fix(LABEL_FORM).at(node.at));
+        }
+    }
 }
 
-pub fn check_labels(map: &Node) -> impl Iterator<Item = Problem> {
-    let invalid = map.entries().filter(|(_, node)| {
-        node.text()
-            .is_some_and(|value| !names::is_label_value(value))
-    });
-    check_keys(map).chain(invalid.map(|(key, node)| {
-        Problem::error(format!("the label `{key}` has an invalid value"))
-            .fix(LABEL_FORM)
-            .at(node.at)
-    }))
+pub fn check_labels(map: &Node, problems: &mut Vec<Problem>) {
+    check_keys(map, problems);
+    for (key, node) in map.entries() {
+        if !node.text().is_none_or(names::is_label_value) {
+            let cause = format!("the label `{key}` has an invalid value");
+            problems.push(Problem::error(cause).fix(LABEL_FORM).at(node.at));
+        }
+    }
 }

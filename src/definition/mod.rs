@@ -9,6 +9,7 @@ mod pod_checks;
 pub mod schema;
 mod shared;
 pub mod spec;
+mod spec_checks;
 mod typed;
 mod v1alpha1;
 pub mod vars;
@@ -61,10 +62,13 @@ pub struct Reading {
 
 pub fn read(source: &[u8], context: Context) -> Reading {
     let mut reading = Reading::default();
-    let documents = yaml::parse(source, yaml::Dialect::Kubernetes).unwrap_or_else(|problem| {
-        reading.problems.push(problem);
-        Vec::new()
-    });
+    let documents = match yaml::parse(source, yaml::Dialect::Kubernetes) {
+        Ok(documents) => documents,
+        Err(problem) => {
+            reading.problems.push(problem);
+            return reading;
+        }
+    };
     for document in documents.into_iter().flat_map(unlist) {
         match read_document(document, source, context, &mut reading.custom_kinds) {
             Ok(entry) => reading.entries.push(entry),
@@ -88,6 +92,16 @@ fn unlist(mut document: Node) -> Vec<Node> {
     }
 }
 
+/// Whether the document is meant as a Kubernetes object, however wrong it is. Repositories hold other YAML too.
+fn is_object(document: &Node) -> bool {
+    let api_version = document.get("apiVersion").text().unwrap_or_default();
+    if api_version.starts_with("kustomize.config.k8s.io/") {
+        return false;
+    }
+    let has = |field| document.entry(field).is_some();
+    has("kind") || (has("metadata") && (has("apiVersion") || has("spec")))
+}
+
 fn read_document(
     mut document: Node,
     source: &[u8],
@@ -95,79 +109,54 @@ fn read_document(
     custom_kinds: &mut BTreeMap<Kind, String>,
 ) -> Result<Entry, Problem> {
     let at = document.at;
-    let has = |field| document.entry(field).is_some();
-    let is_kustomize = document
-        .get("apiVersion")
-        .text()
-        .is_some_and(|v| v.starts_with("kustomize.config.k8s.io/"));
-    if is_kustomize || !(has("kind") || has("metadata") && (has("apiVersion") || has("spec"))) {
-        return Err(
-            Problem::warning("this is not a Kubernetes object, so it is skipped")
-                .fix("name the file in .otelsyncignore")
-                .at(at),
-        );
+    if !is_object(&document) {
+        let problem = Problem::warning("this is not a Kubernetes object, so it is skipped");
+        return Err(problem.fix("name the file in .otelsyncignore").at(at));
     }
     header::drop_server_fields(&mut document);
     let mut problems = vars::fill(&mut document, context.vars);
     // An unfilled variable in the header explains whatever else is wrong with it.
-    let blame = |problem: Problem| {
-        problems
-            .iter()
-            .find(|unfilled| unfilled.line == problem.line)
-            .cloned()
-            .unwrap_or(problem)
+    let prefer_unfilled = |problem: Problem| {
+        let unfilled = problems.iter().find(|other| other.line == problem.line);
+        unfilled.cloned().unwrap_or(problem)
     };
 
-    let class = header::classify(&document).map_err(blame)?;
-    let is_plain = matches!(class, Class::Manifest(_));
-    let name = header::name(
-        &document,
-        if is_plain {
-            names::is_path_segment
-        } else {
-            names::is_subdomain
-        },
-    );
-    let name = name.map_err(blame)?.to_owned();
+    let class = header::classify(&document).map_err(prefer_unfilled)?;
+    let is_valid_name = match class {
+        Class::Manifest(_) => names::is_path_segment,
+        _ => names::is_subdomain,
+    };
+    let name = header::name(&document, is_valid_name).map_err(prefer_unfilled)?;
+    let name = name.to_owned();
     let namespace = header::namespace(&document, context.default_namespace)
-        .map_err(blame)?
+        .map_err(prefer_unfilled)?
         .map(str::to_owned);
     let required = || {
         namespace
             .as_deref()
             .ok_or_else(|| header::missing_namespace(&document))
     };
-    let (api_version, kind) = (
-        document.get("apiVersion").text().unwrap_or_default(),
-        document.get("kind"),
-    );
+    let api_version = document.get("apiVersion").text().unwrap_or_default();
 
-    let (unit, content) = match class {
+    let mut content = None;
+    let unit = match class {
         Class::Collector => {
             let namespace = required()?;
-            let definition =
-                collector::read(namespace, &name, document.clone(), source, &mut problems);
-            (
-                UnitId::collector(namespace, &name),
-                definition.map(|definition| Content::Collector(definition.into())),
-            )
+            let definition = collector::read(namespace, &name, document, source, &mut problems);
+            content = definition.map(|definition| Content::Collector(definition.into()));
+            UnitId::collector(namespace, &name)
         }
         Class::MistypedCollector(problem) => {
             let namespace = required().map_err(|_| problem.clone())?;
             problems.push(problem);
-            (UnitId::collector(namespace, &name), None)
+            UnitId::collector(namespace, &name)
         }
         Class::NeedsOperator => {
-            let written = kind.text().unwrap_or_default();
-            problems.push(collector::needs_operator(written).at(kind.at));
-            (
-                UnitId::manifest(&ObjectId::new(
-                    Kind::of(api_version, written),
-                    namespace.as_deref(),
-                    &name,
-                )),
-                None,
-            )
+            let written = document.get("kind");
+            let kind = written.text().unwrap_or_default();
+            problems.push(header::needs_operator(kind).at(written.at));
+            let id = ObjectId::new(Kind::of(api_version, kind), namespace.as_deref(), &name);
+            UnitId::manifest(&id)
         }
         Class::Manifest(kind) => {
             if kind.known().is_none() {
@@ -175,15 +164,11 @@ fn read_document(
             }
             let described = kind.known().or(context.catalog.get(&kind));
             let namespaced = described.map_or(namespace.is_some(), |resource| resource.namespaced);
-            let id = ObjectId::new(kind, namespaced.then(required).transpose()?, &name);
-            (
-                UnitId::manifest(&id),
-                Some(Content::Manifest(manifest::read(
-                    id,
-                    document,
-                    &mut problems,
-                ))),
-            )
+            let namespace = if namespaced { Some(required()?) } else { None };
+            let id = ObjectId::new(kind, namespace, &name);
+            let manifest = manifest::read(id.clone(), document, &mut problems);
+            content = Some(Content::Manifest(manifest));
+            UnitId::manifest(&id)
         }
     };
     Ok(Entry {

@@ -74,15 +74,14 @@ impl Node {
         if self.is_null() {
             self.data = Data::Map(Vec::new());
         }
-        let missing = self.entry(key).is_none();
-        if let (Data::Map(entries), true) = (&mut self.data, missing) {
-            entries.push((
-                key.to_owned(),
-                Node {
-                    at: self.at,
-                    data: Data::Null,
-                },
-            ));
+        if self.entry(key).is_none()
+            && let Data::Map(entries) = &mut self.data
+        {
+            let null = Node {
+                at: self.at,
+                data: Data::Null,
+            };
+            entries.push((key.to_owned(), null));
         }
         self.get_mut(key)
     }
@@ -131,22 +130,42 @@ impl Node {
         matches!(self.data, Data::Map(_))
     }
 
+    /// Whether a setting that takes one value or a list of them holds any.
+    pub fn is_text_or_has_items(&self) -> bool {
+        self.text().is_some() || !self.items().is_empty()
+    }
+
+    /// Whether this node or any below it passes `test`.
+    pub fn any(&self, test: impl Fn(&Node) -> bool) -> bool {
+        let mut found = false;
+        self.walk(&mut |node| found |= test(node));
+        found
+    }
+
     /// Calls `visit` on this node and all below it.
     pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Node)) {
         visit(self);
-        self.items()
-            .iter()
-            .chain(self.entries().map(|(_, node)| node))
-            .for_each(|child| child.walk(visit));
+        for item in self.items() {
+            item.walk(visit);
+        }
+        for (_, node) in self.entries() {
+            node.walk(visit);
+        }
     }
 
     pub fn walk_mut(&mut self, visit: &mut impl FnMut(&mut Node)) {
         visit(self);
         match &mut self.data {
-            Data::List(items) => items.iter_mut().for_each(|item| item.walk_mut(visit)),
-            Data::Map(entries) => entries
-                .iter_mut()
-                .for_each(|(_, node)| node.walk_mut(visit)),
+            Data::List(items) => {
+                for item in items {
+                    item.walk_mut(visit);
+                }
+            }
+            Data::Map(entries) => {
+                for (_, node) in entries {
+                    node.walk_mut(visit);
+                }
+            }
             _ => {}
         }
     }

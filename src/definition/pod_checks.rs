@@ -19,89 +19,71 @@ const CHOICES: [(&str, &[&str]); 6] = [
     ("effect", &["NoSchedule", "PreferNoSchedule", "NoExecute"]),
     ("whenUnsatisfiable", &["DoNotSchedule", "ScheduleAnyway"]),
 ];
+const LISTS: [&str; 4] = [
+    "tolerations",
+    "topologySpreadConstraints",
+    "initContainers",
+    "additionalContainers",
+];
 const UNITS: [&str; 16] = [
     "", "n", "u", "m", "k", "M", "G", "T", "P", "E", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei",
 ];
 
 pub fn check(spec: &Spec, written: &Node, problems: &mut Vec<Problem>) {
-    let lists = [
-        "tolerations",
-        "topologySpreadConstraints",
-        "initContainers",
-        "additionalContainers",
-    ];
-    let items = written
-        .entries()
-        .filter(|(field, _)| lists.contains(field))
-        .flat_map(|(_, list)| list.items());
-    for map in [written, written.get("targetAllocator")]
-        .into_iter()
-        .chain(items)
-    {
-        problems.extend(
-            CHOICES
-                .iter()
-                .filter_map(|(field, choices)| choice(field, map.get(field), choices)),
-        );
-        let amounts = ["limits", "requests"]
-            .into_iter()
-            .flat_map(|side| map.dig(&["resources", side]).entries());
-        problems.extend(amounts.filter_map(|(_, amount)| quantity(amount)));
+    let mut maps = vec![written, written.get("targetAllocator")];
+    for list in LISTS {
+        maps.extend(written.get(list).items());
     }
+    for map in maps {
+        check_choices(map, problems);
+        check_quantities(map.get("resources"), problems);
+    }
+    check_mounts(spec, written, problems);
+}
 
-    let claims = spec
-        .volume_claim_templates
-        .iter()
-        .filter_map(|claim| claim.metadata.name.as_deref());
-    let volumes: Vec<_> = spec
-        .volumes
-        .iter()
-        .map(|volume| &*volume.name)
-        .chain(claims)
-        .collect();
-    let is_rendered = |name: &str| name == CONFIG_VOLUME || name.starts_with("configmap-");
-    for name in written
-        .get("volumeMounts")
-        .items()
-        .iter()
-        .map(|mount| mount.get("name"))
-    {
-        if let Some(text) = name
-            .text()
-            .filter(|text| !volumes.contains(text) && !is_rendered(text))
-        {
-            let problem = Problem::error(format!("no volume is named `{text}`")).at(name.at);
-            problems.push(problem.suggest(
-                text,
-                volumes.iter().copied(),
-                "add it under `spec.volumes`",
-            ));
+fn check_choices(map: &Node, problems: &mut Vec<Problem>) {
+    for (field, choices) in CHOICES {
+        let node = map.get(field);
+        let written = node.text().unwrap_or_default();
+        if !written.is_empty() && !choices.contains(&written) {
+            let problem = Problem::error(format!("`{field}` can't be `{written}`")).at(node.at);
+            let fix = format!("write one of {}", choices.join(", "));
+            problems.push(problem.suggest(written, choices.iter().copied(), &fix));
         }
     }
 }
 
-fn choice(field: &str, node: &Node, choices: &[&str]) -> Option<Problem> {
-    let written = node
-        .text()
-        .filter(|written| !written.is_empty() && !choices.contains(written))?;
-    let problem = Problem::error(format!("`{field}` can't be `{written}`")).at(node.at);
-    Some(problem.suggest(
-        written,
-        choices.iter().copied(),
-        &format!("write one of {}", choices.join(", ")),
-    ))
+fn check_quantities(resources: &Node, problems: &mut Vec<Problem>) {
+    for side in ["limits", "requests"] {
+        for (_, amount) in resources.get(side).entries() {
+            if let Some(written) = amount.text().map(str::trim)
+                && !is_quantity(written)
+            {
+                let problem = Problem::error(format!("`{written}` is not a quantity"));
+                problems.push(problem.fix("write it as 500m, 2 or 512Mi").at(amount.at));
+            }
+        }
+    }
 }
 
-fn quantity(node: &Node) -> Option<Problem> {
-    let written = node.text()?.trim();
-    let is_valid = UNITS.iter().any(|unit| {
-        written
-            .strip_suffix(unit)
-            .is_some_and(|number| number.parse::<f64>().is_ok_and(f64::is_finite))
-    });
-    (!is_valid).then(|| {
-        Problem::error(format!("`{written}` is not a quantity"))
-            .fix("write it as 500m, 2 or 512Mi")
-            .at(node.at)
-    })
+fn is_quantity(text: &str) -> bool {
+    let mut numbers = UNITS.iter().filter_map(|unit| text.strip_suffix(unit));
+    numbers.any(|number| number.parse::<f64>().is_ok_and(f64::is_finite))
+}
+
+fn check_mounts(spec: &Spec, written: &Node, problems: &mut Vec<Problem>) {
+    let mut volumes: Vec<_> = spec.volumes.iter().map(|volume| &*volume.name).collect();
+    for claim in &spec.volume_claim_templates {
+        volumes.extend(claim.metadata.name.as_deref());
+    }
+    for mount in written.get("volumeMounts").items() {
+        let node = mount.get("name");
+        let Some(name) = node.text() else { continue };
+        let is_rendered = name == CONFIG_VOLUME || name.starts_with("configmap-");
+        if !is_rendered && !volumes.contains(&name) {
+            let problem = Problem::error(format!("no volume is named `{name}`")).at(node.at);
+            let fix = "add it under `spec.volumes`";
+            problems.push(problem.suggest(name, volumes.iter().copied(), fix));
+        }
+    }
 }

@@ -7,10 +7,8 @@ use super::spec::Spec;
 use crate::object::remove;
 
 pub fn collector() -> Value {
-    let mut spec = schemars::generate::SchemaSettings::draft07()
-        .into_generator()
-        .into_root_schema_for::<Spec>()
-        .to_value();
+    let generator = schemars::generate::SchemaSettings::draft07().into_generator();
+    let mut spec = generator.into_root_schema_for::<Spec>().to_value();
     let mut definitions = remove(&mut spec, "definitions").unwrap_or_default();
     for (name, definition) in definitions.as_object_mut().into_iter().flatten() {
         // Kubernetes' own descriptions would make the file ten times the size.
@@ -59,9 +57,9 @@ fn tighten(schema: &mut Value, keep_descriptions: bool) {
         remove(schema, "description");
     }
     if let Some(properties) = schema.get_mut("properties").and_then(Value::as_object_mut) {
-        properties
-            .values_mut()
-            .for_each(|property| tighten(property, keep_descriptions));
+        for property in properties.values_mut() {
+            tighten(property, keep_descriptions);
+        }
         schema["additionalProperties"] = false.into();
     }
 }

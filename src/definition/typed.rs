@@ -22,9 +22,8 @@ where
     };
     let mut unknown = Vec::new();
     let mut note = |path: serde_ignored::Path| unknown.push(steps(&path));
-    let parsed = serde_path_to_error::deserialize::<_, T>(serde_ignored::Deserializer::new(
-        &written, &mut note,
-    ));
+    let deserializer = serde_ignored::Deserializer::new(&written, &mut note);
+    let parsed = serde_path_to_error::deserialize::<_, T>(deserializer);
 
     if !unknown.is_empty() {
         let schema = schemars::schema_for!(T).to_value();
@@ -34,46 +33,37 @@ where
             };
             let problem =
                 Problem::error(format!("unknown field `{}`", name(path))).at(node.locate(path));
-            problems.push(problem.suggest(
-                field,
-                fields_at(&schema, parent),
-                "remove it, or check its indentation",
-            ));
+            let fix = "remove it, or check its indentation";
+            problems.push(problem.suggest(field, fields_at(&schema, parent), fix));
         }
     }
     match parsed {
         Ok(typed) => {
+            let read_back = serde_json::to_value(&typed).ok()?;
             let mut missing = Vec::new();
-            invented(
-                &serde_json::to_value(&typed).ok()?,
-                &written,
-                &mut Vec::new(),
-                &mut missing,
-            );
-            // A misspelt field is missing under its right name too, and one message is enough.
-            missing.retain(|path| {
-                !unknown
-                    .iter()
-                    .any(|typo| typo[..typo.len() - 1] == path[..path.len() - 1])
-            });
-            problems.extend(missing.iter().map(|path| {
-                Problem::error(format!("`{}` is missing", name(path)))
-                    .fix("add it")
-                    .at(node.locate(path))
-            }));
+            find_missing(&read_back, &written, &mut Vec::new(), &mut missing);
+            for path in &missing {
+                // A misspelt field is missing under its right name too, and one message is enough.
+                if unknown.iter().any(|typo| are_siblings(typo, path)) {
+                    continue;
+                }
+                let problem = Problem::error(format!("`{}` is missing", name(path)));
+                problems.push(problem.fix("add it").at(node.locate(path)));
+            }
             Some(typed)
         }
         Err(error) => {
             let path: Vec<_> = error.path().iter().map(segment).collect();
             let (cause, fix) = explain(&error.inner().to_string());
-            problems.push(
-                Problem::error(format!("`{}` {cause}", name(&path)))
-                    .fix(fix)
-                    .at(node.locate(&path)),
-            );
+            let problem = Problem::error(format!("`{}` {cause}", name(&path)));
+            problems.push(problem.fix(fix).at(node.locate(&path)));
             None
         }
     }
+}
+
+fn are_siblings(one: &[String], other: &[String]) -> bool {
+    one[..one.len() - 1] == other[..other.len() - 1]
 }
 
 fn segment(segment: &serde_path_to_error::Segment) -> String {
@@ -97,55 +87,52 @@ fn steps(path: &serde_ignored::Path) -> Vec<String> {
 
 /// Rewords serde's message, without the value that it quotes: that could be a credential.
 fn explain(message: &str) -> (String, String) {
-    let expected = message
-        .rsplit_once(", expected ")
-        .map(|(_, expected)| match expected {
-            "a string" => "text",
-            "a sequence" => "a list",
-            "a boolean" => "true or false",
-            "i32" | "i64" | "u32" => "a whole number",
-            "u16" | "a nonzero u16" => "a number from 1 to 65535",
-            "IntOrString" => "a number or text",
-            "Quantity" => "a quantity such as 500m or 1Gi",
-            name if name.starts_with(|first: char| first.is_uppercase())
-                || name.starts_with("struct ") =>
-            {
-                "a map"
-            }
-            other => other,
-        });
-    match (expected, message.strip_prefix("missing field ")) {
-        (Some("text"), _) => (
-            "must be text".to_owned(),
-            "put the value in quotes".to_owned(),
-        ),
-        (Some(expected), _) => (
-            "has a value that it can't take".to_owned(),
-            format!("write {expected}"),
-        ),
-        (None, Some(field)) => (format!("lacks {field}"), "add it".to_owned()),
-        (None, None) => (
-            "has a value that it can't take".to_owned(),
-            "check its form".to_owned(),
-        ),
+    const INVALID: &str = "has a value that it can't take";
+    if let Some((_, expected)) = message.rsplit_once(", expected ") {
+        return match in_plain_words(expected) {
+            "text" => ("must be text".into(), "put the value in quotes".into()),
+            expected => (INVALID.into(), format!("write {expected}")),
+        };
+    }
+    match message.strip_prefix("missing field ") {
+        Some(field) => (format!("lacks {field}"), "add it".into()),
+        None => (INVALID.into(), "check its form".into()),
+    }
+}
+
+/// What serde says that it expected, for someone who writes YAML and not Rust.
+fn in_plain_words(expected: &str) -> &str {
+    match expected {
+        "a string" => "text",
+        "a sequence" => "a list",
+        "a boolean" => "true or false",
+        "i32" | "i64" | "u32" => "a whole number",
+        "u16" | "a nonzero u16" => "a number from 1 to 65535",
+        "IntOrString" => "a number or text",
+        "Quantity" => "a quantity such as 500m or 1Gi",
+        name if name.starts_with(char::is_uppercase) || name.starts_with("struct ") => "a map",
+        other => other,
     }
 }
 
 /// Kubernetes' types fill a missing required string with an empty one.
-fn invented(typed: &Value, written: &Value, path: &mut Vec<String>, found: &mut Vec<Vec<String>>) {
+fn find_missing(
+    typed: &Value,
+    written: &Value,
+    path: &mut Vec<String>,
+    found: &mut Vec<Vec<String>>,
+) {
     let indexed = items(typed)
         .iter()
         .enumerate()
         .map(|(index, item)| (index.to_string(), item, &written[index]));
-    for (step, typed, written) in entries(typed)
-        .map(|(key, value)| (key.clone(), value, &written[key]))
-        .chain(indexed)
-    {
+    let named = entries(typed).map(|(key, value)| (key.clone(), value, &written[key]));
+    for (step, typed, written) in named.chain(indexed) {
         path.push(step);
         if written.is_null() && typed == "" {
             found.push(path.clone());
         } else if !written.is_null() {
-            invented(typed, written, path, found);
+            find_missing(typed, written, path, found);
         }
         path.pop();
     }
@@ -162,11 +149,10 @@ fn fields_at<'a>(root: &'a Value, path: &[String]) -> impl Iterator<Item = &'a s
             .or(schema["allOf"].get(0))
             .map_or(schema, |inner| resolve(root, inner))
     }
-    let schema = path.iter().fold(resolve(root, root), |schema, step| {
-        resolve(
-            root,
-            schema["properties"].get(step).unwrap_or(&schema["items"]),
-        )
-    });
+    let mut schema = resolve(root, root);
+    for step in path {
+        let inner = schema["properties"].get(step).unwrap_or(&schema["items"]);
+        schema = resolve(root, inner);
+    }
     entries(&schema["properties"]).map(|(name, _)| name.as_str())
 }

@@ -11,16 +11,15 @@ pub fn convert(spec: &mut Node, source: &[u8]) -> Result<(), Problem> {
     relocate(spec, "updateStrategy", &["daemonSetUpdateStrategy"]);
     relocate(spec, "minReplicas", &["autoscaler", "minReplicas"]);
     relocate(spec, "maxReplicas", &["autoscaler", "maxReplicas"]);
-    if let Some(monitors) = spec
-        .get_mut("targetAllocator")
-        .and_then(|allocator| allocator.get_mut("prometheusCR"))
+    if let Some(allocator) = spec.get_mut("targetAllocator")
+        && let Some(monitors) = allocator.get_mut("prometheusCR")
     {
         for selector in ["podMonitorSelector", "serviceMonitorSelector"] {
             relocate(monitors, selector, &[selector, "matchLabels"]);
             // In v1alpha1 no selector meant every monitor; in v1beta1 it means none.
-            monitors
-                .slot(selector)
-                .and_then(|selector| selector.slot("matchLabels"));
+            if let Some(selector) = monitors.slot(selector) {
+                selector.slot("matchLabels");
+            }
         }
     }
     Ok(())
@@ -31,10 +30,9 @@ fn relocate(parent: &mut Node, from: &str, to: &[&str]) {
     let Some(moved) = parent.take(from) else {
         return;
     };
-    if let Some(slot) = to
-        .iter()
-        .try_fold(parent, |node, key| node.slot(key))
-        .filter(|slot| slot.is_null())
+    let slot = to.iter().try_fold(parent, |node, key| node.slot(key));
+    if let Some(slot) = slot
+        && slot.is_null()
     {
         *slot = moved;
     }
@@ -84,11 +82,8 @@ fn block_indent(source: &[u8], key: Position, text: &str) -> Option<u32> {
         .lines()
         .enumerate()
         .find(|(_, line)| !line.trim().is_empty())?;
-    let outer = str::from_utf8(source)
-        .ok()?
-        .lines()
-        .nth(key.line as usize + index)?;
-    outer
-        .strip_suffix(inner)
-        .and_then(|indent| u32::try_from(indent.len()).ok())
+    let file = str::from_utf8(source).ok()?;
+    let outer = file.lines().nth(key.line as usize + index)?;
+    let indent = outer.strip_suffix(inner)?;
+    u32::try_from(indent.len()).ok()
 }

@@ -36,14 +36,8 @@ fn substitute(text: &str, vars: &Vars) -> Result<String, Problem> {
                 Problem::error("`${var:` is never closed").fix("end the variable's name with `}`")
             };
             let (name, after) = inside.split_once('}').ok_or_else(unclosed)?;
-            filled.push_str(vars.get(name).ok_or_else(|| {
-                let fix = format!("pass --var {name}=VALUE");
-                Problem::error(format!("the variable `{name}` is not defined")).suggest(
-                    name,
-                    vars.keys().map(String::as_str),
-                    &fix,
-                )
-            })?);
+            let value = vars.get(name).ok_or_else(|| undefined(name, vars))?;
+            filled.push_str(value);
             rest = after;
         } else {
             let (dollars, after) = rest.split_at(if rest.starts_with("$$") { 2 } else { 1 });
@@ -52,6 +46,12 @@ fn substitute(text: &str, vars: &Vars) -> Result<String, Problem> {
         }
     }
     Ok(filled + rest)
+}
+
+fn undefined(name: &str, vars: &Vars) -> Problem {
+    let problem = Problem::error(format!("the variable `{name}` is not defined"));
+    let fix = format!("pass --var {name}=VALUE");
+    problem.suggest(name, vars.keys().map(String::as_str), &fix)
 }
 
 #[cfg(test)]
@@ -90,8 +90,11 @@ mod tests {
     proptest! {
         #![proptest_config(crate::testing::seeded(512))]
         #[test]
-        fn a_variable_that_stands_for_itself_changes_nothing(text in r"(\$|\{|\}|\$\{var:|\$\{var:x\}|x|é|:){0,12}") {
-            if let Ok(filled) = substitute(&text, &Vars::from([("x".into(), "${var:x}".into())])) {
+        fn a_variable_that_stands_for_itself_changes_nothing(
+            text in r"(\$|\{|\}|\$\{var:|\$\{var:x\}|x|é|:){0,12}"
+        ) {
+            let vars = Vars::from([("x".into(), "${var:x}".into())]);
+            if let Ok(filled) = substitute(&text, &vars) {
                 prop_assert_eq!(filled, text);
             }
         }

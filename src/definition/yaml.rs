@@ -25,34 +25,37 @@ pub enum Dialect {
 
 /// The documents of a file, less the empty ones.
 pub fn parse(bytes: &[u8], dialect: Dialect) -> Result<Vec<Node>, Problem> {
-    let read = |duplicates| {
-        serde_saphyr::from_slice_multiple_with_options::<Spanned<Data>>(
-            bytes,
-            options(dialect, duplicates),
-        )
-        .map(|documents| {
-            documents
-                .into_iter()
-                .map(located)
-                .filter(|node| !node.is_null())
-                .collect::<Vec<_>>()
-        })
+    let error = match documents(bytes, options(dialect, DuplicateKeyPolicy::Error)) {
+        Ok(documents) => return Ok(documents),
+        Err(error) => error,
     };
-    read(DuplicateKeyPolicy::Error).map_err(|error| match error.without_snippet() {
+    match error.without_snippet() {
         Error::DuplicateMappingKey { key, location } => {
-            let (key, second) = (key.as_deref().unwrap_or_default(), position(location));
-            let first = read(DuplicateKeyPolicy::FirstWins)
-                .ok()
-                .and_then(|nodes| earlier_key(&nodes, key, second));
-            let other = first.map_or_else(String::new, |first| {
-                format!(", here and on line {}", first.line)
-            });
-            Problem::error(format!("the key `{key}` is given twice{other}"))
-                .fix("keep one of them")
-                .at(second)
+            let key = key.as_deref().unwrap_or_default();
+            Err(duplicate_key(bytes, dialect, key, position(location)))
         }
-        other => describe(other).at(other.location().as_ref().map(position).unwrap_or_default()),
-    })
+        other => {
+            let at = other.location().as_ref().map(position).unwrap_or_default();
+            Err(describe(other).at(at))
+        }
+    }
+}
+
+fn documents(bytes: &[u8], options: Options) -> Result<Vec<Node>, Box<Error>> {
+    let parsed = serde_saphyr::from_slice_multiple_with_options(bytes, options)?;
+    let nodes = parsed.into_iter().map(located);
+    Ok(nodes.filter(|node| !node.is_null()).collect())
+}
+
+/// The parser tells only where the `second` key is, so the file is read again to find the first.
+fn duplicate_key(bytes: &[u8], dialect: Dialect, key: &str, second: Position) -> Problem {
+    let lenient = options(dialect, DuplicateKeyPolicy::FirstWins);
+    let documents = documents(bytes, lenient).unwrap_or_default();
+    let mut cause = format!("the key `{key}` is given twice");
+    if let Some(first) = earlier_key(&documents, key, second) {
+        cause += &format!(", here and on line {}", first.line);
+    }
+    Problem::error(cause).fix("keep one of them").at(second)
 }
 
 fn options(dialect: Dialect, duplicate_keys: DuplicateKeyPolicy) -> Options {
@@ -109,9 +112,13 @@ fn describe(error: &Error) -> Problem {
 /// Where the map that holds a second `key` at `second` has its first.
 fn earlier_key(documents: &[Node], key: &str, second: Position) -> Option<Position> {
     let mut places = Vec::new();
-    documents.iter().for_each(|document| {
-        document.walk(&mut |node| places.extend(node.entry(key).map(|n| n.at)))
-    });
+    for document in documents {
+        document.walk(&mut |node| {
+            if let Some(entry) = node.entry(key) {
+                places.push(entry.at);
+            }
+        });
+    }
     let is_sibling = |place: &Position| place.column == second.column || place.line == second.line;
     places
         .into_iter()
@@ -190,13 +197,8 @@ impl<'de> Visitor<'de> for DataVisitor {
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Data, A::Error> {
         let mut entries = Vec::new();
         while let Some((key, data)) = map.next_entry::<Spanned<String>, Data>()? {
-            entries.push((
-                key.value,
-                Node {
-                    at: position(&key.defined),
-                    data,
-                },
-            ));
+            let at = position(&key.defined);
+            entries.push((key.value, Node { at, data }));
         }
         Ok(Data::Map(entries))
     }
