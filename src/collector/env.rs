@@ -49,16 +49,13 @@ pub fn references(text: &str) -> Vec<Reference<'_>> {
         };
         let inside = &braced[..end];
         let (name, default) = match inside.strip_prefix("env:") {
-            Some(named) => named
-                .split_once(":-")
-                .map_or((named, None), |(name, default)| (name, Some(default))),
+            Some(named) => match named.split_once(":-") {
+                Some((name, default)) => (name, Some(default)),
+                None => (named, None),
+            },
             None => (inside, None),
         };
-        let is_name = name.starts_with(|first: char| !first.is_ascii_digit())
-            && name
-                .bytes()
-                .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-        if is_name && braced[end..].starts_with('}') {
+        if is_variable_name(name) && braced[end..].starts_with('}') {
             from = start + end + 3;
             found.push(Reference {
                 span: start..from,
@@ -70,17 +67,25 @@ pub fn references(text: &str) -> Vec<Reference<'_>> {
     found
 }
 
+fn is_variable_name(name: &str) -> bool {
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_';
+    name.starts_with(|first: char| !first.is_ascii_digit()) && name.bytes().all(is_allowed)
+}
+
 impl Env {
     pub fn of(definition: &Definition, has_node_name: bool) -> Self {
-        let implied = ALWAYS_SET
-            .into_iter()
-            .chain(has_node_name.then_some(NODE_NAME));
-        let mut values: BTreeMap<_, _> = implied.map(|name| (name.to_owned(), None)).collect();
+        let mut values = BTreeMap::from(ALWAYS_SET.map(|name| (name.to_owned(), None)));
+        if has_node_name {
+            values.insert(NODE_NAME.to_owned(), None);
+        }
         for variable in &definition.spec.env {
             let value = match &variable.value_from {
-                Some(source) => (source.field_ref.as_ref())
-                    .filter(|field| field.field_path == "metadata.namespace")
-                    .map(|_| definition.namespace.clone()),
+                Some(source) => match &source.field_ref {
+                    Some(field) if field.field_path == "metadata.namespace" => {
+                        Some(definition.namespace.clone())
+                    }
+                    _ => None,
+                },
                 None => literal(variable.value.as_deref().unwrap_or_default(), &values),
             };
             values.insert(variable.name.clone(), value);
@@ -103,16 +108,16 @@ impl Env {
     pub fn expand(&self, text: &str) -> String {
         let mut expanded = String::new();
         let mut from = 0;
-        for Reference {
-            span,
-            name,
-            default,
-        } in references(text)
-        {
-            if let Some(value) = self.value(name).or(default.filter(|_| !self.may_set(name))) {
-                expanded += &text[from..span.start];
+        for reference in references(text) {
+            let value = if self.may_set(reference.name) {
+                self.value(reference.name)
+            } else {
+                reference.default
+            };
+            if let Some(value) = value {
+                expanded += &text[from..reference.span.start];
                 expanded += value;
-                from = span.end;
+                from = reference.span.end;
             }
         }
         expanded + &text[from..]
@@ -131,13 +136,11 @@ impl Env {
 
 /// Kubernetes fills `$(NAME)` from earlier variables. Only a value that is just that is followed.
 fn literal(value: &str, earlier: &BTreeMap<String, Option<String>>) -> Option<String> {
-    match value
-        .strip_prefix("$(")
-        .and_then(|rest| earlier.get(rest.strip_suffix(')')?))
-    {
-        Some(known) => known.clone(),
-        None => (!value.contains("$(")).then(|| value.to_owned()),
+    if !value.contains("$(") {
+        return Some(value.to_owned());
     }
+    let name = value.strip_prefix("$(")?.strip_suffix(')')?;
+    earlier.get(name)?.clone()
 }
 
 /// Whether expanded text still holds something that only the running collector knows.
@@ -185,7 +188,8 @@ mod tests {
             let mut from = 0;
             for reference in references(&text) {
                 let written = &text[reference.span.clone()];
-                prop_assert!(from <= reference.span.start && written.starts_with("${") && written.ends_with('}'), "{}", written);
+                prop_assert!(from <= reference.span.start, "{}", written);
+                prop_assert!(written.starts_with("${") && written.ends_with('}'), "{}", written);
                 from = reference.span.end;
             }
             prop_assert_eq!(Env { open_ended: true, ..Env::default() }.expand(&text), text);

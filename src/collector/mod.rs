@@ -5,6 +5,8 @@ pub mod lint;
 pub mod permissions;
 pub mod ports;
 
+use std::collections::HashSet;
+
 use self::env::Env;
 use crate::definition::{Definition, Node};
 use crate::model::pipeline::Pipeline;
@@ -18,6 +20,12 @@ pub enum Class {
 }
 
 impl Class {
+    pub const ALL: [Self; 4] = [
+        Self::Receiver,
+        Self::Processor,
+        Self::Exporter,
+        Self::Extension,
+    ];
     pub const IN_PIPELINES: [Self; 3] = [Self::Receiver, Self::Processor, Self::Exporter];
 
     /// The key under which the config defines such components, and under which `service` lists them.
@@ -42,15 +50,16 @@ pub struct Component<'a> {
 impl Component<'_> {
     /// Whether its type is among `names`. Underscores don't count, as most types gained them under an alias.
     pub fn is(&self, names: &[&str]) -> bool {
-        let letters = |name: &'_ str| {
-            name.bytes()
-                .take_while(|byte| *byte != b'/')
-                .filter(|byte| *byte != b'_')
-                .collect::<Vec<_>>()
-        };
-        let own = letters(self.id);
-        names.iter().any(|name| letters(name) == own)
+        names
+            .iter()
+            .any(|name| type_letters(name).eq(type_letters(self.id)))
     }
+}
+
+/// The type in `type/name`, less its underscores.
+fn type_letters(id: &str) -> impl Iterator<Item = u8> {
+    let of_type = id.bytes().take_while(|byte| *byte != b'/');
+    of_type.filter(|byte| *byte != b'_')
 }
 
 /// A collector's release, as (major, minor).
@@ -59,14 +68,18 @@ pub type Version = (u32, u32);
 /// The release that an image's tag names.
 pub fn version(image: &str) -> Option<Version> {
     let mut parts = tag(image)?.trim_start_matches('v').split('.');
-    let release = (parts.next()?.parse().ok()?, parts.next()?.parse().ok()?);
+    let major = parts.next()?.parse().ok()?;
+    let minor = parts.next()?.parse().ok()?;
+    let has_patch = parts.next().is_some();
     // Vendors and users number their own builds in their own ways, and no collector before 0.60 is still in use.
-    (release.0 == 0 && release.1 >= 60 && parts.next().is_some()).then_some(release)
+    (major == 0 && minor >= 60 && has_patch).then_some((major, minor))
 }
 
 pub fn tag(image: &str) -> Option<&str> {
-    let named = image.split('@').next()?;
-    Some(named.rsplit('/').next()?.split_once(':')?.1)
+    let without_digest = image.split('@').next()?;
+    let last_segment = without_digest.rsplit('/').next()?;
+    let (_, tag) = last_segment.split_once(':')?;
+    Some(tag)
 }
 
 /// A definition together with what is known of the process that will run it.
@@ -82,18 +95,17 @@ impl<'a> Collector<'a> {
     pub fn new(definition: &'a Definition, image: &str) -> Self {
         let config = &definition.config;
         let mut components = Vec::new();
-        for class in Class::IN_PIPELINES.into_iter().chain([Class::Extension]) {
-            let used: std::collections::HashSet<_> =
-                mentions(config, class).filter_map(Node::text).collect();
-            let defined = config
-                .get(class.section())
-                .entries()
-                .filter(|(id, _)| used.contains(id));
-            components.extend(defined.map(|(id, settings)| Component {
-                class,
-                id,
-                settings,
-            }));
+        for class in Class::ALL {
+            let used: HashSet<_> = mentions(config, class).filter_map(Node::text).collect();
+            for (id, settings) in config.get(class.section()).entries() {
+                if used.contains(id) {
+                    components.push(Component {
+                        class,
+                        id,
+                        settings,
+                    });
+                }
+            }
         }
         // The order in the file has no meaning, so it must not show in what is rendered.
         components.sort_by_key(|component| (component.class as u8, component.id));
@@ -107,49 +119,42 @@ impl<'a> Collector<'a> {
         collector
     }
 
-    pub fn reads_kubelet(&self) -> bool {
+    pub fn receivers(&self) -> impl Iterator<Item = &Component<'a>> {
         self.components
             .iter()
-            .any(|component| component.class == Class::Receiver && component.is(&["kubelet_stats"]))
+            .filter(|component| component.class == Class::Receiver)
+    }
+
+    pub fn reads_kubelet(&self) -> bool {
+        self.receivers()
+            .any(|receiver| receiver.is(&["kubelet_stats"]))
     }
 
     pub fn pipelines(&self) -> Vec<Pipeline> {
         let pipeline = |(name, lists): (&str, &Node)| {
-            let [receivers, processors, exporters] = Class::IN_PIPELINES.map(|class| {
-                lists
-                    .get(class.section())
-                    .items()
-                    .iter()
-                    .filter_map(Node::text)
-                    .map(str::to_owned)
-                    .collect()
-            });
+            let ids = |class: Class| {
+                let listed = lists.get(class.section()).items().iter();
+                listed.filter_map(Node::text).map(str::to_owned).collect()
+            };
             Pipeline {
                 name: name.to_owned(),
-                receivers,
-                processors,
-                exporters,
+                receivers: ids(Class::Receiver),
+                processors: ids(Class::Processor),
+                exporters: ids(Class::Exporter),
             }
         };
-        self.definition
-            .config
-            .dig(&["service", "pipelines"])
-            .entries()
-            .map(pipeline)
-            .collect()
+        let pipelines = self.definition.config.dig(&["service", "pipelines"]);
+        pipelines.entries().map(pipeline).collect()
     }
 }
 
 /// Every place where `service` names a component of this class.
 fn mentions(config: &Node, class: Class) -> impl Iterator<Item = &Node> {
     let service = config.get("service");
+    let pipelines = service.get("pipelines").entries();
     let owners: Vec<_> = match class {
         Class::Extension => vec![service],
-        _ => service
-            .get("pipelines")
-            .entries()
-            .map(|(_, pipeline)| pipeline)
-            .collect(),
+        _ => pipelines.map(|(_, pipeline)| pipeline).collect(),
     };
     owners
         .into_iter()

@@ -1,6 +1,6 @@
 //! The ports that a config listens on.
 
-use super::env::is_open;
+use super::env::{Env, is_open};
 use super::{Class, Collector, Component};
 use crate::definition::Node;
 use crate::definition::spec::Protocol::{self, Tcp, Udp};
@@ -150,10 +150,10 @@ pub struct Listener<'a> {
 
 impl Listener<'_> {
     pub fn owner(&self) -> String {
-        self.component
-            .map_or("the collector's own metrics".to_owned(), |component| {
-                format!("`{}`", component.id)
-            })
+        match self.component {
+            Some(component) => format!("`{}`", component.id),
+            None => "the collector's own metrics".to_owned(),
+        }
     }
 }
 
@@ -177,25 +177,23 @@ fn split_address(address: &str) -> (&str, Option<&str>) {
             _ => {}
         }
     }
-    colon.map_or((address, None), |colon| {
-        (&address[..colon], Some(&address[colon + 1..]))
-    })
+    match colon {
+        Some(colon) => (&address[..colon], Some(&address[colon + 1..])),
+        None => (address, None),
+    }
 }
 
 fn port_number(address: &str, port: Option<&str>) -> Result<u16, Problem> {
-    port.and_then(|port| port.parse().ok())
-        .filter(|number| *number != 0)
-        .ok_or_else(|| {
-            let why = if is_open(address) {
-                "is known only at run time"
-            } else {
-                "is missing or is not from 1 to 65535"
-            };
-            Problem::warning(format!(
-                "the port of this address {why}, so it is not opened"
-            ))
-            .fix("list it under `spec.ports`")
-        })
+    if let Some(Ok(number @ 1..)) = port.map(str::parse::<u16>) {
+        return Ok(number);
+    }
+    let why = if is_open(address) {
+        "is known only at run time"
+    } else {
+        "is missing or is not from 1 to 65535"
+    };
+    let cause = format!("the port of this address {why}, so it is not opened");
+    Err(Problem::warning(cause).fix("list it under `spec.ports`"))
 }
 
 pub fn listeners<'a>(collector: &Collector<'a>, problems: &mut Vec<Problem>) -> Vec<Listener<'a>> {
@@ -209,7 +207,7 @@ pub fn listeners<'a>(collector: &Collector<'a>, problems: &mut Vec<Problem>) -> 
             sockets.extend(&UNLISTED);
         }
         for socket in sockets {
-            match open(collector, *component, socket) {
+            match listener(collector, *component, socket) {
                 Ok(listener) => found.extend(listener),
                 Err(problem) => {
                     problems.push(problem.at(component.settings.locate(socket.address)))
@@ -224,35 +222,41 @@ pub fn listeners<'a>(collector: &Collector<'a>, problems: &mut Vec<Problem>) -> 
     found
 }
 
-fn open<'a>(
+/// Whether the component's settings turn this socket on.
+fn is_enabled(socket: &Socket, settings: &Node, env: &Env) -> bool {
+    match socket.address {
+        ["protocols", protocol, _] => settings.get("protocols").entry(protocol).is_some(),
+        ["api_server", ..] => {
+            let enabled = env.scalar(settings.dig(&["api_server", "enabled"]));
+            enabled.as_deref() == Some("true")
+        }
+        // The newer form of the health check has its address under `http`.
+        [first, ..] if socket.kind == "health_check" => {
+            (*first == "http") == settings.get("http").is_map()
+        }
+        _ => true,
+    }
+}
+
+fn port_name(component: Component, socket: &Socket) -> String {
+    let id = component.id.to_lowercase();
+    let name = match socket.address {
+        ["protocols", part, _] | [part @ ("tcp" | "udp"), _] => format!("{id}-{part}"),
+        ["grpc", _] => format!("{id}-2"),
+        _ => id,
+    };
+    name.replace(['/', '_', '.'], "-")
+}
+
+fn listener<'a>(
     collector: &Collector,
     component: Component<'a>,
     socket: &Socket,
 ) -> Result<Option<Listener<'a>>, Problem> {
-    let (settings, env) = (component.settings, &collector.env);
-    let mut name = component.id.to_lowercase();
-    match socket.address {
-        ["protocols", protocol, _] if settings.get("protocols").entry(protocol).is_none() => {
-            return Ok(None);
-        }
-        ["api_server", ..]
-            if env
-                .scalar(settings.dig(&["api_server", "enabled"]))
-                .as_deref()
-                != Some("true") =>
-        {
-            return Ok(None);
-        }
-        // The newer form of the health check has its address under `http`.
-        address
-            if socket.kind == "health_check"
-                && (address[0] == "http") != settings.get("http").is_map() =>
-        {
-            return Ok(None);
-        }
-        ["protocols", part, _] | [part @ ("tcp" | "udp"), _] => name = format!("{name}-{part}"),
-        ["grpc", _] => name += "-2",
-        _ => {}
+    let settings = component.settings;
+    let env = &collector.env;
+    if !is_enabled(socket, settings, env) {
+        return Ok(None);
     }
     let written = env
         .scalar(settings.dig(socket.address))
@@ -264,10 +268,9 @@ fn open<'a>(
             let (host, port) = split_address(address);
             let is_own =
                 port.is_some() && (is_any_address(host) || is_open(host) && !host.contains("://"));
-            if address.starts_with("unix")
-                || address.starts_with('/')
-                || (socket.kind.is_empty() && !is_own)
-            {
+            let is_file = address.starts_with("unix") || address.starts_with('/');
+            let is_unlisted = socket.kind.is_empty();
+            if is_file || (is_unlisted && !is_own) {
                 return Ok(None);
             }
             (host, port_number(address, port)?)
@@ -285,7 +288,7 @@ fn open<'a>(
             Purpose::Data
         },
         component: Some(component),
-        name: name.replace(['/', '_', '.'], "-"),
+        name: port_name(component, socket),
         host: host.to_owned(),
         number,
         protocol,
@@ -296,20 +299,19 @@ fn open<'a>(
 }
 
 fn own_metrics<'a>(collector: &Collector) -> Result<Option<Listener<'a>>, Problem> {
-    let (config, env) = (&collector.definition.config, &collector.env);
+    let config = &collector.definition.config;
+    let env = &collector.env;
     let metrics = config.dig(&["service", "telemetry", "metrics"]);
+    let level = env.scalar(metrics.get("level"));
+    if level.is_some_and(|level| level.eq_ignore_ascii_case("none")) {
+        return Ok(None);
+    }
     let readers = metrics.get("readers").items();
     let pull = readers
         .iter()
         .map(|reader| reader.dig(&["pull", "exporter", "prometheus"]))
         .find(|node| node.is_map());
     let (address, at) = match (pull, env.scalar(metrics.get("address"))) {
-        _ if env
-            .scalar(metrics.get("level"))
-            .is_some_and(|level| level.eq_ignore_ascii_case("none")) =>
-        {
-            return Ok(None);
-        }
         (Some(pull), _) => {
             let part = |key| env.scalar(pull.get(key)).unwrap_or_default();
             (Some(format!("{}:{}", part("host"), part("port"))), pull.at)
@@ -320,14 +322,12 @@ fn own_metrics<'a>(collector: &Collector) -> Result<Option<Listener<'a>>, Proble
             config.locate(&["service", "telemetry", "metrics", "address"]),
         ),
     };
-    let (host, number) = match address
-        .as_deref()
-        .map(|address| (address, split_address(address)))
-    {
-        Some((address, (host, port))) => (
-            host,
-            port_number(address, port).map_err(|problem| problem.at(at))?,
-        ),
+    let (host, number) = match address.as_deref() {
+        Some(address) => {
+            let (host, port) = split_address(address);
+            let number = port_number(address, port).map_err(|problem| problem.at(at))?;
+            (host, number)
+        }
         None => ("", OWN_METRICS_PORT),
     };
     Ok(Some(Listener {
@@ -353,18 +353,15 @@ pub fn monitoring_port(listeners: &[Listener]) -> u16 {
 
 /// The health check's listener, if the kubelet can reach it, with its settings.
 pub fn health_check<'a, 'b>(listeners: &'b [Listener<'a>]) -> Option<(&'b Listener<'a>, &'a Node)> {
-    listeners
-        .iter()
-        .filter(|listener| !is_loopback(&listener.host))
-        .find_map(|listener| {
-            Some((
-                listener,
-                listener
-                    .component
-                    .filter(|component| component.is(&["health_check"]))?
-                    .settings,
-            ))
-        })
+    for listener in listeners {
+        if let Some(component) = listener.component
+            && component.is(&["health_check"])
+            && !is_loopback(&listener.host)
+        {
+            return Some((listener, component.settings));
+        }
+    }
+    None
 }
 
 #[cfg(test)]
@@ -396,7 +393,8 @@ mod tests {
         fn splitting_loses_nothing(address in r"(\$\{|\}|\[|\]|:|é|0|65536|a){0,12}") {
             let (host, port) = split_address(&address);
             prop_assert_ne!(port_number(&address, port), Ok(0));
-            prop_assert_eq!(port.map_or(host.to_owned(), |port| format!("{host}:{port}")), address.as_str());
+            let joined = port.map_or(host.to_owned(), |port| format!("{host}:{port}"));
+            prop_assert_eq!(joined, address.as_str());
         }
     }
 }

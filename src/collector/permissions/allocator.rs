@@ -1,7 +1,7 @@
 //! What the Target Allocator needs besides the discovery of the scrape configs that it is handed.
 
 use super::needs::{CLUSTER, Holder, Needs};
-use crate::rbac::FOLLOW;
+use crate::rbac::{FOLLOW, READ};
 
 const MONITORS: [&str; 4] = [
     "servicemonitors.monitoring.coreos.com",
@@ -15,8 +15,10 @@ pub fn derive(needs: &mut Needs) {
     let Some(allocator) = definition.spec.allocator() else {
         return;
     };
-    let (written, home) = (definition.written(&["targetAllocator"]), needs.home());
-    (needs.holder, needs.component) = (Holder::Allocator, "targetAllocator".to_owned());
+    let written = definition.written(&["targetAllocator"]);
+    let home = needs.home();
+    needs.holder = Holder::Allocator;
+    needs.component = "targetAllocator".to_owned();
     needs
         .because(written, "finds the collector's pods")
         .grant(FOLLOW, &["pods"], &home);
@@ -52,12 +54,13 @@ pub fn derive(needs: &mut Needs) {
             "discovers the targets of ServiceMonitors and PodMonitors",
         )
         .grant(FOLLOW, &targets, &scope);
-    let secrets = Some(needs.scope(written.get("secretNamespaces")))
-        .filter(|listed| !listed.is_empty())
-        .unwrap_or(home);
-    needs.because(
-        written.get("secretNamespaces"),
-        "reads the credentials that monitors refer to",
-    );
-    needs.grant(crate::rbac::READ, &["secrets"], &secrets);
+    let secret_namespaces = written.get("secretNamespaces");
+    let listed = needs.scope(secret_namespaces);
+    let secrets_scope = if listed.is_empty() { home } else { listed };
+    needs
+        .because(
+            secret_namespaces,
+            "reads the credentials that monitors refer to",
+        )
+        .grant(READ, &["secrets"], &secrets_scope);
 }

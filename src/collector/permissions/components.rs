@@ -1,9 +1,9 @@
 //! A function per component that calls Kubernetes, the Prometheus receiver aside.
 
-use super::needs::{CLUSTER, ENDPOINT_SLICES, Needs};
+use super::needs::{CLUSTER, ENDPOINT_SLICES, Needs, Scope};
 use crate::collector::env::is_open;
 use crate::definition::Node;
-use crate::object::kind;
+use crate::object::{Resource, kind};
 use crate::rbac::FOLLOW;
 
 const ACCOUNT: &str = "serviceAccount";
@@ -16,13 +16,12 @@ fn enabled_metric<'a>(
     settings: &'a Node,
     test: impl Fn(&str) -> bool,
 ) -> Option<&'a Node> {
-    let mut named = settings
-        .get("metrics")
-        .entries()
-        .filter(|(name, _)| test(name));
-    named
-        .find(|(_, metric)| needs.is_on(metric.get("enabled")))
-        .map(|(_, metric)| metric)
+    for (name, metric) in settings.get("metrics").entries() {
+        if test(name) && needs.is_on(metric.get("enabled")) {
+            return Some(metric);
+        }
+    }
+    None
 }
 
 fn listed<'a>(needs: &Needs, list: &'a Node, name: &str) -> Option<&'a Node> {
@@ -63,23 +62,27 @@ pub fn attributes(needs: &mut Needs, settings: &Node) {
             CLUSTER,
         );
     }
-    if let Some(asked) = listed(needs, metadata, "k8s.deployment.name")
-        .or(metadata.items().is_empty().then_some(settings))
-    {
+    // Without a list, the processor extracts its default attributes, and this is one of them.
+    let deployment_name = if metadata.items().is_empty() {
+        Some(settings)
+    } else {
+        listed(needs, metadata, "k8s.deployment.name")
+    };
+    if let Some(asked) = deployment_name {
         let guess = extract.get("deployment_name_from_replicaset");
         needs.because(asked, "looks up the names of Deployments");
-        if if guess.is_null() {
-            needs.straddles((0, 153)).0
+        let reads_replica_sets = if guess.is_null() {
+            needs.may_be_before((0, 153))
         } else {
             !needs.switch(guess, true, false)
-        } {
+        };
+        if reads_replica_sets {
             needs.grant(FOLLOW, &["replicasets.apps"], &scope);
         }
     }
-    for rule in [extract.get("labels"), extract.get("annotations")]
-        .into_iter()
-        .flat_map(Node::items)
-    {
+    let labels = extract.get("labels").items();
+    let annotations = extract.get("annotations").items();
+    for rule in labels.iter().chain(annotations) {
         let from = rule.get("from");
         let (targets, scope): (&[&str], &[String]) =
             match needs.text(from, "it is taken as pod").as_deref() {
@@ -108,11 +111,8 @@ pub fn kubelet_stats(needs: &mut Needs, settings: &Node) {
         let of_limits = |name: &str| {
             name.ends_with("_limit_utilization") || name.ends_with("_request_utilization")
         };
-        if let Some(setting) = labels
-            .items()
-            .first()
-            .or_else(|| enabled_metric(needs, settings, of_limits))
-        {
+        let label = labels.items().first();
+        if let Some(setting) = label.or_else(|| enabled_metric(needs, settings, of_limits)) {
             needs
                 .because(setting, "reads the kubelet's list of pods")
                 .grant(GET, &["nodes/pods"], CLUSTER);
@@ -156,20 +156,20 @@ pub fn cluster(needs: &mut Needs, settings: &Node) {
     if !needs.uses_account(settings, ACCOUNT) {
         return;
     }
-    let several = Some(settings.get("namespaces"))
-        .filter(|list| !list.items().is_empty() || list.text().is_some());
-    let scope = needs.scope(several.unwrap_or(settings.get("namespace")));
+    let several = settings.get("namespaces");
+    let scope = if several.is_text_or_has_items() {
+        needs.scope(several)
+    } else {
+        needs.scope(settings.get("namespace"))
+    };
     needs
         .because(settings, "reports on the cluster's objects")
         .grant(FOLLOW, &ALWAYS, &scope);
     if scope.is_empty() {
         needs.grant(FOLLOW, &["nodes", "namespaces"], CLUSTER);
         let distribution = settings.get("distribution");
-        if needs
-            .text(distribution, "it is taken as kubernetes")
-            .as_deref()
-            == Some("openshift")
-        {
+        let name = needs.text(distribution, "it is taken as kubernetes");
+        if name.as_deref() == Some("openshift") {
             needs.because(distribution, "reports on OpenShift's quotas");
             needs.grant(
                 FOLLOW,
@@ -185,16 +185,17 @@ pub fn cluster(needs: &mut Needs, settings: &Node) {
             .because(metric, "counts endpoints")
             .grant(FOLLOW, &[ENDPOINT_SLICES], &scope);
     }
-    let pipelines = needs.collector.pipelines();
-    let in_logs = pipelines.iter().any(|pipeline| {
+    cluster_volumes(needs, settings, &scope);
+}
+
+/// The cluster receiver follows volumes for their metrics and, in later releases, to describe them as metadata.
+fn cluster_volumes(needs: &mut Needs, settings: &Node, scope: &Scope) {
+    let in_logs = needs.collector.pipelines().iter().any(|pipeline| {
         pipeline.name.starts_with("logs") && pipeline.receivers.contains(&needs.component)
     });
-    let metadata = settings
-        .get("metadata_exporters")
-        .items()
-        .first()
-        .or(in_logs.then_some(settings));
-    let metadata = metadata.filter(|_| needs.straddles((0, 151)).1);
+    let exporter = settings.get("metadata_exporters").items().first();
+    let sends_metadata = exporter.or(in_logs.then_some(settings));
+    let describes_volumes = sends_metadata.filter(|_| needs.may_be_since((0, 151)));
     for (prefix, target, applies) in [
         ("k8s.persistentvolumeclaim.", "persistentvolumeclaims", true),
         (
@@ -203,14 +204,21 @@ pub fn cluster(needs: &mut Needs, settings: &Node) {
             scope.is_empty(),
         ),
     ] {
-        if let Some(setting) = enabled_metric(needs, settings, |name| name.starts_with(prefix))
-            .or(metadata)
-            .filter(|_| applies)
-        {
+        let metric = enabled_metric(needs, settings, |name| name.starts_with(prefix));
+        if applies && let Some(setting) = metric.or(describes_volumes) {
             needs
                 .because(setting, "reports on volumes")
-                .grant(FOLLOW, &[target], &scope);
+                .grant(FOLLOW, &[target], scope);
         }
+    }
+}
+
+/// The receiver takes the group as a preference among those that serve the name.
+fn known_resource(plural: &str, group: &str) -> Option<&'static Resource> {
+    let serving = || kind::known().filter(|known| known.plural == plural);
+    match serving().find(|known| known.kind.group == group) {
+        None if !group.contains('.') => serving().next(),
+        exact => exact,
     }
 }
 
@@ -225,11 +233,7 @@ pub fn objects(needs: &mut Needs, settings: &Node) {
         let group = needs
             .text(object.get("group"), "the resource's usual group is taken")
             .unwrap_or_default();
-        // The receiver takes the group as a preference among those that serve the name.
-        let serving = || kind::known().filter(|known| known.plural == plural);
-        let known = serving()
-            .find(|known| known.kind.group == group)
-            .or(serving().next().filter(|_| !group.contains('.')));
+        let known = known_resource(&plural, &group);
         if known.is_none() && group.is_empty() {
             let cause =
                 format!("the group of `{plural}` is not known, so no right is derived for it");
@@ -251,9 +255,10 @@ pub fn objects(needs: &mut Needs, settings: &Node) {
         } else {
             Vec::new()
         };
+        let verbs = if pulls { &["list"] } else { FOLLOW };
         needs
             .because(object.get("name"), "collects these objects")
-            .grant(if pulls { &["list"] } else { FOLLOW }, &[&target], &scope);
+            .grant(verbs, &[&target], &scope);
         if scope.is_empty() && !excluded.items().is_empty() {
             needs
                 .because(excluded, "finds the namespaces that are not excluded")
@@ -362,7 +367,7 @@ pub fn resource_detection(needs: &mut Needs, settings: &Node) {
                 if !own.get("node_from_env_var").is_null() {
                     needs.grant(GET, &["nodes"], CLUSTER);
                 }
-                if needs.straddles((0, 130)).0 {
+                if needs.may_be_before((0, 130)) {
                     needs.grant_named(GET, "configmaps", Some("aws-auth"), &system);
                 }
             }
@@ -382,28 +387,20 @@ pub fn load_balancing(needs: &mut Needs, settings: &Node) {
         None => needs.home(),
     };
     needs.because(service, "finds the backends");
-    // The change came between these two releases.
-    let (before, since) = (
-        needs.straddles((0, 140)).0,
-        needs
-            .collector
-            .version
-            .is_none_or(|version| version >= (0, 138)),
-    );
-    for (applies, target) in [(before, "endpoints"), (since, ENDPOINT_SLICES)] {
-        if applies {
-            needs.grant(FOLLOW, &[target], &scope);
-        }
+    // The change from Endpoints to EndpointSlices came between these two releases.
+    if needs.may_be_before((0, 140)) {
+        needs.grant(FOLLOW, &["endpoints"], &scope);
+    }
+    let version = needs.collector.version;
+    if version.is_none_or(|version| version >= (0, 138)) {
+        needs.grant(FOLLOW, &[ENDPOINT_SLICES], &scope);
     }
 }
 
 pub fn container_insights(needs: &mut Needs, settings: &Node) {
     const LOCK: Option<&str> = Some("otel-container-insight-clusterleader");
-    if needs
-        .text(settings.get("container_orchestrator"), "it is taken as eks")
-        .as_deref()
-        == Some("ecs")
-    {
+    let orchestrator = needs.text(settings.get("container_orchestrator"), "it is taken as eks");
+    if orchestrator.as_deref() == Some("ecs") {
         return;
     }
     let followed = [
@@ -420,12 +417,10 @@ pub fn container_insights(needs: &mut Needs, settings: &Node) {
     needs
         .because(settings, "reads the kubelet's pods and statistics")
         .grant(GET, &["nodes/pods", "nodes/stats"], CLUSTER);
-    let named = needs
-        .collector
-        .env
-        .value("K8S_NAMESPACE")
-        .map(|namespace| Node::of_text(namespace, settings.at));
-    let scope = named.map_or(needs.home(), |namespace| needs.scope(&namespace));
+    let scope = match needs.collector.env.value("K8S_NAMESPACE") {
+        Some(namespace) => needs.scope(&Node::of_text(namespace, settings.at)),
+        None => needs.home(),
+    };
     needs.because(settings, "elects a leader").grant(
         &["create"],
         &[LEASES, "configmaps", "events"],

@@ -68,9 +68,10 @@ impl<'a> Needs<'a> {
     }
 
     pub fn grant(&mut self, verbs: &[&str], targets: &[&str], scope: &Scope) -> &mut Self {
-        targets.iter().fold(self, |needs, target| {
-            needs.grant_named(verbs, target, None, scope)
-        })
+        for target in targets {
+            self.grant_named(verbs, target, None, scope);
+        }
+        self
     }
 
     pub fn grant_named(
@@ -80,22 +81,19 @@ impl<'a> Needs<'a> {
         name: Option<&str>,
         scope: &Scope,
     ) -> &mut Self {
-        let namespaces: Vec<_> = scope.iter().map(|namespace| Some(&**namespace)).collect();
-        for namespace in if scope.is_empty() {
-            &[None][..]
-        } else {
-            &namespaces
-        } {
-            let rights = Right::each(verbs, target)
-                .map(|right| right.within(*namespace).named(name))
-                .collect();
-            let (holder, at, why) = (self.holder, self.at, self.why);
+        let namespaces = match scope {
+            [] => vec![None],
+            listed => listed.iter().map(|name| Some(name.as_str())).collect(),
+        };
+        for namespace in namespaces {
+            let rights =
+                Right::each(verbs, target).map(|right| right.within(namespace).named(name));
             self.grants.push(Grant {
-                holder,
-                rights,
+                holder: self.holder,
+                rights: rights.collect(),
                 component: self.component.as_str().into(),
-                at,
-                why,
+                at: self.at,
+                why: self.why,
             });
         }
         self
@@ -110,29 +108,25 @@ impl<'a> Needs<'a> {
             "a setting of `{}` is known only at run time, so {assumption}",
             self.component
         );
-        self.warn(
-            setting,
-            cause,
-            "write the value here, or as a literal `value` under `spec.env`",
-        );
+        let fix = "write the value here, or as a literal `value` under `spec.env`";
+        self.warn(setting, cause, fix);
     }
 
     pub fn warn(&mut self, setting: &Node, cause: String, fix: &str) {
-        self.problems
-            .push(Problem::warning(cause).fix(fix).at(if setting.at.line > 0 {
-                setting.at
-            } else {
-                self.at
-            }));
+        let at = if setting.at.line > 0 {
+            setting.at
+        } else {
+            self.at
+        };
+        self.problems.push(Problem::warning(cause).fix(fix).at(at));
     }
 
     /// A setting that is given and known. For one that is not known, `assumption` is reported.
     pub fn text(&mut self, setting: &Node, assumption: &str) -> Option<String> {
-        let text = self
-            .collector
-            .env
-            .scalar(setting)
-            .filter(|text| !text.is_empty())?;
+        let text = self.collector.env.scalar(setting)?;
+        if text.is_empty() {
+            return None;
+        }
         if is_open(&text) {
             self.assume(setting, assumption);
             return None;
@@ -165,11 +159,8 @@ impl<'a> Needs<'a> {
             match self.text(node, "its rights are granted in every namespace") {
                 Some(namespace) if names::is_dns_label(&namespace) => namespaces.push(namespace),
                 Some(invalid) => {
-                    self.warn(
-                        node,
-                        format!("`{invalid}` can't be a namespace"),
-                        "correct it",
-                    );
+                    let cause = format!("`{invalid}` can't be a namespace");
+                    self.warn(node, cause, "correct it");
                     namespaces.extend(self.home());
                 }
                 None => return Vec::new(),
@@ -186,26 +177,33 @@ impl<'a> Needs<'a> {
         } else {
             "serviceAccount"
         };
-        self.text(setting, "it is taken as serviceAccount")
-            .as_deref()
-            .unwrap_or(assumed)
-            == "serviceAccount"
+        let auth_type = self.text(setting, "it is taken as serviceAccount");
+        auth_type.as_deref().unwrap_or(assumed) == "serviceAccount"
     }
 
-    /// Whether the collector may be (older than, at least) `release`. Both hold if its image doesn't tell.
-    pub fn straddles(&mut self, release: Version) -> (bool, bool) {
-        let Some(version) = self.collector.version else {
-            let (component, (major, minor)) = (&self.component, release);
+    /// Whether the collector is older than `release`, or its image doesn't tell.
+    pub fn may_be_before(&mut self, release: Version) -> bool {
+        self.version_or_warn(release)
+            .is_none_or(|version| version < release)
+    }
+
+    /// Whether the collector is at `release` or later, or its image doesn't tell.
+    pub fn may_be_since(&mut self, release: Version) -> bool {
+        self.version_or_warn(release)
+            .is_none_or(|version| version >= release)
+    }
+
+    /// The collector's version, for a component whose needs changed in the given release.
+    fn version_or_warn(&mut self, (major, minor): Version) -> Option<Version> {
+        if self.collector.version.is_none() {
             let cause = format!(
-                "the image's tag is no collector version, so `{component}` gets what it needs both before and since {major}.{minor}"
+                "the image's tag is no collector version, so `{}` gets what it needs both \
+                 before and since {major}.{minor}",
+                self.component
             );
-            self.warn(
-                &Node::default(),
-                cause,
-                "tag the image with the collector's version to grant less",
-            );
-            return (true, true);
-        };
-        (version < release, version >= release)
+            let fix = "tag the image with the collector's version to grant less";
+            self.warn(&Node::default(), cause, fix);
+        }
+        self.collector.version
     }
 }

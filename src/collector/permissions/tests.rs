@@ -17,6 +17,12 @@ fn rules(unit: &Unit, holder: Holder) -> String {
         .replace(" cluster-wide", "")
 }
 
+fn reports(unit: &Unit, words: &str) -> bool {
+    unit.problems
+        .iter()
+        .any(|problem| problem.cause.contains(words))
+}
+
 fn job(settings: &str) -> String {
     format!("receivers: {{prometheus/x: {{config: {{scrape_configs: [{{{settings}}}]}}}}}}")
 }
@@ -162,11 +168,8 @@ fn the_cluster_receiver_drops_cluster_kinds_when_it_keeps_to_namespaces() {
         ),
         Holder::Collector,
     );
-    assert_eq!(
-        (scoped.split("; ").count(), scoped.matches(" in a").count()),
-        (11, 11),
-        "{scoped}"
-    );
+    assert_eq!(scoped.split("; ").count(), 11, "{scoped}");
+    assert_eq!(scoped.matches(" in a").count(), 11, "{scoped}");
 }
 
 #[test]
@@ -207,12 +210,7 @@ fn variables_are_resolved_or_the_assumption_is_told() {
     ] {
         let unit = unit(&format!("env: [{env}],"), &components);
         assert_eq!(rules(&unit, Holder::Collector), want);
-        assert_eq!(
-            unit.problems
-                .iter()
-                .any(|problem| problem.cause.contains("granted in every namespace")),
-            is_assumed
-        );
+        assert_eq!(reports(&unit, "granted in every namespace"), is_assumed);
     }
 }
 
@@ -235,12 +233,7 @@ fn needs_follow_the_images_tag() {
     ] {
         let unit = unit(&format!("image: 'c:{tag}',"), components);
         assert_eq!(rules(&unit, Holder::Collector), want);
-        assert_eq!(
-            unit.problems
-                .iter()
-                .any(|problem| problem.cause.contains("no collector version")),
-            tag == "latest"
-        );
+        assert_eq!(reports(&unit, "no collector version"), tag == "latest");
     }
 }
 
