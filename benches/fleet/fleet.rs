@@ -7,6 +7,9 @@ use serde_json::{Value, json};
 use crate::harness::plane::Plane;
 use crate::harness::world::{World, merged, receiving, scraping};
 
+/// The size that the targets are set for, and that gets the longer measurements.
+pub const HEADLINE: usize = 1000;
+
 pub struct Fleet<'a> {
     pub world: World<'a>,
     pub size: usize,
@@ -37,28 +40,34 @@ impl<'a> Fleet<'a> {
 
     /// Each `revision` is another config.
     pub fn write(&self, index: usize, revision: usize) {
-        let (mode, processor, receiver) = match index % 3 {
-            0 => (
-                "deployment",
-                "batch",
-                receiving("otlp", json!({"protocols": {"grpc": {}, "http": {}}})),
-            ),
-            1 => (
-                "daemonset",
-                "k8sattributes",
-                receiving("kubeletstats", json!({"auth_type": "serviceAccount"})),
-            ),
-            _ => ("statefulset", "batch", scraping(&[])),
+        let mode = ["deployment", "daemonset", "statefulset"][index % 3];
+        let processor = if mode == "daemonset" {
+            "k8sattributes"
+        } else {
+            "batch"
         };
+        let receiver = match mode {
+            "deployment" => receiving("otlp", json!({"protocols": {"grpc": {}, "http": {}}})),
+            "daemonset" => receiving("kubeletstats", json!({"auth_type": "serviceAccount"})),
+            _ => scraping(&[]),
+        };
+        let pipeline = json!({"processors": [processor], "exporters": ["otlp"]});
         let config = json!({
             "processors": {processor: {}},
             "exporters": {"otlp": {"endpoint": format!("backend-{revision}.example.com:4317")}},
-            "service": {"pipelines": {"metrics": {"processors": [processor], "exporters": ["otlp"]}}},
+            "service": {"pipelines": {"metrics": pipeline}},
         });
-        let spec = json!({"mode": mode, "image": "otel/opentelemetry-collector-k8s:0.158.0", "resources": {"limits": {"memory": "512Mi"}}, "config": config});
+        let spec = json!({
+            "mode": mode,
+            "image": "otel/opentelemetry-collector-k8s:0.158.0",
+            "resources": {"limits": {"memory": "512Mi"}},
+            "config": config,
+        });
         let definition: Value = json!({
-            "apiVersion": "opentelemetry.io/v1beta1", "kind": "OpenTelemetryCollector",
-            "metadata": {"name": format!("c{index}"), "namespace": namespace(index)}, "spec": merged(spec, receiver),
+            "apiVersion": "opentelemetry.io/v1beta1",
+            "kind": "OpenTelemetryCollector",
+            "metadata": {"name": format!("c{index}"), "namespace": namespace(index)},
+            "spec": merged(spec, receiver),
         });
         self.world.write(
             &format!("{}/c{index}.yaml", namespace(index)),
@@ -67,9 +76,7 @@ impl<'a> Fleet<'a> {
     }
 
     pub fn render(&self) -> PathBuf {
-        self.world.folder.write(
-            "rendered.yaml",
-            self.world.run(&["render", "."]).expect(0).stdout,
-        )
+        let yaml = self.world.run(&["render", "."]).expect(0).stdout;
+        self.world.folder.write("rendered.yaml", yaml)
     }
 }

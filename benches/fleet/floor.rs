@@ -33,20 +33,14 @@ pub const LEAN: Floor = Floor {
 };
 
 /// Returns the seconds that it takes with `width` requests at once.
-pub fn measure(
-    fleet: &Fleet,
-    Floor {
+pub fn measure(fleet: &Fleet, floor: Floor, width: usize, samples: &mut Samples) -> f64 {
+    let Floor {
         name,
         query,
         accept,
-    }: Floor,
-    width: usize,
-    samples: &mut Samples,
-) -> f64 {
-    let (plane, account) = (
-        fleet.world.plane,
-        fleet.world.admin.as_account(&fleet.world.home, "otelsync"),
-    );
+    } = floor;
+    let plane = fleet.world.plane;
+    let account = fleet.world.admin.as_account(&fleet.world.home, "otelsync");
     let authority = reqwest::Certificate::from_pem(plane.authority.as_bytes()).unwrap();
     let http = reqwest::Client::builder()
         .no_proxy()
@@ -66,36 +60,27 @@ pub fn measure(
         request.header("accept", accept).body(object.to_string())
     };
     let mut stages: [Vec<_>; 3] = Default::default();
-    for object in documents(&fs::read_to_string(fleet.render()).unwrap()) {
-        // An account without `bind` can bind only a role that exists.
-        let stage =
-            usize::from(object["kind"] != "Namespace") + usize::from(object["roleRef"].is_object());
+    let rendered = fs::read_to_string(fleet.render()).unwrap();
+    for object in documents(&rendered) {
+        let stage = if object["kind"] == "Namespace" {
+            0
+        } else if object["roleRef"].is_object() {
+            // An account without `bind` can bind only a role that exists.
+            2
+        } else {
+            1
+        };
         stages[stage].push(request(&object));
     }
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()
         .unwrap();
-    let (plane_before, own_before, began) = (
-        plane_cpu_seconds(plane),
-        cpu_seconds(process::id()),
-        Instant::now(),
-    );
+    let plane_before = plane_cpu_seconds(plane);
+    let own_before = cpu_seconds(process::id());
+    let began = Instant::now();
     for requests in stages {
-        runtime.block_on(futures::stream::iter(requests).for_each_concurrent(
-            width,
-            async |request| {
-                request
-                    .send()
-                    .await
-                    .unwrap()
-                    .error_for_status()
-                    .unwrap()
-                    .bytes()
-                    .await
-                    .unwrap();
-            },
-        ));
+        runtime.block_on(futures::stream::iter(requests).for_each_concurrent(width, send));
     }
     let seconds = began.elapsed().as_secs_f64();
     samples.add(&format!("first sync, {name} (s)"), seconds);
@@ -108,4 +93,9 @@ pub fn measure(
         plane_cpu_seconds(plane) - plane_before,
     );
     seconds
+}
+
+async fn send(request: reqwest::RequestBuilder) {
+    let response = request.send().await.unwrap();
+    response.error_for_status().unwrap().bytes().await.unwrap();
 }

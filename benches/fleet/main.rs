@@ -15,12 +15,9 @@ mod usage;
 
 use std::path::Path;
 
-use self::fleet::Fleet;
+use self::fleet::{Fleet, HEADLINE};
 use self::harness::plane::{Controllers, Plane};
 use self::samples::Samples;
-
-/// The size that the targets are set for, and that gets the longer measurements.
-const HEADLINE: usize = 1000;
 
 fn on_fresh_plane<T>(size: usize, measure: impl FnOnce(&Fleet) -> T) -> T {
     let plane = Plane::start(Controllers::None);
@@ -34,8 +31,12 @@ fn main() {
     if sizes.is_empty() {
         sizes = vec![100, HEADLINE, 3000];
     }
-    let flux = (!std::env::args().any(|argument| argument == "--alone"))
-        .then(|| harness::tools::build_go("benches/flux-apply", ""));
+    let is_alone = std::env::args().any(|argument| argument == "--alone");
+    let flux = if is_alone {
+        None
+    } else {
+        Some(harness::tools::build_go("benches/flux-apply", ""))
+    };
     let width = best_width();
     let mut results = Vec::new();
     for size in sizes {
@@ -69,7 +70,8 @@ fn best_width() -> usize {
 
 fn measure(size: usize, width: usize, flux: Option<&Path>) -> Samples {
     eprintln!("{size} collectors");
-    let (mut samples, rounds) = (Samples::default(), if size > HEADLINE { 2 } else { 5 });
+    let mut samples = Samples::default();
+    let rounds = if size > HEADLINE { 2 } else { 5 };
     // A machine's speed drifts, so each first sync is compared with the floors just before and after it.
     for round in 1..=rounds {
         let bare = on_fresh_plane(size, |fleet| {

@@ -5,8 +5,7 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 use serde_json::json;
 
-use crate::HEADLINE;
-use crate::fleet::{Fleet, namespace};
+use crate::fleet::{Fleet, HEADLINE, namespace};
 use crate::harness::audit::{Audit, Request};
 use crate::harness::daemon::Daemon;
 use crate::harness::kube::path;
@@ -57,19 +56,16 @@ pub fn first_sync(fleet: &Fleet, samples: &mut Samples) -> (Daemon, f64) {
 /// All that is measured on a converged cluster.
 pub fn afterwards(fleet: &Fleet, mut daemon: Daemon, samples: &mut Samples) {
     let status = daemon.status();
+    let first_sync = items(&status["syncs"]).last().unwrap();
     samples.add(
         "objects",
-        items(&status["syncs"]).last().unwrap()["changes"]["created"]
-            .as_f64()
-            .unwrap(),
+        first_sync["changes"]["created"].as_f64().unwrap(),
     );
     let mut audit = fleet.world.audit();
-    (0..21).for_each(|_| {
-        samples.add(
-            "nothing changed, otelsync (ms)",
-            milliseconds(|| drop(daemon.sync())),
-        )
-    });
+    for _ in 0..21 {
+        let elapsed = milliseconds(|| drop(daemon.sync()));
+        samples.add("nothing changed, otelsync (ms)", elapsed);
+    }
     std::thread::sleep(Duration::from_secs(5));
     samples.add(
         "requests in 21 unchanged syncs and 5 idle seconds, the Lease aside",
@@ -110,7 +106,9 @@ pub fn afterwards(fleet: &Fleet, mut daemon: Daemon, samples: &mut Samples) {
     if fleet.size == HEADLINE {
         many_commits(fleet, &daemon, samples);
     }
-    (2 * REPAIRS..fleet.size).for_each(|index| fleet.write(index, 4000));
+    for index in 2 * REPAIRS..fleet.size {
+        fleet.write(index, 4000);
+    }
     fleet.world.repo.commit("Change all");
     audit.take();
     daemon.post("/sync");
@@ -157,16 +155,14 @@ fn many_commits(fleet: &Fleet, daemon: &Daemon, samples: &mut Samples) {
         }
     };
     series("commits to each collector in turn", &|count| {
-        _ = change_one(fleet, daemon, count % fleet.size, 1000 + count)
+        change_one(fleet, daemon, count % fleet.size, 1000 + count);
     });
     series("commits to ten collectors that roll out", &|count| {
         let gateway = 3 * (count % 10);
         change_one(fleet, daemon, gateway, 2000 + count);
-        fleet.world.admin.mark_available(&path(
-            "Deployment",
-            &namespace(gateway),
-            &format!("c{gateway}-collector"),
-        ));
+        let name = format!("c{gateway}-collector");
+        let deployment = path("Deployment", &namespace(gateway), &name);
+        fleet.world.admin.mark_available(&deployment);
     });
 }
 
@@ -176,10 +172,8 @@ fn repairs(fleet: &Fleet, first: usize, when: &str, audit: &mut Audit, samples: 
     let mut edits = Vec::new();
     for index in first..first + REPAIRS {
         let name = format!("c{index}-collector");
-        let (path, edit) = (
-            path("ServiceAccount", &namespace(index), &name),
-            json!({"metadata": {"labels": {"app.kubernetes.io/part-of": "drift"}}}),
-        );
+        let path = path("ServiceAccount", &namespace(index), &name);
+        let edit = json!({"metadata": {"labels": {"app.kubernetes.io/part-of": "drift"}}});
         edits.push((name, Timestamp::now()));
         samples.add(
             &format!("bare PATCH {when} (ms)"),
@@ -188,18 +182,18 @@ fn repairs(fleet: &Fleet, first: usize, when: &str, audit: &mut Audit, samples: 
         std::thread::sleep(Duration::from_millis(20));
     }
     until("all are repaired", || {
-        for repair in audit.take().iter().filter(|request| {
-            request.is_write()
-                && request.resource == "serviceaccounts"
-                && request.agent.starts_with("otelsync")
-        }) {
+        for repair in audit.take().into_iter().filter(is_repair) {
             for (_, edited) in edits.extract_if(.., |(name, _)| *name == repair.name) {
-                samples.add(
-                    &format!("repair {when} (ms)"),
-                    repair.time.duration_since(edited).as_secs_f64() * 1000.0,
-                );
+                let seconds = repair.time.duration_since(edited).as_secs_f64();
+                samples.add(&format!("repair {when} (ms)"), seconds * 1000.0);
             }
         }
         edits.is_empty().then_some(())
     });
+}
+
+fn is_repair(request: &Request) -> bool {
+    request.is_write()
+        && request.resource == "serviceaccounts"
+        && request.agent.starts_with("otelsync")
 }

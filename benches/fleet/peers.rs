@@ -32,19 +32,12 @@ pub fn kubectl(fleet: &Fleet, file: &Path) -> f64 {
 }
 
 pub fn flux(fleet: &Fleet, binary: &Path, file: &Path) -> f64 {
-    let input = fs::File::open(
-        fleet
-            .world
-            .folder
-            .write("paths", format!("{}\n", file.display())),
-    )
-    .unwrap();
-    serde_json::from_str::<Value>(&output(
-        as_account(fleet, &mut Command::new(binary)).stdin(input),
-    ))
-    .unwrap()["seconds"]
-        .as_f64()
-        .unwrap()
+    let paths = format!("{}\n", file.display());
+    let input = fs::File::open(fleet.world.folder.write("paths", paths)).unwrap();
+    let mut flux = Command::new(binary);
+    let printed = output(as_account(fleet, &mut flux).stdin(input));
+    let result: Value = serde_json::from_str(&printed).unwrap();
+    result["seconds"].as_f64().unwrap()
 }
 
 pub fn measure(fleet: &Fleet, peer: &str, samples: &mut Samples, apply: impl Fn(&Path) -> f64) {

@@ -18,15 +18,14 @@ pub fn print(results: &[(usize, Samples)]) {
         .iter()
         .flat_map(|(_, samples)| samples.names())
         .collect();
-    names
-        .into_iter()
-        .for_each(|name| row(name, &|_, samples| samples.cell(name)));
+    for name in names {
+        row(name, &|_, samples| samples.cell(name));
+    }
 
     let ratio = |name: &str, above: &str, below: &str, scale: f64| {
         row(&format!("**{name}**"), &|_, samples| {
-            Some(format!(
-                "{}×",
-                figure(scale * samples.median(above)? / samples.median(below)?)
+            Some(times(
+                scale * samples.median(above)? / samples.median(below)?,
             ))
         });
     };
@@ -69,14 +68,14 @@ pub fn print(results: &[(usize, Samples)]) {
         "restart, otelsync (ms)",
         "memory, peak in the first sync (MiB)",
     ] {
+        let without_unit = name.split(" (").next().unwrap();
         row(
-            &format!("**{} ÷ at {least}**", name.split(" (").next().unwrap()),
-            &|_, samples| {
-                Some(format!(
-                    "{}×",
-                    figure(samples.median(name)? / base.median(name)?)
-                ))
-            },
+            &format!("**{without_unit} ÷ at {least}**"),
+            &|_, samples| Some(times(samples.median(name)? / base.median(name)?)),
         );
     }
+}
+
+fn times(ratio: f64) -> String {
+    format!("{}×", figure(ratio))
 }

@@ -26,14 +26,14 @@ impl Samples {
     }
 
     pub fn cell(&self, name: &str) -> Option<String> {
-        let (values, median) = (self.0.get(name)?, self.median(name)?);
-        let [least, most] =
-            [f64::min, f64::max].map(|pick| figure(values.iter().copied().reduce(pick).unwrap()));
-        Some(if values.len() > 1 {
-            format!("{} ({least}–{most})", figure(median))
-        } else {
-            figure(median)
-        })
+        let values = self.0.get(name)?;
+        let median = self.median(name)?;
+        if values.len() == 1 {
+            return Some(figure(median));
+        }
+        let least = figure(values.iter().copied().reduce(f64::min)?);
+        let most = figure(values.iter().copied().reduce(f64::max)?);
+        Some(format!("{} ({least}–{most})", figure(median)))
     }
 }
 

@@ -11,25 +11,20 @@ pub fn mebibytes(process: u32, field: &str) -> f64 {
         .lines()
         .find_map(|line| line.strip_prefix(field))
         .unwrap();
-    line.split_whitespace()
-        .nth(1)
-        .unwrap()
-        .parse::<f64>()
-        .unwrap()
-        / 1024.0
+    let kibibytes = line.split_whitespace().nth(1).unwrap();
+    kibibytes.parse::<f64>().unwrap() / 1024.0
 }
 
 /// User and system time so far.
 pub fn cpu_seconds(process: u32) -> f64 {
     const TICKS_A_SECOND: f64 = 100.0;
     let stat = fs::read_to_string(format!("/proc/{process}/stat")).unwrap();
-    let after_name = stat.rsplit_once(')').unwrap().1.split_whitespace();
-    after_name
-        .skip(11)
-        .take(2)
-        .map(|ticks| ticks.parse::<f64>().unwrap())
-        .sum::<f64>()
-        / TICKS_A_SECOND
+    // The program's name may hold spaces, so fields are counted from its end.
+    let (_, after_name) = stat.rsplit_once(')').unwrap();
+    let fields: Vec<_> = after_name.split_whitespace().collect();
+    let user: f64 = fields[11].parse().unwrap();
+    let system: f64 = fields[12].parse().unwrap();
+    (user + system) / TICKS_A_SECOND
 }
 
 pub fn plane_cpu_seconds(plane: &Plane) -> f64 {

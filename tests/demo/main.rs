@@ -10,59 +10,82 @@ use self::harness::process::output;
 use self::harness::world::World;
 use self::harness::{daemon, project};
 
-fn main() {
+fn build_otelsync() {
     let mut build = Command::new(env!("CARGO"));
-    build
-        .args(["build", "--locked", "--bin", "otelsync"])
-        .args((!cfg!(debug_assertions)).then_some("--release"));
+    build.args(["build", "--locked", "--bin", "otelsync"]);
+    if !cfg!(debug_assertions) {
+        build.arg("--release");
+    }
     // Cargo describes this example in variables that would make it build some dependencies again.
-    for (name, _) in std::env::vars()
-        .filter(|(name, _)| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_"))
-    {
-        build.env_remove(name);
+    for (name, _) in std::env::vars() {
+        if name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_") {
+            build.env_remove(name);
+        }
     }
     assert!(build.current_dir(project("")).status().unwrap().success());
+}
+
+fn print_owned_objects(plane: &Plane) {
+    let kinds = [
+        "serviceaccounts",
+        "roles",
+        "rolebindings",
+        "clusterroles",
+        "clusterrolebindings",
+        "configmaps",
+        "deployments",
+        "daemonsets",
+        "statefulsets",
+        "services",
+    ];
+    let names = output(plane.command("kubectl").args([
+        "get",
+        &kinds.join(","),
+        "--namespace=observability",
+        "--selector=otelsync/owner=demo",
+        "--output=name",
+    ]));
+    println!("The cluster holds:");
+    for name in names.lines() {
+        println!("  {name}");
+    }
+    println!();
+}
+
+fn stdout_of(world: &World, arguments: &[&str]) -> String {
+    world.run(arguments).expect(0).stdout
+}
+
+fn main() {
+    build_otelsync();
 
     println!(
-        "== Starting etcd, kube-apiserver and the controller manager on 127.0.0.1. No node joins, so no pod runs."
+        "== Starting etcd, kube-apiserver and the controller manager on 127.0.0.1. \
+         No node joins, so no pod runs."
     );
     let plane = Plane::start(Controllers::All);
     let mut world = World::on(&plane);
     world.set("instance", "demo").set("interval", "1s");
-    world.grant(&world.run(&["permissions"]).expect(0).stdout);
-    let read_back = || {
-        let kinds = "serviceaccounts,roles,rolebindings,clusterroles,clusterrolebindings,configmaps,deployments,daemonsets,statefulsets,services";
-        let names = output(plane.command("kubectl").args([
-            "get",
-            kinds,
-            "--namespace=observability",
-            "--selector=otelsync/owner=demo",
-            "--output=name",
-        ]));
-        println!(
-            "The cluster holds:\n{}",
-            names
-                .lines()
-                .map(|name| format!("  {name}\n"))
-                .collect::<String>()
-        );
-    };
+    world.grant(&stdout_of(&world, &["permissions"]));
 
     println!(
-        "== Starting the daemon, with only the rights that `otelsync permissions` prints, and pushing examples/."
+        "== Starting the daemon, with only the rights that `otelsync permissions` prints, \
+         and pushing examples/."
     );
     world.repo.commit("Start");
     let polling = world.start();
     world.repo.copy_from(&project("examples"));
-    polling.await_commit(&world.repo.commit("Add three collectors"));
-    read_back();
+    let commit = world.repo.commit("Add three collectors");
+    polling.await_commit(&commit);
+    print_owned_objects(&plane);
     println!(
         "== `otelsync explain` says why the collectors have those roles.\n{}",
-        world.run(&["explain", "."]).expect(0).stdout
+        stdout_of(&world, &["explain", "."])
     );
 
     println!(
-        "== Restarting the daemon with --interval 1h, scaling the gateway in Git, and asking for a sync over HTTP."
+        "== Restarting the daemon with --interval 1h, scaling the gateway in Git, \
+         and asking for a sync over HTTP."
     );
     polling.stop();
     let daemon = world.set("interval", "1h").start();
@@ -74,11 +97,9 @@ fn main() {
     );
     world.repo.commit("Scale the gateway");
     println!("POST /sync?wait=true answers: {}", daemon.sync());
-    let replicas = &plane.admin.get(&harness::kube::path(
-        "Deployment",
-        "observability",
-        "gateway-collector",
-    ))["spec"]["replicas"];
+    let path = harness::kube::path("Deployment", "observability", "gateway-collector");
+    let deployment = plane.admin.get(&path);
+    let replicas = &deployment["spec"]["replicas"];
     println!("The Deployment has {replicas} replicas.\n");
 
     println!("== Removing agent.yaml. Its objects are pruned, the cluster-scoped ones too.");
@@ -86,23 +107,18 @@ fn main() {
     world.repo.commit("Remove the agent");
     print!(
         "{}",
-        world
-            .run(&["trigger", "--wait", "--url", &daemon.url])
-            .expect(0)
-            .stdout
+        stdout_of(&world, &["trigger", "--wait", "--url", &daemon.url])
     );
-    read_back();
+    print_owned_objects(&plane);
     println!(
         "== `otelsync status`\n{}",
-        world
-            .run(&["status", "--url", &daemon.url])
-            .expect(0)
-            .stdout
+        stdout_of(&world, &["status", "--url", &daemon.url])
     );
 
     if std::env::args().any(|argument| argument == "--stay") {
         println!(
-            "== It is yours until you press Ctrl-C. Commit in the repository, then press Sync on the page."
+            "== It is yours until you press Ctrl-C. Commit in the repository, \
+             then press Sync on the page."
         );
         println!(
             "page        {}\nrepository  {}",

@@ -21,16 +21,14 @@ impl Browser {
     pub fn start() -> Self {
         let program = ["chromium", "chromium-browser", "google-chrome"]
             .iter()
-            .find_map(|name| which::which(name).ok());
+            .find_map(|name| which::which(name).ok())
+            .expect("Chromium is needed; install it, as with `apt-get install chromium`");
         let profile = Scratch::new();
         let mut shell = Command::new("sh");
         // The pipe is on descriptors 3 and 4.
         shell
             .args(["-c", r#"exec "$@" 3<&0 4>&1 >/dev/null"#, "sh"])
-            .arg(
-                program
-                    .expect("Chromium is needed; install it, as with `apt-get install chromium`"),
-            );
+            .arg(program);
         shell.args([
             "--headless",
             "--remote-debugging-pipe",
@@ -45,20 +43,15 @@ impl Browser {
             "--disable-sync",
             "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
         ]);
+        if rustix::process::geteuid().is_root() {
+            shell.arg("--no-sandbox");
+        }
+        shell.arg(format!("--user-data-dir={}", profile.display()));
         shell
-            .args(
-                rustix::process::geteuid()
-                    .is_root()
-                    .then_some("--no-sandbox"),
-            )
-            .arg(format!("--user-data-dir={}", profile.display()));
-        let mut process = Process::start_with(
-            shell
-                .stdin(Stdio::piped())
-                .stdout(Stdio::piped())
-                .stderr(Stdio::null()),
-            profile.join("log"),
-        );
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null());
+        let mut process = Process::start_with(&mut shell, profile.join("log"));
         let mut browser = Self {
             answers: BufReader::new(process.child.stdout.take().unwrap()),
             process,
@@ -66,15 +59,12 @@ impl Browser {
             calls: 0,
             _profile: profile,
         };
-        let target =
-            browser.call("Target.createTarget", json!({"url": "about:blank"}))["targetId"].clone();
-        browser.session = Some(
-            browser.call(
-                "Target.attachToTarget",
-                json!({"targetId": target, "flatten": true}),
-            )["sessionId"]
-                .clone(),
+        let target = browser.call("Target.createTarget", json!({"url": "about:blank"}));
+        let attached = browser.call(
+            "Target.attachToTarget",
+            json!({"targetId": target["targetId"], "flatten": true}),
         );
+        browser.session = Some(attached["sessionId"].clone());
         browser.call(
             "Emulation.setDeviceMetricsOverride",
             json!({"width": 1100, "height": 800, "deviceScaleFactor": 1, "mobile": false}),
@@ -92,45 +82,43 @@ impl Browser {
         if let Some(session) = &self.session {
             message["sessionId"] = session.clone();
         }
-        self.process
-            .child
-            .stdin
-            .as_ref()
-            .unwrap()
-            .write_all(format!("{message}\0").as_bytes())
-            .unwrap();
+        let mut pipe = self.process.child.stdin.as_ref().unwrap();
+        pipe.write_all(format!("{message}\0").as_bytes()).unwrap();
         let mut messages = (&mut self.answers)
             .split(0)
             .map(|bytes| serde_json::from_slice::<Value>(&bytes.unwrap()).unwrap());
-        messages
-            .find(|message| message["id"] == self.calls)
-            .expect("Chromium has ended")["result"]
-            .clone()
+        let answer = messages.find(|message| message["id"] == self.calls);
+        answer.expect("Chromium has ended")["result"].clone()
     }
 
     pub fn evaluate(&mut self, expression: &str) -> Value {
-        self.call(
-            "Runtime.evaluate",
-            json!({"expression": expression, "returnByValue": true}),
-        )["result"]["value"]
-            .clone()
+        let parameters = json!({"expression": expression, "returnByValue": true});
+        let answer = self.call("Runtime.evaluate", parameters);
+        answer["result"]["value"].clone()
     }
 
     #[track_caller]
     pub fn await_text(&mut self, words: &str) {
         eventually(&format!("the page shows {words}"), || {
-            text(&self.evaluate("document.readyState == 'complete' && document.body.innerText"))
-                .contains(words)
+            let shown =
+                self.evaluate("document.readyState == 'complete' && document.body.innerText");
+            text(&shown).contains(words)
         });
     }
 
     pub fn click(&mut self, selector: &str) {
-        let middle = self.evaluate(&format!("(r => [r.x + r.width / 2, r.y + r.height / 2])(document.querySelector({selector:?}).getBoundingClientRect())"));
+        let bounds = format!("document.querySelector({selector:?}).getBoundingClientRect()");
+        let to_middle = "r => [r.x + r.width / 2, r.y + r.height / 2]";
+        let middle = self.evaluate(&format!("({to_middle})({bounds})"));
         for step in ["mousePressed", "mouseReleased"] {
-            self.call(
-                "Input.dispatchMouseEvent",
-                json!({"type": step, "x": middle[0], "y": middle[1], "button": "left", "clickCount": 1}),
-            );
+            let event = json!({
+                "type": step,
+                "x": middle[0],
+                "y": middle[1],
+                "button": "left",
+                "clickCount": 1,
+            });
+            self.call("Input.dispatchMouseEvent", event);
         }
     }
 
@@ -154,15 +142,9 @@ impl Browser {
 
     /// Leaves a picture in Cargo's `target/tmp`, for a person to look at.
     pub fn screenshot(&mut self, name: &str) {
-        let picture = BASE64_STANDARD
-            .decode(text(
-                &self.call("Page.captureScreenshot", json!({}))["data"],
-            ))
-            .unwrap();
-        std::fs::write(
-            format!("{}/{name}.png", env!("CARGO_TARGET_TMPDIR")),
-            picture,
-        )
-        .unwrap();
+        let capture = self.call("Page.captureScreenshot", json!({}));
+        let picture = BASE64_STANDARD.decode(text(&capture["data"])).unwrap();
+        let file = format!("{}/{name}.png", env!("CARGO_TARGET_TMPDIR"));
+        std::fs::write(file, picture).unwrap();
     }
 }

@@ -11,7 +11,7 @@ use crate::harness::kube::path_of;
 use crate::harness::process::Process;
 use crate::harness::server::{respond, serve};
 use crate::harness::world::{World, collector, manifest, merged, receiving};
-use crate::harness::{assert_mentions, eventually, items, text, tools};
+use crate::harness::{assert_mentions, eventually, items, project, text, tools};
 use crate::sandbox::Sandbox;
 
 static COLLECTOR: LazyLock<PathBuf> =
@@ -20,7 +20,10 @@ static COLLECTOR: LazyLock<PathBuf> =
 /// Syncs a collector that prints what it gets, and that opens no port.
 fn synced(receiver: Value) -> World<'static> {
     let world = World::new();
-    let quiet = json!({"exporters": {"debug": {"verbosity": "detailed"}}, "service": {"telemetry": {"metrics": {"level": "none"}}}});
+    let quiet = json!({
+        "exporters": {"debug": {"verbosity": "detailed"}},
+        "service": {"telemetry": {"metrics": {"level": "none"}}},
+    });
     world.push(
         "a.yaml",
         collector("a", merged(receiver, json!({"config": quiet}))),
@@ -31,19 +34,12 @@ fn synced(receiver: Value) -> World<'static> {
 
 fn start(world: &World) -> (Process, Sandbox) {
     let pod = world.get("Deployment", "a-collector")["spec"]["template"]["spec"].clone();
-    let sandbox = Sandbox::new(
-        world.plane,
-        &world.ns,
-        &world
-            .admin
-            .as_account(&world.ns, text(&pod["serviceAccountName"]))
-            .token,
-    );
-    for (name, content) in
-        world.get("ConfigMap", text(&pod["volumes"][0]["configMap"]["name"]))["data"]
-            .as_object()
-            .unwrap()
-    {
+    let account = world
+        .admin
+        .as_account(&world.ns, text(&pod["serviceAccountName"]));
+    let sandbox = Sandbox::new(world.plane, &world.ns, &account.token);
+    let config = world.get("ConfigMap", text(&pod["volumes"][0]["configMap"]["name"]));
+    for (name, content) in config["data"].as_object().unwrap() {
         sandbox.files.write(&format!("conf/{name}"), text(content));
     }
     let mut command = sandbox.command(
@@ -53,27 +49,21 @@ fn start(world: &World) -> (Process, Sandbox) {
         &pod["containers"][0],
         &|_| sandbox.files.join("conf"),
     );
-    (
-        Process::start(&mut command, sandbox.files.join("log")),
-        sandbox,
-    )
+    let process = Process::start(&mut command, sandbox.files.join("log"));
+    (process, sandbox)
 }
 
 fn granted(world: &World) -> BTreeSet<String> {
     let mut rights = BTreeSet::new();
-    for rule in world
-        .owned()
-        .values()
-        .flat_map(|role| items(&role["rules"]))
-    {
-        let targets = || {
-            items(&rule["resources"])
-                .iter()
-                .chain(items(&rule["nonResourceURLs"]))
-        };
-        rights.extend(items(&rule["verbs"]).iter().flat_map(|verb| {
-            targets().map(move |target| format!("{} {}", text(verb), text(target)))
-        }));
+    let owned = world.owned();
+    for rule in owned.values().flat_map(|role| items(&role["rules"])) {
+        let resources = items(&rule["resources"]);
+        let urls = items(&rule["nonResourceURLs"]);
+        for target in resources.iter().chain(urls) {
+            for verb in items(&rule["verbs"]) {
+                rights.insert(format!("{} {}", text(verb), text(target)));
+            }
+        }
     }
     rights
 }
@@ -82,10 +72,11 @@ fn granted(world: &World) -> BTreeSet<String> {
 /// Then takes its bindings away, and sees it meet one.
 fn prove(world: &World, signs: &[&str], explained: &[&str]) {
     let mut audit = Audit::begin(world.plane, &world.ns, "a-collector");
-    let (mut unused, (mut process, _sandbox)) = (granted(world), start(world));
-    explained
-        .iter()
-        .for_each(|right| assert!(unused.remove(*right), "{right}"));
+    let mut unused = granted(world);
+    let (mut process, _sandbox) = start(world);
+    for right in explained {
+        assert!(unused.remove(*right), "{right}");
+    }
     eventually("it has used its rights", || {
         process.assert_running();
         for request in audit.take() {
@@ -105,11 +96,11 @@ fn prove(world: &World, signs: &[&str], explained: &[&str]) {
     });
     drop(process);
 
-    world
-        .owned()
-        .values()
-        .filter(|object| object["roleRef"].is_object())
-        .for_each(|binding| world.admin.delete(&path_of(binding)));
+    for object in world.owned().values() {
+        if object["roleRef"].is_object() {
+            world.admin.delete(&path_of(object));
+        }
+    }
     let _again = start(world);
     eventually("it meets a 403", || {
         audit.take().iter().any(|request| request.code == 403)
@@ -133,11 +124,23 @@ fn the_prometheus_receiver_finds_and_scrapes_a_pod() {
             "# TYPE proof gauge\nproof 1\n",
         )
     });
-    let relabel = json!([{"source_labels": ["__meta_kubernetes_pod_name"], "regex": "(.+)", "replacement": "seen-$$1", "target_label": "found"}]);
-    let world = synced(jobs(
-        json!([{"job_name": "j", "kubernetes_sd_configs": [{"role": "pod", "namespaces": {"own_namespace": true}}], "relabel_configs": relabel}]),
-    ));
-    world.put(&manifest("Pod", "target", json!({"spec": {"serviceAccountName": "a-collector", "containers": [{"name": "c", "image": "i", "ports": [{"containerPort": port}]}]}})));
+    let relabel = json!({
+        "source_labels": ["__meta_kubernetes_pod_name"],
+        "regex": "(.+)",
+        "replacement": "seen-$$1",
+        "target_label": "found",
+    });
+    let job = json!({
+        "job_name": "j",
+        "kubernetes_sd_configs": [{"role": "pod", "namespaces": {"own_namespace": true}}],
+        "relabel_configs": [relabel],
+    });
+    let world = synced(jobs(json!([job])));
+    let spec = json!({
+        "serviceAccountName": "a-collector",
+        "containers": [{"name": "c", "image": "i", "ports": [{"containerPort": port}]}],
+    });
+    world.put(&manifest("Pod", "target", json!({"spec": spec})));
     world.admin.patch(
         &format!("{}/status", world.path("Pod", "target")),
         "kubelet",
@@ -158,24 +161,26 @@ fn every_discovery_role_needs_just_its_rights() {
         ("node", &json!({})),
     ] {
         // Every target is dropped: other tests' Services have addresses that are not on loopback.
-        let discovery = json!([{"role": role, "attach_metadata": attached}]);
-        prove(
-            &synced(jobs(
-                json!([{"job_name": "j", "kubernetes_sd_configs": discovery, "relabel_configs": [{"action": "drop", "source_labels": ["job"], "regex": ".*"}]}]),
-            )),
-            &[],
-            &[],
-        );
+        let job = json!({
+            "job_name": "j",
+            "kubernetes_sd_configs": [{"role": role, "attach_metadata": attached}],
+            "relabel_configs": [{"action": "drop", "source_labels": ["job"], "regex": ".*"}],
+        });
+        prove(&synced(jobs(json!([job]))), &[], &[]);
     }
 }
 
 #[test]
 fn a_scrape_of_the_api_server_is_let_in() {
     const ACCOUNT: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
+    const API_SERVER: &str = "${env:KUBERNETES_SERVICE_HOST}:${env:KUBERNETES_SERVICE_PORT}";
     let job = json!({
-        "job_name": "j", "scheme": "https", "sample_limit": 1, "tls_config": {"ca_file": format!("{ACCOUNT}/ca.crt")},
+        "job_name": "j",
+        "scheme": "https",
+        "sample_limit": 1,
+        "tls_config": {"ca_file": format!("{ACCOUNT}/ca.crt")},
         "authorization": {"credentials_file": format!("{ACCOUNT}/token")},
-        "static_configs": [{"targets": ["${env:KUBERNETES_SERVICE_HOST}:${env:KUBERNETES_SERVICE_PORT}"]}],
+        "static_configs": [{"targets": [API_SERVER]}],
     });
     prove(&synced(jobs(json!([job]))), &[], &[]);
 }
@@ -183,8 +188,11 @@ fn a_scrape_of_the_api_server_is_let_in() {
 #[test]
 fn the_kubelet_receiver_follows_its_node() {
     let settings = json!({
-        "auth_type": "serviceAccount", "endpoint": "127.0.0.1:1", "node": "${env:K8S_NODE_NAME}",
-        "k8s_api_config": {"auth_type": "serviceAccount"}, "metrics": {"k8s.pod.cpu.node.utilization": {"enabled": true}},
+        "auth_type": "serviceAccount",
+        "endpoint": "127.0.0.1:1",
+        "node": "${env:K8S_NODE_NAME}",
+        "k8s_api_config": {"auth_type": "serviceAccount"},
+        "metrics": {"k8s.pod.cpu.node.utilization": {"enabled": true}},
     });
     // It is a kubelet that checks this right, and there is none here.
     prove(
@@ -205,21 +213,16 @@ fn check_has_the_collector_validate_each_config() {
             COLLECTOR.to_str().unwrap(),
         ])
     };
-    std::fs::copy(
-        crate::harness::project("examples/gateway.yaml"),
-        world.repo.root.join("gateway.yaml"),
-    )
-    .unwrap();
-    std::fs::copy(
-        crate::harness::project("examples/scraper.yaml"),
-        world.repo.root.join("scraper.yaml"),
-    )
-    .unwrap();
+    for file in ["gateway.yaml", "scraper.yaml"] {
+        let example = project("examples").join(file);
+        std::fs::copy(example, world.repo.root.join(file)).unwrap();
+    }
     let awkward =
         json!({"a": "on", "b": "0e12", "c": "0755", "d": "12:30", "e": "1_000", "f": "2026-01-01"});
+    let exporters = json!({"otlp_grpc": {"endpoint": "a:1", "headers": awkward}});
     world.write(
         "strings.yaml",
-        collector("strings", json!({"config": {"exporters": {"otlp_grpc": {"endpoint": "a:1", "headers": awkward}}}})),
+        collector("strings", json!({"config": {"exporters": exporters}})),
     );
     assert_mentions(check().expect(0).stdout, &["0 error(s), 0 warning(s)"]);
     world.write(

@@ -10,22 +10,20 @@ use crate::harness::{kube, project};
 fn the_page_syncs_filters_and_confirms_by_mouse_and_keyboard_and_shows_text_as_text() {
     const MARKUP: &str = "<img src=x onerror=alert(1)>";
     let mut world = World::new();
-    world
-        .set("instance", "production")
-        .repo
-        .copy_from(&project("examples"));
+    world.set("instance", "production");
+    world.repo.copy_from(&project("examples"));
     world.commit();
     let (_server, url) = world.repo.serve();
-    let (daemon, mut browser) = (world.set("repo", url).start(), Browser::start());
+    let daemon = world.set("repo", url).start();
+    let mut browser = Browser::start();
     daemon.sync();
-    world.admin.mark_available(&kube::path(
-        "Deployment",
-        "observability",
-        "gateway-collector",
-    ));
-    world
-        .admin
-        .mark_available(&kube::path("DaemonSet", "observability", "agent-collector"));
+    for (kind, name) in [
+        ("Deployment", "gateway-collector"),
+        ("DaemonSet", "agent-collector"),
+    ] {
+        let workload = kube::path(kind, "observability", name);
+        world.admin.mark_available(&workload);
+    }
     browser.call("Page.navigate", json!({"url": daemon.url}));
     browser.await_text("observability/gateway");
 
@@ -61,9 +59,9 @@ fn the_page_syncs_filters_and_confirms_by_mouse_and_keyboard_and_shows_text_as_t
     browser.await_text("get nodes/stats cluster-wide");
     browser.screenshot("unit");
 
-    (0..5).for_each(|index| {
-        world.write(&format!("many/{index}.yaml"), gateway(&format!("c{index}")))
-    });
+    for index in 0..5 {
+        world.write(&format!("many/{index}.yaml"), gateway(&format!("c{index}")));
+    }
     world.commit();
     daemon.try_sync();
     std::fs::remove_dir_all(world.repo.root.join("many")).unwrap();
@@ -80,12 +78,10 @@ fn the_page_syncs_filters_and_confirms_by_mouse_and_keyboard_and_shows_text_as_t
     ] {
         browser.await_text(&shown);
     }
-    assert_eq!(
-        browser.evaluate(
-            "document.querySelectorAll('img, script').length + performance.getEntriesByType('resource').length"
-        ),
-        0
-    );
+    let injected = browser.evaluate("document.querySelectorAll('img, script').length");
+    assert_eq!(injected, 0);
+    let loaded = browser.evaluate("performance.getEntriesByType('resource').length");
+    assert_eq!(loaded, 0);
     browser.screenshot("held");
     browser.click(".notice button");
     browser.await_text("35 deleted");

@@ -5,30 +5,28 @@ use serde_json::{Value, json};
 
 use crate::harness::audit::Audit;
 use crate::harness::daemon::{Daemon, binary};
-use crate::harness::kube::path;
+use crate::harness::kube::{Kube, path};
 use crate::harness::plane::{Controllers, Plane};
 use crate::harness::process::output;
-use crate::harness::world::World;
+use crate::harness::world::{World, manifest};
 use crate::harness::{assert_mentions, eventually, free_port, items, project, text};
 use crate::sandbox::Sandbox;
 
 fn secret_value(world: &World, name: &str, key: &str) -> String {
-    String::from_utf8(
-        BASE64_STANDARD
-            .decode(text(&world.get("Secret", name)["data"][key]))
-            .unwrap(),
-    )
-    .unwrap()
+    let secret = world.get("Secret", name);
+    let bytes = BASE64_STANDARD.decode(text(&secret["data"][key])).unwrap();
+    String::from_utf8(bytes).unwrap()
 }
 
 /// A token that dies with the Secret `holder`, as a pod's does with the pod.
 fn bound_token(world: &World, holder: &str) -> String {
-    let secret = world.put(&crate::harness::world::manifest(
-        "Secret",
-        holder,
-        json!({}),
-    ));
-    let reference = json!({"apiVersion": "v1", "kind": "Secret", "name": holder, "uid": secret["metadata"]["uid"]});
+    let secret = world.put(&manifest("Secret", holder, json!({})));
+    let reference = json!({
+        "apiVersion": "v1",
+        "kind": "Secret",
+        "name": holder,
+        "uid": secret["metadata"]["uid"],
+    });
     let issued = world.admin.post(
         &format!("{}/token", world.path("ServiceAccount", "otelsync")),
         &json!({"spec": {"boundObjectRef": reference}}),
@@ -58,61 +56,46 @@ fn run_as_installed(values: &str) -> Value {
                 .current_dir(project("charts")),
         )
     };
-    let values = format!(
-        "repo.url={url},http.address=127.0.0.1,http.port={},credentials.webhookSecret.value=shared{values}",
-        free_port()
-    );
+    let http = format!("http.address=127.0.0.1,http.port={}", free_port());
+    let values = format!("repo.url={url},{http},credentials.webhookSecret.value=shared{values}");
     helm(&["install", "otelsync", "./otelsync", "--set", &values]);
 
-    let (pod, first) = (
-        world.get("Deployment", "otelsync")["spec"]["template"]["spec"].clone(),
-        bound_token(&world, "first"),
-    );
+    let pod = world.get("Deployment", "otelsync")["spec"]["template"]["spec"].clone();
+    let first = bound_token(&world, "first");
     let sandbox = Sandbox::new(&plane, &world.ns, &first);
     let volume = |name: &str| {
         let volume = items(&pod["volumes"])
             .iter()
             .find(|volume| volume["name"] == name)
             .unwrap();
-        for secret in items(&volume["projected"]["sources"])
-            .iter()
-            .map(|source| &source["secret"])
-        {
+        for source in items(&volume["projected"]["sources"]) {
+            let secret = &source["secret"];
             let item = &secret["items"][0];
             sandbox.files.write(
                 &format!("{name}/{}", text(&item["path"])),
                 secret_value(&world, text(&secret["name"]), text(&item["key"])),
             );
         }
-        sandbox
-            .files
-            .write(&format!("{name}/.keep"), "")
-            .parent()
-            .unwrap()
-            .to_owned()
+        let marker = sandbox.files.write(&format!("{name}/.keep"), "");
+        marker.parent().unwrap().to_owned()
     };
     let mut audit = Audit::begin(&plane, &world.ns, "otelsync");
-    let mut daemon = Daemon::start(
-        &mut sandbox.command(&plane, &binary(), &world.ns, &pod["containers"][0], &volume),
-        world.folder.join("pod.log"),
-    );
+    let container = &pod["containers"][0];
+    let mut command = sandbox.command(&plane, &binary(), &world.ns, container, &volume);
+    let mut daemon = Daemon::start(&mut command, world.folder.join("pod.log"));
     assert_mentions(daemon.get("/status"), &["the token is wrong or missing"]);
     daemon.token = Some(secret_value(&world, "otelsync-token", "token"));
     let report = daemon.try_sync();
     let gateway = path("Deployment", "observability", "gateway-collector");
-    assert!(
-        world.admin.has(&gateway)
-            && world
-                .admin
-                .has(&path("StatefulSet", "observability", "scraper-collector")),
-        "{report}"
-    );
+    let scraper = path("StatefulSet", "observability", "scraper-collector");
+    assert!(world.admin.has(&gateway), "{report}");
+    assert!(world.admin.has(&scraper), "{report}");
 
     sandbox
         .files
         .write("account/token", bound_token(&world, "second"));
     world.admin.delete(&world.path("Secret", "first"));
-    let revoked = crate::harness::kube::Kube {
+    let revoked = Kube {
         token: first,
         ..world.admin.clone()
     };
@@ -141,10 +124,8 @@ fn with_cluster_wide_rights_it_syncs_the_examples_and_survives_a_new_token() {
 #[test]
 fn confined_to_a_namespace_it_syncs_all_that_needs_no_more_and_says_what_does() {
     let report = run_as_installed(",rbac.namespaces={observability}");
-    assert_eq!(
-        (&report["failed"], &report["error"]["unit"]),
-        (&json!(1), &json!("observability/agent"))
-    );
+    assert_eq!(report["failed"], 1);
+    assert_eq!(report["error"]["unit"], "observability/agent");
     assert_mentions(
         &report["error"],
         &["get nodes/stats cluster-wide", "confined"],

@@ -57,14 +57,10 @@ impl Sandbox {
             .arg(self.files.join("account"))
             .arg("/var/run/secrets/kubernetes.io/serviceaccount");
         for mount in items(&container["volumeMounts"]) {
-            bwrap
-                .arg(if mount["readOnly"] == true {
-                    "--ro-bind"
-                } else {
-                    "--bind"
-                })
-                .arg(volumes(text(&mount["name"])))
-                .arg(text(&mount["mountPath"]));
+            let is_read_only = mount["readOnly"] == true;
+            bwrap.arg(if is_read_only { "--ro-bind" } else { "--bind" });
+            bwrap.arg(volumes(text(&mount["name"])));
+            bwrap.arg(text(&mount["mountPath"]));
         }
         bwrap.args([
             "--setenv",
