@@ -122,14 +122,17 @@ impl Problem {
 
 impl fmt::Display for Problem {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for prefix in [self.place().as_deref(), self.unit.as_deref()]
-            .into_iter()
-            .flatten()
-        {
-            write!(out, "{prefix}: ")?;
+        if let Some(place) = self.place() {
+            write!(out, "{place}: ")?;
+        }
+        if let Some(unit) = &self.unit {
+            write!(out, "{unit}: ")?;
         }
         out.write_str(&self.cause)?;
-        self.fix.iter().try_for_each(|fix| write!(out, "; {fix}"))
+        if let Some(fix) = &self.fix {
+            write!(out, "; {fix}")?;
+        }
+        Ok(())
     }
 }
 
@@ -141,19 +144,18 @@ pub fn closest<'a>(
     candidates: impl IntoIterator<Item = &'a str>,
 ) -> Option<&'a str> {
     let written = written.to_lowercase();
-    let reach = (written.len() / 4).clamp(1, 3);
-    candidates
-        .into_iter()
-        .filter(|candidate| candidate.len().abs_diff(written.len()) <= reach)
-        .map(|candidate| {
-            (
-                strsim::osa_distance(&written, &candidate.to_lowercase()),
-                candidate,
-            )
-        })
-        .filter(|(distance, _)| *distance <= reach)
-        .min()
-        .map(|(_, candidate)| candidate)
+    let max_distance = (written.len() / 4).clamp(1, 3);
+    let mut near = Vec::new();
+    for candidate in candidates {
+        if candidate.len().abs_diff(written.len()) > max_distance {
+            continue;
+        }
+        let distance = strsim::osa_distance(&written, &candidate.to_lowercase());
+        if distance <= max_distance {
+            near.push((distance, candidate));
+        }
+    }
+    near.into_iter().min().map(|(_, candidate)| candidate)
 }
 
 /// The innermost error, which is the one that says what happened.
@@ -190,10 +192,8 @@ pub fn shorten(text: &str, limit: usize) -> String {
     if text.len() <= limit {
         return text.to_owned();
     }
-    format!(
-        "{}…",
-        &text[..text.floor_char_boundary(limit.saturating_sub('…'.len_utf8()))]
-    )
+    let room = limit.saturating_sub('…'.len_utf8());
+    format!("{}…", &text[..text.floor_char_boundary(room)])
 }
 
 #[cfg(test)]

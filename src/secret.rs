@@ -25,27 +25,57 @@ pub fn hide(text: &str, secrets: impl IntoIterator<Item = impl AsRef<str>>) -> S
     // A shorter one is likelier to be a word of the message than a credential.
     secrets.retain(|secret| secret.as_ref().len() >= 4);
     secrets.sort_by_key(|secret| std::cmp::Reverse(secret.as_ref().len()));
-    let text = secrets.iter().fold(text.to_owned(), |text, secret| {
-        text.replace(secret.as_ref(), HIDDEN)
-    });
-    let without_login = |rest: &str| {
-        let authority = &rest[..rest
-            .find(|end: char| end == '/' || end.is_whitespace())
-            .unwrap_or(rest.len())];
-        match authority.rfind('@').filter(|at| authority[..*at] != *"git") {
-            Some(at) => format!("://{HIDDEN}{}", &rest[at..]),
-            None => format!("://{rest}"),
-        }
-    };
-    let mut parts = text.split("://");
-    parts.next().unwrap_or_default().to_owned() + &parts.map(without_login).collect::<String>()
+    let mut text = text.to_owned();
+    for secret in secrets {
+        text = text.replace(secret.as_ref(), HIDDEN);
+    }
+    hide_logins(&text)
 }
 
-#[rustfmt::skip]
+/// `text` without the `user:password` of any URL in it. The user `git` of SSH addresses is no secret.
+fn hide_logins(text: &str) -> String {
+    let ends_authority = |character: char| character == '/' || character.is_whitespace();
+    let mut parts = text.split("://");
+    let mut shown = parts.next().unwrap_or_default().to_owned();
+    for after_scheme in parts {
+        shown += "://";
+        let authority = after_scheme
+            .split(ends_authority)
+            .next()
+            .unwrap_or_default();
+        match authority.rsplit_once('@') {
+            Some((login, _)) if login != "git" => {
+                shown += HIDDEN;
+                shown += &after_scheme[login.len()..];
+            }
+            _ => shown += after_scheme,
+        }
+    }
+    shown
+}
+
 const CREDENTIAL_ENDINGS: &[&str] = &[
-    "accesskey", "apikey", "authorization", "connectionstring", "credentials", "datasource", "dsn", "headers",
-    "honeycombteam", "htpasswd", "ingestionkey", "keypem", "licensekey", "pass", "passwd", "password",
-    "privatekey", "secret", "secretkey", "token", "tokens",
+    "accesskey",
+    "apikey",
+    "authorization",
+    "connectionstring",
+    "credentials",
+    "datasource",
+    "dsn",
+    "headers",
+    "honeycombteam",
+    "htpasswd",
+    "ingestionkey",
+    "keypem",
+    "licensekey",
+    "pass",
+    "passwd",
+    "password",
+    "privatekey",
+    "secret",
+    "secretkey",
+    "token",
+    "tokens",
 ];
 
 /// Whether a setting of this name is likely to hold a credential.

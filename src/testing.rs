@@ -37,11 +37,11 @@ pub fn compile_with(files: &[(&str, &str)], ceiling: Option<Ceiling>) -> Desired
         files: files.iter().map(file).collect(),
         missing: None,
     };
-    Compiler::new(Settings {
+    let settings = Settings {
         ceiling,
         ..Settings::default()
-    })
-    .compile(&snapshot, &Default::default())
+    };
+    Compiler::new(settings).compile(&snapshot, &Default::default())
 }
 
 pub fn compile(files: &[(&str, &str)]) -> Desired {
@@ -56,7 +56,10 @@ pub fn definition(name: &str, spec: &str) -> String {
         "image: 'c:0.165.0',"
     };
     format!(
-        "apiVersion: opentelemetry.io/v1beta1\nkind: OpenTelemetryCollector\nmetadata: {{name: '{name}', namespace: ns}}\nspec: {{{image} {spec}}}\n"
+        "apiVersion: opentelemetry.io/v1beta1\n\
+         kind: OpenTelemetryCollector\n\
+         metadata: {{name: '{name}', namespace: ns}}\n\
+         spec: {{{image} {spec}}}\n"
     )
 }
 
@@ -73,12 +76,14 @@ pub fn config(components: &str) -> String {
             .map(|(id, _)| id.clone())
             .collect::<Vec<_>>()
     };
-    let pipeline = json!({"receivers": ids("receivers"), "processors": ids("processors"), "exporters": ids("exporters")});
+    let pipeline = json!({
+        "receivers": ids("receivers"),
+        "processors": ids("processors"),
+        "exporters": ids("exporters"),
+    });
     let extensions = ids("extensions");
-    (
-        config["service"]["extensions"],
-        config["service"]["pipelines"],
-    ) = (extensions.into(), json!({"metrics": pipeline}));
+    config["service"]["extensions"] = extensions.into();
+    config["service"]["pipelines"] = json!({"metrics": pipeline});
     format!("config: {config}")
 }
 
@@ -89,12 +94,10 @@ pub fn unit(spec: &str, components: &str) -> Unit {
 
 pub fn only_unit(text: &str) -> Unit {
     let desired = compile(&[("c.yaml", text)]);
-    desired
-        .units
-        .values()
-        .next()
-        .map(|unit| (**unit).clone())
-        .unwrap_or_else(|| panic!("{:?}", desired.unparsed))
+    match desired.units.values().next() {
+        Some(unit) => Unit::clone(unit),
+        None => panic!("the file holds no unit: {:?}", desired.unparsed),
+    }
 }
 
 /// The body of the unit's first object of `kind` whose name starts with `prefix`.

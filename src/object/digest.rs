@@ -11,10 +11,8 @@ pub struct Digest([u8; 16]);
 
 impl Digest {
     pub fn of(bytes: &[u8]) -> Self {
-        Self(std::array::from_fn({
-            let full = Sha256::digest(bytes);
-            move |index| full[index]
-        }))
+        let full = Sha256::digest(bytes);
+        Self(std::array::from_fn(|index| full[index]))
     }
 
     /// Keys are sorted, so equal data has one digest however it was written.
@@ -24,9 +22,8 @@ impl Digest {
 
     pub fn parse(text: &str) -> Option<Self> {
         let mut bytes = [0; 16];
-        hex::decode_to_slice(text, &mut bytes)
-            .ok()
-            .map(|()| Self(bytes))
+        hex::decode_to_slice(text, &mut bytes).ok()?;
+        Some(Self(bytes))
     }
 
     pub fn short(&self) -> String {

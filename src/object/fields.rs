@@ -25,6 +25,10 @@ pub fn missing(set: &Value, desired: &Value, doubt_leaves: bool) -> Vec<Path> {
     found
 }
 
+fn is_leaf(set: &Value) -> bool {
+    entries(set).next().is_none()
+}
+
 fn compare(
     set: &Value,
     desired: &Value,
@@ -32,8 +36,7 @@ fn compare(
     path: &mut Path,
     found: &mut Vec<Path>,
 ) {
-    let is_leaf = entries(set).next().is_none();
-    if is_leaf && !path.is_empty() && !(doubt_leaves && desired.is_object()) {
+    if is_leaf(set) && !path.is_empty() && !(doubt_leaves && desired.is_object()) {
         return;
     }
     let fields = entries(desired).map(|(name, value)| (format!("f:{name}"), value));
@@ -55,28 +58,32 @@ fn compare(
 
 /// The step for `item` in a list's set. If the set lacks it, a step in the form of its neighbours'.
 fn item_step(set: &Value, item: &Value) -> String {
-    let keys = || {
-        entries(set).filter_map(|(step, _)| {
-            Some((
-                step,
-                serde_json::from_str::<Value>(step.strip_prefix("k:")?).ok()?,
-            ))
-        })
-    };
-    // A key's field may be left to its default, as a port's protocol is.
-    let fits = |key: &Value| {
-        entries(key).all(|(field, value)| {
-            item[field] == *value
-                || (item[field].is_null() && (field != "protocol" || value == "TCP"))
-        })
-    };
-    match (keys().find(|(_, key)| fits(key)), keys().next()) {
-        (Some((step, _)), _) => step.clone(),
-        (None, Some((_, neighbour))) => {
-            key_step(item, entries(&neighbour).map(|(field, _)| field.as_str()))
+    let mut neighbour = None;
+    for (step, _) in entries(set) {
+        let Some(key) = parse_key(step) else { continue };
+        if has_key(item, &key) {
+            return step.clone();
         }
-        (None, None) => format!("v:{item}"),
+        neighbour.get_or_insert(key);
     }
+    match neighbour {
+        Some(key) => key_step(item, entries(&key).map(|(field, _)| field.as_str())),
+        None => format!("v:{item}"),
+    }
+}
+
+/// The fields and values of a step `k:{…}`.
+fn parse_key(step: &str) -> Option<Value> {
+    serde_json::from_str(step.strip_prefix("k:")?).ok()
+}
+
+fn has_key(item: &Value, key: &Value) -> bool {
+    entries(key).all(|(field, value)| match &item[field] {
+        // A key's field may be left to its default, as a port's protocol is.
+        Value::Null if field == "protocol" => value.is_null() || value == "TCP",
+        Value::Null => true,
+        written => written == value,
+    })
 }
 
 pub fn key_step<'a>(item: &Value, fields: impl IntoIterator<Item = &'a str>) -> String {
@@ -87,13 +94,8 @@ pub fn key_step<'a>(item: &Value, fields: impl IntoIterator<Item = &'a str>) -> 
             item[field].clone()
         }
     };
-    format!(
-        "k:{}",
-        fields
-            .into_iter()
-            .map(|field| (field, value(field)))
-            .collect::<Value>()
-    )
+    let pairs = fields.into_iter().map(|field| (field, value(field)));
+    format!("k:{}", pairs.collect::<Value>())
 }
 
 /// The members that have nothing below them. A list's item that is owned as a whole counts as one.
@@ -108,11 +110,10 @@ pub fn leaves(set: &Value) -> Vec<Path> {
         if below.is_empty() {
             found.push(vec![step.clone()]);
         }
-        found.extend(
-            below
-                .into_iter()
-                .map(|rest| [vec![step.clone()], rest].concat()),
-        );
+        for mut path in below {
+            path.insert(0, step.clone());
+            found.push(path);
+        }
     }
     found
 }
@@ -122,10 +123,10 @@ pub fn contains(set: &Value, path: &[String]) -> bool {
 }
 
 pub fn insert(set: &mut Value, path: &[String]) {
-    let member = path
-        .iter()
-        .rev()
-        .fold(json!({}), |inner, step| json!({step: inner}));
+    let mut member = json!({});
+    for step in path.iter().rev() {
+        member = json!({step: member});
+    }
     unite(set, &member);
 }
 
@@ -134,15 +135,13 @@ pub fn remove(set: &mut Value, path: &[String]) {
     let Some((step, rest)) = path.split_first() else {
         return;
     };
-    let Some(inner) = set
-        .get_mut(step)
-        .filter(|inner| rest.is_empty() || contains(inner, rest))
-    else {
-        return;
-    };
-    remove(inner, rest);
-    if rest.is_empty() || entries(inner).next().is_none() {
+    if rest.is_empty() {
         json::remove(set, step);
+    } else if contains(set, path) {
+        remove(&mut set[step], rest);
+        if is_leaf(&set[step]) {
+            json::remove(set, step);
+        }
     }
 }
 
@@ -151,11 +150,13 @@ pub fn unite(set: &mut Value, other: &Value) {
         let ours = &mut set[step];
         if ours.is_null() {
             *ours = theirs.clone();
-        } else if entries(ours).next().is_none() != entries(theirs).next().is_none() {
-            unite(ours, theirs);
+            continue;
+        }
+        // An empty map stops marking a member once it has entries, so `.` must take over.
+        let needs_mark = is_leaf(ours) != is_leaf(theirs);
+        unite(ours, theirs);
+        if needs_mark {
             ours["."] = json!({});
-        } else {
-            unite(ours, theirs);
         }
     }
 }
@@ -176,25 +177,17 @@ pub fn overlap(set: &Value, desired: &Value) -> usize {
 
 /// A path as people write it, such as `spec.ports[4317 TCP].name`.
 pub fn show(path: &[String]) -> String {
-    let step = |step: &String| match step.split_at_checked(2) {
-        Some(("f:", name)) => format!(".{name}"),
-        Some(("k:", key)) => {
-            let key: Value = serde_json::from_str(key).unwrap_or_default();
-            format!(
-                "[{}]",
-                entries(&key)
-                    .map(|(_, value)| value.to_string().replace('"', ""))
-                    .collect::<Vec<_>>()
-                    .join(" ")
-            )
-        }
-        _ => "[]".to_owned(),
-    };
-    path.iter()
-        .map(step)
-        .collect::<String>()
-        .trim_start_matches('.')
-        .to_owned()
+    let shown: String = path.iter().map(|step| show_step(step)).collect();
+    shown.trim_start_matches('.').to_owned()
+}
+
+fn show_step(step: &str) -> String {
+    if let Some(name) = step.strip_prefix("f:") {
+        return format!(".{name}");
+    }
+    let key = parse_key(step).unwrap_or_default();
+    let values: Vec<_> = entries(&key).map(|(_, value)| value.to_string()).collect();
+    format!("[{}]", values.join(" ").replace('"', ""))
 }
 
 #[cfg(test)]
@@ -202,7 +195,9 @@ mod tests {
     use super::*;
 
     fn service_set() -> Value {
-        json!({"f:spec": {"f:selector": {}, "f:ports": {r#"k:{"port":80,"protocol":"TCP"}"#: {".": {}, "f:port": {}, "f:name": {}}}}})
+        let port = json!({".": {}, "f:port": {}, "f:name": {}});
+        let ports = json!({r#"k:{"port":80,"protocol":"TCP"}"#: port});
+        json!({"f:spec": {"f:selector": {}, "f:ports": ports}})
     }
 
     #[test]
@@ -238,10 +233,8 @@ mod tests {
 
     #[test]
     fn removing_undoes_inserting() {
-        let (mut set, path) = (
-            service_set(),
-            ["f:spec", "f:strategy", "f:rollingUpdate"].map(str::to_owned),
-        );
+        let mut set = service_set();
+        let path = ["f:spec", "f:strategy", "f:rollingUpdate"].map(str::to_owned);
         insert(&mut set, &path);
         assert!(contains(&set, &path));
         remove(&mut set, &path);

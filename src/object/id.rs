@@ -51,15 +51,9 @@ impl ObjectId {
     }
 
     pub fn of(body: &Value) -> Self {
-        let (kind, metadata) = (
-            Kind::of(text(&body["apiVersion"]), text(&body["kind"])),
-            &body["metadata"],
-        );
-        Self::new(
-            kind,
-            metadata["namespace"].as_str(),
-            text(&metadata["name"]),
-        )
+        let kind = Kind::of(text(&body["apiVersion"]), text(&body["kind"]));
+        let namespace = body["metadata"]["namespace"].as_str();
+        Self::new(kind, namespace, text(&body["metadata"]["name"]))
     }
 
     /// Stands for the id where only equality matters, and a rare mistake errs on the safe side.
@@ -69,10 +63,10 @@ impl ObjectId {
 
     /// `namespace/name`, or just the name of a cluster-scoped object.
     pub fn path(&self) -> String {
-        self.namespace.as_ref().map_or_else(
-            || self.name.to_string(),
-            |namespace| format!("{namespace}/{}", self.name),
-        )
+        match &self.namespace {
+            Some(namespace) => format!("{namespace}/{}", self.name),
+            None => self.name.to_string(),
+        }
     }
 }
 

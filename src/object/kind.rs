@@ -101,11 +101,10 @@ impl Resource {
         name: &'static str,
         plural: &'static str,
     ) -> Self {
-        let (version, plural) = (Cow::Borrowed(version), Cow::Borrowed(plural));
         Self {
             kind: Kind::fixed(group, name),
-            version,
-            plural,
+            version: Cow::Borrowed(version),
+            plural: Cow::Borrowed(plural),
             namespaced: true,
         }
     }

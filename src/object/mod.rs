@@ -41,12 +41,12 @@ impl Object {
     /// An object whose body already has its marks, and that is to be known by `hash`.
     pub fn with_hash(mut body: Value, hash: Digest) -> Self {
         body["metadata"]["annotations"][marks::HASH] = hash.to_string().into();
-        let version = kind::split_api_version(text(&body["apiVersion"])).1.into();
+        let (_, version) = kind::split_api_version(text(&body["apiVersion"]));
         let id = ObjectId::of(&body);
         Self {
             packed: Packed::new(&id.kind, &body),
             id,
-            version,
+            version: version.into(),
             hash,
         }
     }

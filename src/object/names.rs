@@ -80,12 +80,8 @@ pub fn object_name(name: &str, suffix: &str, limit: usize) -> String {
     } else {
         ""
     };
-    fit(
-        name,
-        &format!("{lead}{}", name.replace('.', "-")),
-        suffix,
-        limit,
-    )
+    let stem = format!("{lead}{}", name.replace('.', "-"));
+    fit(name, &stem, suffix, limit)
 }
 
 /// `text`, which is made of a label value's characters, cut to a label value's length.
@@ -95,12 +91,9 @@ pub fn label_value(text: &str) -> String {
 
 /// A name outside the owner's namespace. The hash keeps `a-b`/`c` apart from `a`/`b-c`.
 pub fn cluster_name(namespace: &str, name: &str, suffix: &str) -> String {
-    fit(
-        &format!("{namespace}/{name}"),
-        &format!("{namespace}-{name}"),
-        suffix,
-        SUBDOMAIN_LIMIT,
-    )
+    let original = format!("{namespace}/{name}");
+    let stem = format!("{namespace}-{name}");
+    fit(&original, &stem, suffix, SUBDOMAIN_LIMIT)
 }
 
 #[cfg(test)]

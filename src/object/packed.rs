@@ -9,34 +9,34 @@ use serde_json::Value;
 
 use super::kind::Kind;
 
-/// Each compression indexes the whole specimen.
-const SPECIMEN_BYTES: usize = 4096;
+/// A dictionary is the start of an earlier object. Each compression indexes the whole of it, so it is kept short.
+const DICTIONARY_BYTES: usize = 4096;
 
 #[derive(Clone)]
 pub struct Packed {
     bytes: Arc<[u8]>,
-    specimen: Arc<[u8]>,
+    dictionary: Arc<[u8]>,
     length: usize,
 }
 
 impl Packed {
     pub fn new(kind: &Kind, body: &Value) -> Self {
         let json = serde_json::to_vec(body).expect("every JSON value has a text");
-        // A specimen outlives its object, and a Secret that was rotated must not stay in memory.
-        let specimen = if *kind == Kind::SECRET {
+        // A dictionary outlives its object, and a Secret that was rotated must not stay in memory.
+        let dictionary = if *kind == Kind::SECRET {
             Arc::default()
         } else {
-            specimen(kind, &json)
+            dictionary(kind, &json)
         };
         Self {
-            bytes: compress_with_dict(&json, &specimen).into(),
-            specimen,
+            bytes: compress_with_dict(&json, &dictionary).into(),
+            dictionary,
             length: json.len(),
         }
     }
 
     pub fn unpack(&self) -> Value {
-        let json = decompress_with_dict(&self.bytes, self.length, &self.specimen)
+        let json = decompress_with_dict(&self.bytes, self.length, &self.dictionary)
             .expect("we compressed it ourselves");
         serde_json::from_slice(&json).expect("the text was written from a JSON value")
     }
@@ -49,19 +49,17 @@ impl std::fmt::Debug for Packed {
     }
 }
 
-/// The kind's specimen, which `json` becomes if no object uses one any more.
-fn specimen(kind: &Kind, json: &[u8]) -> Arc<[u8]> {
+/// The kind's dictionary, which `json` becomes if no object uses one any more.
+fn dictionary(kind: &Kind, json: &[u8]) -> Arc<[u8]> {
     static BY_KIND: LazyLock<Mutex<HashMap<Kind, Weak<[u8]>>>> = LazyLock::new(Mutex::default);
     let mut by_kind = BY_KIND.lock();
-    by_kind
-        .get(kind)
-        .and_then(Weak::upgrade)
-        .unwrap_or_else(|| {
-            by_kind.retain(|_, specimen| specimen.strong_count() > 0);
-            let specimen = Arc::from(&json[..json.len().min(SPECIMEN_BYTES)]);
-            by_kind.insert(kind.clone(), Arc::downgrade(&specimen));
-            specimen
-        })
+    if let Some(dictionary) = by_kind.get(kind).and_then(Weak::upgrade) {
+        return dictionary;
+    }
+    by_kind.retain(|_, dictionary| dictionary.strong_count() > 0);
+    let dictionary = Arc::from(&json[..json.len().min(DICTIONARY_BYTES)]);
+    by_kind.insert(kind.clone(), Arc::downgrade(&dictionary));
+    dictionary
 }
 
 #[cfg(test)]
@@ -77,8 +75,10 @@ mod tests {
         let shared: Vec<_> = (0..40)
             .map(|seed| crate::object::Digest::of(&[seed]).to_string())
             .collect();
-        let [_first, second] =
-            ["a", "b"].map(|name| Packed::new(&kind, &json!({"name": name, "spec": shared})));
+        let pack = |name| Packed::new(&kind, &json!({"name": name, "spec": shared}));
+        // A dictionary lasts only as long as an object that uses it.
+        let _first = pack("a");
+        let second = pack("b");
         assert!(
             second.bytes.len() * 10 < second.length,
             "{} of {}",
@@ -94,7 +94,10 @@ mod tests {
             kind in prop::sample::select(vec![Kind::SECRET, Kind::of("example.com/v1", "Any")]),
             texts in prop::collection::vec(("\\PC{0,40}", 0..3000_usize), 1..6),
         ) {
-            let bodies: Vec<_> = texts.iter().map(|(text, times)| json!(text.repeat(*times))).collect();
+            let mut bodies = Vec::new();
+            for (text, times) in texts {
+                bodies.push(json!(text.repeat(times)));
+            }
             let packed: Vec<_> = bodies.iter().map(|body| Packed::new(&kind, body)).collect();
             prop_assert_eq!(packed.iter().map(Packed::unpack).collect::<Vec<_>>(), bodies);
         }

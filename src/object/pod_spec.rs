@@ -43,10 +43,9 @@ fn visit(value: &Value, namespace: Option<&str>, found: &mut BTreeSet<ObjectId>)
 pub fn dependencies(spec: &Value, namespace: Option<&str>) -> BTreeSet<ObjectId> {
     let mut found = data_sources(spec, namespace);
     let mut add = |kind: Kind, name: &Value| {
-        found.extend(
-            name.as_str()
-                .map(|name| ObjectId::new(kind, namespace, name)),
-        );
+        if let Some(name) = name.as_str() {
+            found.insert(ObjectId::new(kind, namespace, name));
+        }
     };
     add(Kind::SERVICE_ACCOUNT, &spec["serviceAccountName"]);
     for secret in items(&spec["imagePullSecrets"]) {
