@@ -34,11 +34,8 @@ pub enum Switch {
 
 impl fmt::Display for Switch {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            out,
-            "--allow {}",
-            self.to_possible_value().ok_or(fmt::Error)?.get_name()
-        )
+        let value = self.to_possible_value().ok_or(fmt::Error)?;
+        write!(out, "--allow {}", value.get_name())
     }
 }
 
@@ -50,18 +47,14 @@ impl FromStr for AllowedRule {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let (verbs, target) = text
-            .split_once(':')
-            .filter(|(verbs, target)| !target.is_empty() && !verbs.split('+').any(str::is_empty))
-            .ok_or(
-                "write VERB+VERB:RESOURCE.GROUP, such as list+watch:certificates.cert-manager.io",
-            )?;
-        Ok(Self(
-            verbs
-                .split('+')
-                .map(|verb| Right::new(verb, target))
-                .collect(),
-        ))
+        const FORM: &str =
+            "write VERB+VERB:RESOURCE.GROUP, such as list+watch:certificates.cert-manager.io";
+        let (verbs, target) = text.split_once(':').ok_or(FORM)?;
+        let verbs: Vec<_> = verbs.split('+').collect();
+        if target.is_empty() || verbs.contains(&"") {
+            return Err(FORM);
+        }
+        Ok(Self(Right::each(&verbs, target).collect()))
     }
 }
 
@@ -106,12 +99,8 @@ const FETCHABLE: &[&str] = &[
 static COMMON: LazyLock<Vec<Right>> = LazyLock::new(|| {
     let read = READABLE.iter().flat_map(|target| Right::each(READ, target));
     let fetch = FETCHABLE.iter().map(|target| Right::new("get", target));
-    read.chain(fetch)
-        .chain(Right::each(
-            &["create", "get", "update"],
-            "leases.coordination.k8s.io",
-        ))
-        .collect()
+    let lead = Right::each(&["create", "get", "update"], "leases.coordination.k8s.io");
+    read.chain(fetch).chain(lead).collect()
 });
 
 #[derive(Clone, Debug, Default)]
@@ -150,41 +139,46 @@ impl Ceiling {
     /// The flag that would admit `right`, if it is over the ceiling.
     /// `allocator_home` is the Target Allocator's namespace, when it is the one asking.
     pub fn refusal(&self, right: &Right, allocator_home: Option<&str>) -> Option<String> {
-        let unless = |switch| (!self.allows(switch)).then(|| switch.to_string());
-        let only_reads = READ.contains(&&*right.verb);
-        let writes_protected = !only_reads
-            && right
-                .namespace
-                .as_deref()
-                .is_none_or(|namespace| self.protects(namespace));
         if right.is_wildcard() {
-            unless(Switch::Wildcards)
-        } else if self
-            .rules
-            .iter()
-            .flat_map(|rule| &rule.0)
-            .any(|allowed| allowed.covers(right))
-        {
-            unless(Switch::ProtectedNamespaces).filter(|_| writes_protected)
-        } else if right.reaches_secrets() && only_reads {
-            let at_home = allocator_home.is_some() && right.namespace.as_deref() == allocator_home;
-            // The daemon's namespace holds its Git credentials.
-            let exposes_daemon = right
-                .namespace
-                .as_deref()
-                .is_some_and(|namespace| self.protects(namespace));
-            unless(Switch::Secrets).and(unless(if at_home && !exposes_daemon {
-                Switch::AllocatorSecrets
-            } else {
-                Switch::Secrets
-            }))
-        } else if right.reaches_kubelets() && right.verb == "get" {
-            unless(Switch::NodesProxy)
-        } else if !COMMON.iter().any(|common| common.covers(right)) {
-            Some(format!("--allow-rule {}:{}", right.verb, right.target()))
-        } else {
-            unless(Switch::ProtectedNamespaces).filter(|_| writes_protected)
+            return self.missing_flag(Switch::Wildcards);
         }
+        let only_reads = READ.contains(&&*right.verb);
+        let mut allowed = self.rules.iter().flat_map(|rule| &rule.0);
+        if !allowed.any(|allowed| allowed.covers(right)) {
+            if right.reaches_secrets() && only_reads {
+                return self.secrets_refusal(right, allocator_home);
+            }
+            if right.reaches_kubelets() && right.verb == "get" {
+                return self.missing_flag(Switch::NodesProxy);
+            }
+            if !COMMON.iter().any(|common| common.covers(right)) {
+                return Some(format!("--allow-rule {}:{}", right.verb, right.target()));
+            }
+        }
+        let namespace = right.namespace.as_deref();
+        let reaches_protected = namespace.is_none_or(|namespace| self.protects(namespace));
+        if reaches_protected && !only_reads {
+            return self.missing_flag(Switch::ProtectedNamespaces);
+        }
+        None
+    }
+
+    fn secrets_refusal(&self, right: &Right, allocator_home: Option<&str>) -> Option<String> {
+        if self.allows(Switch::Secrets) {
+            return None;
+        }
+        match right.namespace.as_deref() {
+            // The daemon's namespace holds its Git credentials, so being at home there is not enough.
+            Some(namespace) if Some(namespace) == allocator_home && !self.protects(namespace) => {
+                self.missing_flag(Switch::AllocatorSecrets)
+            }
+            _ => Some(Switch::Secrets.to_string()),
+        }
+    }
+
+    /// The flag for `switch`, unless the admin has given it.
+    fn missing_flag(&self, switch: Switch) -> Option<String> {
+        (!self.allows(switch)).then(|| switch.to_string())
     }
 
     /// Every right that a push could grant, wildcards aside.

@@ -11,7 +11,8 @@ use crate::object::{Instance, Kind, Resource};
 use crate::problem::Problem;
 
 /// An apply that creates needs `create` besides `patch`. `get` serves to look at an object that is in the way.
-const KEEP: &[&str] = &["get", "list", "watch", "create", "patch"];
+const MANAGE: &[&str] = &["get", "list", "watch", "create", "patch"];
+const LEASES: &str = "leases.coordination.k8s.io";
 const EVENTS: &str = "events.events.k8s.io";
 
 /// The kinds that a definition can render.
@@ -60,15 +61,12 @@ fn everywhere(namespaces: &[String], right: Right) -> Vec<Right> {
 }
 
 pub fn to_watch(resource: &Resource, namespaces: &[String]) -> Vec<Right> {
-    FOLLOW
-        .iter()
-        .flat_map(|verb| {
-            everywhere(
-                namespaces,
-                Right::on(verb, &resource.kind.group, &resource.plural),
-            )
-        })
-        .collect()
+    let mut rights = Vec::new();
+    for verb in FOLLOW {
+        let right = Right::on(verb, &resource.kind.group, &resource.plural);
+        rights.extend(everywhere(namespaces, right));
+    }
+    rights
 }
 
 /// To watch, apply and prune objects of one kind in one namespace.
@@ -78,56 +76,56 @@ pub fn to_manage(
     confined: bool,
     deletes: bool,
 ) -> Vec<Right> {
-    let right = |verb: &&'static str| {
-        let scope = if FOLLOW.contains(verb) && !confined {
-            None
-        } else {
-            namespace
-        };
-        let (group, resource) = (resource.kind.group.clone(), resource.plural.clone());
+    let right = |verb: &'static str| {
+        let is_cluster_wide = FOLLOW.contains(&verb) && !confined;
+        let scope = if is_cluster_wide { None } else { namespace };
         Right {
             namespace: scope.map(Into::into),
-            group,
-            resource,
+            group: resource.kind.group.clone(),
+            resource: resource.plural.clone(),
             name: None,
-            verb: (*verb).into(),
+            verb: verb.into(),
         }
     };
-    KEEP.iter()
-        .chain(deletes.then_some(&"delete"))
-        .map(right)
-        .collect()
+    let mut rights: Vec<_> = MANAGE.iter().copied().map(right).collect();
+    if deletes {
+        rights.push(right("delete"));
+    }
+    rights
 }
 
 impl Setup<'_> {
+    /// To read and write one object in the daemon's own namespace.
+    fn to_store(&self, target: &str, name: &str) -> Vec<Right> {
+        let home = Some(self.state_namespace);
+        Right::each(&["get", "create", "patch"], target)
+            .map(|right| right.within(home).named(Some(name)))
+            .collect()
+    }
+
     /// The state, the Lease, Events, and the reasons why pods crash.
     fn for_itself(&self) -> Vec<Right> {
-        let (name, home) = (self.instance.manager(), Some(self.state_namespace));
-        let own = |target, name: &str| {
-            Right::each(&["get", "create", "patch"], target)
-                .map(|right| right.within(home).named(Some(name)))
-                .collect()
-        };
-        let leases = "leases.coordination.k8s.io";
-        let mut rights: Vec<Vec<Right>> = vec![own("configmaps", &name), own(leases, &name)];
-        rights.push(vec![
-            Right::new("watch", leases).within(home).named(Some(&name)),
-            Right::new("create", EVENTS).within(home),
-        ]);
-        rights.extend(self.token_secret.map(|secret| own("secrets", secret)));
-        let mut roaming: Vec<_> = Right::each(FOLLOW, "pods")
-            .chain([Right::new("create", EVENTS)])
-            .collect();
-        if self.adopts {
-            let operators = ["opentelemetrycollectors", "targetallocators"];
-            roaming.extend(operators.map(|plural| Right::on("get", "opentelemetry.io", plural)));
+        let name = self.instance.manager();
+        let home = Some(self.state_namespace);
+        let mut rights = self.to_store("configmaps", &name);
+        rights.extend(self.to_store(LEASES, &name));
+        rights.push(Right::new("watch", LEASES).within(home).named(Some(&name)));
+        rights.push(Right::new("create", EVENTS).within(home));
+        if let Some(secret) = self.token_secret {
+            rights.extend(self.to_store("secrets", secret));
         }
-        rights.extend(
-            roaming
-                .into_iter()
-                .map(|right| everywhere(&self.ceiling.namespaces, right)),
-        );
-        rights.concat()
+
+        let mut in_each_namespace: Vec<_> = Right::each(FOLLOW, "pods").collect();
+        in_each_namespace.push(Right::new("create", EVENTS));
+        if self.adopts {
+            for plural in ["opentelemetrycollectors", "targetallocators"] {
+                in_each_namespace.push(Right::on("get", "opentelemetry.io", plural));
+            }
+        }
+        for right in in_each_namespace {
+            rights.extend(everywhere(&self.ceiling.namespaces, right));
+        }
+        rights
     }
 
     /// For the given kinds (each with whether it may be deleted) and for the rights that the repository grants.
@@ -135,60 +133,48 @@ impl Setup<'_> {
         &self,
         kinds: &[(&Resource, bool)],
         granted: &[Right],
-        stamps_references: bool,
+        hashes_references: bool,
     ) -> BTreeSet<Right> {
         let mut rights = BTreeSet::from_iter(self.for_itself());
         let namespaces = &self.ceiling.namespaces;
-        for (resource, deletes) in kinds
-            .iter()
-            .filter(|(resource, _)| resource.namespaced || namespaces.is_empty())
-        {
-            rights.extend(
-                to_manage(resource, None, false, *deletes)
-                    .into_iter()
-                    .flat_map(|right| everywhere(namespaces, right)),
-            );
+        let is_confined = !namespaces.is_empty();
+        for (resource, deletes) in kinds {
+            if is_confined && !resource.namespaced {
+                continue;
+            }
+            for right in to_manage(resource, None, false, *deletes) {
+                rights.extend(everywhere(namespaces, right));
+            }
         }
-        if stamps_references {
-            let key = Right::each(&["get", "create", "patch"], "secrets");
-            rights.extend(key.map(|right| {
-                right
-                    .within(Some(self.state_namespace))
-                    .named(Some(&self.instance.key_secret()))
-            }));
+        if hashes_references {
+            rights.extend(self.to_store("secrets", &self.instance.key_secret()));
         }
         // A Role for a namespace that doesn't exist yet can't be installed, so unconfined rights are cluster-wide.
-        rights.extend(granted.iter().map(|right| {
-            if namespaces.is_empty() {
-                right.clone().within(None)
+        for right in granted.iter().cloned() {
+            rights.insert(if is_confined {
+                right
             } else {
-                right.clone()
-            }
-        }));
+                right.within(None)
+            });
+        }
         rights.retain(|right| !is_withheld(right));
         rights
     }
 
     /// For any repository of definitions and Namespaces that stays under the ceiling.
     pub fn needs_in_general(&self) -> BTreeSet<Right> {
-        let namespace = Kind::NAMESPACE.known().map(|resource| (resource, false));
-        let kinds: Vec<_> = rendered_kinds()
-            .map(|resource| (resource, true))
-            .chain(namespace)
-            .collect();
+        let mut kinds: Vec<_> = rendered_kinds().map(|resource| (resource, true)).collect();
+        if let Some(namespace) = Kind::NAMESPACE.known() {
+            kinds.push((namespace, false));
+        }
         let namespaces = &self.ceiling.namespaces;
-        let grantable = self
-            .ceiling
-            .admitted()
-            .into_iter()
-            .filter(|right| namespaces.is_empty() || fits_a_role(right));
-        self.needs(
-            &kinds,
-            &grantable
-                .flat_map(|right| everywhere(namespaces, right))
-                .collect::<Vec<_>>(),
-            true,
-        )
+        let mut grantable = Vec::new();
+        for right in self.ceiling.admitted() {
+            if namespaces.is_empty() || fits_a_role(&right) {
+                grantable.extend(everywhere(namespaces, right));
+            }
+        }
+        self.needs(&kinds, &grantable, true)
     }
 }
 
@@ -206,21 +192,27 @@ fn fits_a_role(right: &Right) -> bool {
 /// Roles and bindings that give `rights` to the ServiceAccount `account` in `home`.
 pub fn manifests(rights: &BTreeSet<Right>, name: &str, home: &str, account: &str) -> Vec<Value> {
     let api_version = format!("{RBAC_GROUP}/v1");
-    let pair = |(namespace, rights): (Option<&str>, Vec<&Right>)| {
+    let mut objects = Vec::new();
+    for (namespace, rights) in by_namespace(rights) {
         let (kind, metadata) = match namespace {
             Some(namespace) => ("Role", json!({"name": name, "namespace": namespace})),
             None => ("ClusterRole", json!({"name": name})),
         };
-        [
-            json!({"apiVersion": api_version, "kind": kind, "metadata": metadata, "rules": rules(&rights)}),
-            json!({
-                "apiVersion": api_version, "kind": format!("{kind}Binding"), "metadata": metadata,
-                "roleRef": {"apiGroup": RBAC_GROUP, "kind": kind, "name": name},
-                "subjects": [{"kind": "ServiceAccount", "namespace": home, "name": account}],
-            }),
-        ]
-    };
-    by_namespace(rights).into_iter().flat_map(pair).collect()
+        objects.push(json!({
+            "apiVersion": api_version,
+            "kind": kind,
+            "metadata": metadata,
+            "rules": rules(&rights),
+        }));
+        objects.push(json!({
+            "apiVersion": api_version,
+            "kind": format!("{kind}Binding"),
+            "metadata": metadata,
+            "roleRef": {"apiGroup": RBAC_GROUP, "kind": kind, "name": name},
+            "subjects": [{"kind": "ServiceAccount", "namespace": home, "name": account}],
+        }));
+    }
+    objects
 }
 
 /// Names the rights that the daemon lacks, with the chart values that grant them.
@@ -231,12 +223,8 @@ pub fn lacking(rights: &[Right]) -> Problem {
         .iter()
         .map(|rule| format!("    - {rule}"))
         .collect();
-    Problem::error(format!(
-        "the daemon may not {}",
-        phrases(needed).join(", nor ")
-    ))
-    .fix(format!(
-        "add these rules to its role, or to the chart's values:\nrbac:\n  extraRules:\n{}",
-        rules.join("\n")
-    ))
+    let cause = format!("the daemon may not {}", phrases(needed).join(", nor "));
+    let values = format!("rbac:\n  extraRules:\n{}", rules.join("\n"));
+    let fix = format!("add these rules to its role, or to the chart's values:\n{values}");
+    Problem::error(cause).fix(fix)
 }

@@ -112,18 +112,14 @@ impl Right {
     }
 
     fn object(&self) -> String {
-        let name = self
-            .name
-            .as_ref()
-            .map(|name| format!(" named {name}"))
-            .unwrap_or_default();
-        let place = self
-            .namespace
-            .as_ref()
-            .map_or("cluster-wide".to_owned(), |namespace| {
-                format!("in {namespace}")
-            });
-        format!("{}{name} {place}", self.target())
+        let mut object = self.target();
+        if let Some(name) = &self.name {
+            object += &format!(" named {name}");
+        }
+        match &self.namespace {
+            Some(namespace) => format!("{object} in {namespace}"),
+            None => format!("{object} cluster-wide"),
+        }
     }
 }
 
@@ -151,21 +147,18 @@ pub fn by_namespace<'a>(
 ) -> BTreeMap<Option<&'a str>, Vec<&'a Right>> {
     let all: BTreeSet<&Right> = rights.into_iter().collect();
     let mut grouped = BTreeMap::<_, Vec<_>>::new();
-    for right in &all {
-        let unnamed = || (*right).clone().named(None);
+    for &right in &all {
         let wider = [
-            unnamed(),
-            unnamed().within(None),
-            (*right).clone().within(None),
+            right.clone().named(None),
+            right.clone().named(None).within(None),
+            right.clone().within(None),
         ];
-        if !wider
+        let is_implied = wider
             .iter()
-            .any(|wider| wider != *right && all.contains(wider))
-        {
-            grouped
-                .entry(right.namespace.as_deref())
-                .or_default()
-                .push(*right);
+            .any(|wider| wider != right && all.contains(wider));
+        if !is_implied {
+            let namespace = right.namespace.as_deref();
+            grouped.entry(namespace).or_default().push(right);
         }
     }
     grouped
@@ -173,28 +166,33 @@ pub fn by_namespace<'a>(
 
 /// The `rules` of a role that grants exactly these rights.
 pub fn rules(rights: &[&Right]) -> Vec<Value> {
-    let mut verbs = BTreeMap::<_, BTreeSet<&str>>::new();
+    let mut verbs_by_resource = BTreeMap::<_, BTreeSet<&str>>::new();
     for right in rights {
-        verbs
-            .entry((right.is_url(), &right.group, &right.name, &right.resource))
+        let key = (right.is_url(), &right.group, &right.name, &right.resource);
+        verbs_by_resource
+            .entry(key)
             .or_default()
             .insert(&right.verb);
     }
-    let mut resources = BTreeMap::<_, Vec<_>>::new();
-    for ((is_url, group, name, resource), verbs) in verbs {
-        resources
-            .entry((is_url, group, name, verbs))
-            .or_default()
-            .push(resource);
+    // Resources that differ in nothing else share a rule.
+    let mut resources_by_rule = BTreeMap::<_, Vec<_>>::new();
+    for ((is_url, group, name, resource), verbs) in verbs_by_resource {
+        let key = (is_url, group, name, verbs);
+        resources_by_rule.entry(key).or_default().push(resource);
     }
-    let rule = |((is_url, group, name, verbs), resources): ((_, _, &Option<_>, _), _)| match name {
-        _ if is_url => json!({"nonResourceURLs": resources, "verbs": verbs}),
-        None => json!({"apiGroups": [group], "resources": resources, "verbs": verbs}),
-        Some(name) => {
-            json!({"apiGroups": [group], "resources": resources, "resourceNames": [name], "verbs": verbs})
+    let mut rules = Vec::new();
+    for ((is_url, group, name, verbs), resources) in resources_by_rule {
+        if is_url {
+            rules.push(json!({"nonResourceURLs": resources, "verbs": verbs}));
+            continue;
         }
-    };
-    resources.into_iter().map(rule).collect()
+        let mut rule = json!({"apiGroups": [group], "resources": resources, "verbs": verbs});
+        if let Some(name) = name {
+            rule["resourceNames"] = json!([name]);
+        }
+        rules.push(rule);
+    }
+    rules
 }
 
 /// What each rule of a Role or ClusterRole grants, by the rule's index. `None` if the rules multiply beyond reason.
@@ -203,27 +201,21 @@ pub fn granted_by(role: &Value) -> Option<Vec<(usize, Right)>> {
     let mut rights = Vec::new();
     for (index, rule) in items(&role["rules"]).iter().enumerate() {
         let list = |field: &str| items(&rule[field]).iter().map(text);
-        let named: Vec<_> = list("resourceNames").map(Some).collect();
-        let names = if named.is_empty() {
-            &[None][..]
-        } else {
-            &named
-        };
+        let mut names: Vec<_> = list("resourceNames").map(Some).collect();
+        if names.is_empty() {
+            names.push(None);
+        }
         let resources = list("apiGroups")
             .flat_map(|group| list("resources").map(move |resource| (group, resource)));
         // A bare `*` here means every URL, not every resource.
         let urls =
             list("nonResourceURLs").map(|url| ("", if url.starts_with('/') { url } else { "/*" }));
         for (group, resource) in resources.chain(urls) {
-            for (verb, name) in
-                list("verbs").flat_map(|verb| names.iter().map(move |name| (verb, *name)))
-            {
-                rights.push((
-                    index,
-                    Right::on(verb, group, resource)
-                        .within(namespace)
-                        .named(name),
-                ));
+            for verb in list("verbs") {
+                let right = Right::on(verb, group, resource).within(namespace);
+                for name in &names {
+                    rights.push((index, right.clone().named(*name)));
+                }
                 if rights.len() > MAX_RIGHTS_IN_ROLE {
                     return None;
                 }
@@ -279,12 +271,18 @@ mod tests {
         #![proptest_config(crate::testing::seeded(128))]
         #[test]
         fn rules_grant_exactly_the_rights_they_were_made_from(
-            picks in prop::collection::vec(("get|list", "pods|jobs\\.batch|nodes/stats", prop::option::of("a|b")), 0..12)
+            picks in prop::collection::vec(
+                ("get|list", "pods|jobs\\.batch|nodes/stats", prop::option::of("a|b")),
+                0..12,
+            )
         ) {
-            let rights: BTreeSet<_> =
-                picks.iter().map(|(verb, target, name)| Right::new(verb, target).named(name.as_deref())).collect();
+            let mut rights = BTreeSet::new();
+            for (verb, target, name) in picks {
+                rights.insert(Right::new(&verb, &target).named(name.as_deref()));
+            }
             let role = json!({"rules": rules(&Vec::from_iter(&rights))});
-            prop_assert_eq!(granted_by(&role).unwrap().into_iter().map(|(_, right)| right).collect::<BTreeSet<_>>(), rights);
+            let granted = granted_by(&role).unwrap().into_iter().map(|(_, right)| right);
+            prop_assert_eq!(granted.collect::<BTreeSet<_>>(), rights);
         }
     }
 }
