@@ -9,7 +9,7 @@ use super::meta::Part;
 use super::{monitors, pod, policies, roles};
 use crate::collector::env::Env;
 use crate::collector::permissions::Holder;
-use crate::definition::allocator::{Allocator, Filter, Strategy};
+use crate::definition::allocator::{Allocator, Filter, PrometheusCr, Strategy};
 use crate::definition::node::Data;
 use crate::definition::spec::given;
 use crate::object::names::ALLOCATOR_CONTAINER;
@@ -23,9 +23,8 @@ pub fn redirect_receiver(part: &Part, config: &mut Value) {
     let Some(allocator) = part.spec.allocator() else {
         return;
     };
-    let Some(receiver) = config
-        .pointer_mut("/receivers/prometheus")
-        .filter(|node| node.is_null() || node.is_object())
+    let Some(receiver @ (Value::Null | Value::Object(_))) =
+        config.pointer_mut("/receivers/prometheus")
     else {
         return;
     };
@@ -35,10 +34,10 @@ pub fn redirect_receiver(part: &Part, config: &mut Value) {
         .unwrap_or_default();
     client["endpoint"] = format!("http://{service}:80").into();
     client["collector_id"] = "${POD_NAME}".into();
-    if let Some(interval) = given(&allocator.collector_target_reload_interval)
-        .or(client["interval"].is_null().then_some("30s"))
-    {
+    if let Some(interval) = given(&allocator.collector_target_reload_interval) {
         client["interval"] = interval.into();
+    } else if client["interval"].is_null() {
+        client["interval"] = "30s".into();
     }
     if allocator.mtls.enabled {
         client["endpoint"] = format!("https://{service}:443").into();
@@ -63,35 +62,16 @@ pub fn objects(collector: &Part, inputs: &Inputs) -> Vec<Value> {
     };
     let name = part.name();
     let config = config(collector, allocator, &inputs.collector.env);
-    let secure = allocator.mtls.enabled;
+    let mut listening = vec![HTTP_PORT];
+    if allocator.mtls.enabled {
+        listening.push(HTTPS_PORT);
+    }
 
     let mut objects = roles::identity(&part, inputs.grants);
-    objects.push(part.object(
-        "v1",
-        "ConfigMap",
-        &name,
-        json!({"data": {CONFIG_FILE: to_yaml(&config)}}),
-    ));
-    let mut ports = vec![
-        json!({"name": "targetallocation", "port": 80, "targetPort": "http", "protocol": "TCP"}),
-    ];
-    ports.extend(
-        secure
-            .then(|| json!({"name": "targetallocation-https", "port": 443, "targetPort": "https", "protocol": "TCP"})),
-    );
-    let service = compact(json!({
-        "type": "ClusterIP", "selector": part.selector(), "ports": ports,
-        "ipFamilies": part.spec.ip_families, "ipFamilyPolicy": part.spec.ip_family_policy,
-    }));
-    objects.push(part.object("v1", "Service", &name, json!({"spec": service})));
-    objects.extend(policies::allocator_network(
-        &part,
-        if secure {
-            &[HTTP_PORT, HTTPS_PORT]
-        } else {
-            &[HTTP_PORT]
-        },
-    ));
+    let data = json!({CONFIG_FILE: to_yaml(&config)});
+    objects.push(part.object("v1", "ConfigMap", &name, json!({"data": data})));
+    objects.push(service(&part, allocator));
+    objects.extend(policies::allocator_network(&part, &listening));
     let deployment = compact(json!({
         "replicas": allocator.replicas,
         "selector": {"matchLabels": part.selector()},
@@ -117,19 +97,42 @@ pub fn objects(collector: &Part, inputs: &Inputs) -> Vec<Value> {
     objects
 }
 
-fn config(collector: &Part, allocator: &Allocator, env: &Env) -> Value {
-    let mut scraping = collector
-        .definition
-        .config
-        .dig(&["receivers", "prometheus", "config"])
-        .clone();
-    // The allocator reads Prometheus' own syntax: it neither fills variables nor takes `$$` for `$`.
+fn service(part: &Part, allocator: &Allocator) -> Value {
+    let port = |name: &str, number: u16, target: &str| -> Value {
+        json!({"name": name, "port": number, "targetPort": target, "protocol": "TCP"})
+    };
+    let mut ports = vec![port("targetallocation", 80, "http")];
+    if allocator.mtls.enabled {
+        ports.push(port("targetallocation-https", 443, "https"));
+    }
+    let spec = compact(json!({
+        "type": "ClusterIP",
+        "selector": part.selector(),
+        "ports": ports,
+        "ipFamilies": part.spec.ip_families,
+        "ipFamilyPolicy": part.spec.ip_family_policy,
+    }));
+    part.object("v1", "Service", &part.name(), json!({"spec": spec}))
+}
+
+/// The receiver's jobs and global settings, in Prometheus' own syntax.
+fn scrape_config(collector: &Part, env: &Env) -> Value {
+    let config = &collector.definition.config;
+    let mut scraping = config.dig(&["receivers", "prometheus", "config"]).clone();
+    // The allocator neither fills variables nor takes `$$` for `$`.
     scraping.walk_mut(&mut |node| {
         if let Data::Text(text) = &mut node.data {
             *text = env.expand(text).replace("$$", "$");
         }
     });
-    let monitors = &allocator.prometheus_cr;
+    compact(json!({
+        "global": scraping.get("global").to_json(),
+        "scrape_configs": scraping.get("scrape_configs").to_json(),
+    }))
+}
+
+/// Which of the Prometheus Operator's resources the allocator watches.
+fn monitor_config(monitors: &PrometheusCr) -> Value {
     let mut watched = compact(json!({
         "enabled": true,
         "scrape_interval": given(&monitors.scrape_interval).unwrap_or("30s"),
@@ -168,28 +171,36 @@ fn config(collector: &Part, allocator: &Allocator, env: &Env) -> Value {
         watched[format!("{kind}_namespace_selector")] =
             json!(namespaces.clone().unwrap_or_default());
     }
-    let https = json!({
-        "enabled": true, "listen_addr": format!(":{HTTPS_PORT}"),
-        "ca_file_path": AUTHORITY_FILE, "tls_cert_file_path": CERTIFICATE_FILE, "tls_key_file_path": KEY_FILE,
-    });
+    watched
+}
+
+fn config(collector: &Part, allocator: &Allocator, env: &Env) -> Value {
+    let grace_period = given(&allocator.collector_not_ready_grace_period).unwrap_or("30s");
+    let filter = match allocator.filter_strategy {
+        Some(Filter::Off) => "",
+        Some(Filter::RelabelConfig) | None => "relabel-config",
+    };
     let mut config = compact(json!({
         "collector_selector": {"matchLabels": collector.selector()},
         "allocation_strategy": allocator.allocation_strategy,
-        "collector_not_ready_grace_period": given(&allocator.collector_not_ready_grace_period).unwrap_or("30s"),
+        "collector_not_ready_grace_period": grace_period,
         "allow_insecure_auth_secrets": allocator.allow_insecure_auth_secrets.then_some(true),
-        "config": compact(json!({
-            "global": scraping.get("global").to_json(),
-            "scrape_configs": scraping.get("scrape_configs").to_json(),
-        })),
-        "prometheus_cr": monitors.enabled.then_some(watched),
-        "https": allocator.mtls.enabled.then_some(https),
+        "config": scrape_config(collector, env),
     }));
-    config["filter_strategy"] = if matches!(allocator.filter_strategy, Some(Filter::Off)) {
-        ""
-    } else {
-        "relabel-config"
+    // The empty text has a meaning here, so it must not pass through `compact`.
+    config["filter_strategy"] = filter.into();
+    if allocator.prometheus_cr.enabled {
+        config["prometheus_cr"] = monitor_config(&allocator.prometheus_cr);
     }
-    .into();
+    if allocator.mtls.enabled {
+        config["https"] = json!({
+            "enabled": true,
+            "listen_addr": format!(":{HTTPS_PORT}"),
+            "ca_file_path": AUTHORITY_FILE,
+            "tls_cert_file_path": CERTIFICATE_FILE,
+            "tls_key_file_path": KEY_FILE,
+        });
+    }
     config
 }
 
@@ -204,21 +215,28 @@ fn template(part: &Part, allocator: &Allocator, config: &Value) -> Value {
     let port =
         |name: &str, number: u16| json!({"name": name, "containerPort": number, "protocol": "TCP"});
     let probe = |path: &str| json!({"httpGet": {"path": path, "port": HTTP_PORT}});
-    let with =
-        |first: Value, second: Option<Value>| [first].into_iter().chain(second).collect::<Vec<_>>();
+    let mut ports = vec![port("http", HTTP_PORT)];
+    if allocator.mtls.enabled {
+        ports.push(port("https", HTTPS_PORT));
+    }
+    let namespace = pod::from_field("OTELCOL_NAMESPACE", "metadata.namespace");
+    let mut mounts = vec![json!({"name": VOLUME, "mountPath": "/conf"})];
+    mounts.extend(certificates::mount(part));
     let container = compact(json!({
         "name": ALLOCATOR_CONTAINER,
         "image": part.image,
-        "env": pod::environment(ALLOCATOR_CONTAINER, vec![pod::from_field("OTELCOL_NAMESPACE", "metadata.namespace")], &allocator.env),
-        "ports": with(port("http", HTTP_PORT), allocator.mtls.enabled.then(|| port("https", HTTPS_PORT))),
+        "env": pod::environment(ALLOCATOR_CONTAINER, vec![namespace], &allocator.env),
+        "ports": ports,
         "livenessProbe": probe("/livez"),
         "readinessProbe": probe("/readyz"),
         "resources": allocator.resources,
         "securityContext": allocator.security_context,
         "terminationMessagePolicy": "FallbackToLogsOnError",
-        "volumeMounts": with(json!({"name": VOLUME, "mountPath": "/conf"}), certificates::mount(part)),
+        "volumeMounts": mounts,
     }));
     let source = json!({"name": part.name(), "items": [{"key": CONFIG_FILE, "path": CONFIG_FILE}]});
+    let mut volumes = vec![pod::config_volume(VOLUME, source)];
+    volumes.extend(certificates::volume(part, Side::Server));
     json!({
         "metadata": {"labels": part.labels(&part.name()), "annotations": annotations},
         "spec": compact(json!({
@@ -229,7 +247,7 @@ fn template(part: &Part, allocator: &Allocator, config: &Value) -> Value {
             "serviceAccountName": part.account(),
             "tolerations": allocator.tolerations,
             "topologySpreadConstraints": allocator.topology_spread_constraints,
-            "volumes": with(pod::config_volume(VOLUME, source), certificates::volume(part, Side::Server)),
+            "volumes": volumes,
         })),
     })
 }

@@ -42,7 +42,10 @@ pub fn volume(part: &Part, side: Side) -> Option<Value> {
     if mtls.uses_cert_manager() {
         return Some(json!({"name": VOLUME, "secret": {"secretName": side.secret(part)}}));
     }
-    let source = |kind: &str, reference: &KeyReference, file: &str| json!({kind: {"name": reference.name, "items": [{"key": given(&reference.key).unwrap_or(file), "path": file}]}});
+    let source = |kind: &str, reference: &KeyReference, file: &str| {
+        let key = given(&reference.key).unwrap_or(file);
+        json!({kind: {"name": reference.name, "items": [{"key": key, "path": file}]}})
+    };
     let pair = match side {
         Side::Client => mtls.tls.client_certificate.as_ref()?,
         Side::Server => mtls.tls.server_certificate.as_ref()?,
@@ -52,18 +55,12 @@ pub fn volume(part: &Part, side: Side) -> Option<Value> {
         source("secret", &pair.certificate_secret, "tls.crt"),
         source("secret", &pair.key_secret, "tls.key"),
     ];
-    sources.extend(
-        authority
-            .secret
-            .iter()
-            .map(|reference| source("secret", reference, "ca.crt")),
-    );
-    sources.extend(
-        authority
-            .config_map
-            .iter()
-            .map(|reference| source("configMap", reference, "ca.crt")),
-    );
+    if let Some(reference) = &authority.secret {
+        sources.push(source("secret", reference, "ca.crt"));
+    }
+    if let Some(reference) = &authority.config_map {
+        sources.push(source("configMap", reference, "ca.crt"));
+    }
     Some(json!({"name": VOLUME, "projected": {"sources": sources}}))
 }
 
@@ -75,8 +72,9 @@ pub fn issued(part: &Part) -> Vec<Value> {
     let object = |kind, name: &str, spec| {
         part.object("cert-manager.io/v1", kind, name, json!({"spec": spec}))
     };
-    let [root, authority, issuer] =
-        ["-self-signed-issuer", "-ca-cert", "-ca-issuer"].map(|suffix| part.named(suffix));
+    let root = part.named("-self-signed-issuer");
+    let authority = part.named("-ca-cert");
+    let issuer = part.named("-ca-issuer");
     let service = part.named("-targetallocator");
     let qualified = format!("{service}.{}.svc", part.definition.namespace);
     let leaf = |side: Side| {

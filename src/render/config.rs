@@ -6,7 +6,7 @@ use super::allocator;
 use super::inputs::Inputs;
 use super::meta::{NAME_LABEL, Part};
 use crate::collector::ports::Listener;
-use crate::object::{Digest, names, to_yaml};
+use crate::object::{Digest, entries, names, to_yaml};
 
 const CONFIG_FILE: &str = "collector.yaml";
 /// A second file, which the collector merges into the first, so that the user's config stays as it is written.
@@ -17,25 +17,20 @@ pub fn config_map(part: &Part, inputs: &Inputs) -> Value {
     allocator::redirect_receiver(part, &mut config);
     let mut data = json!({CONFIG_FILE: config});
     // Until this release the collector served its own metrics on every address, and knew no `readers`.
-    let has_readers = inputs
-        .collector
-        .version
-        .is_none_or(|version| version >= (0, 111));
-    for listener in inputs
-        .listeners
-        .iter()
-        .filter(|listener| listener.component.is_some() || has_readers)
-    {
-        open_to_the_pod_network(listener, &mut data);
+    let version = inputs.collector.version;
+    let has_readers = version.is_none_or(|version| version >= (0, 111));
+    for listener in inputs.listeners {
+        if listener.component.is_some() || has_readers {
+            open_to_the_pod_network(listener, &mut data);
+        }
     }
     // The name follows the data and not its YAML text, so that a new YAML writer rolls no collector.
     let suffix = format!("-collector-{}", Digest::of_json(&data).short());
     let name = names::object_name(&part.definition.name, &suffix, names::SUBDOMAIN_LIMIT);
-    data.as_object_mut()
-        .into_iter()
-        .flat_map(|files| files.values_mut())
-        .for_each(|file| *file = to_yaml(file).into());
-    let mut object = part.object("v1", "ConfigMap", &name, json!({"data": data}));
+    let files: Value = entries(&data)
+        .map(|(file, content)| (file, to_yaml(content)))
+        .collect();
+    let mut object = part.object("v1", "ConfigMap", &name, json!({"data": files}));
     object["metadata"]["labels"][NAME_LABEL] = part.labels(&part.name()).remove(NAME_LABEL).into();
     object
 }
@@ -46,10 +41,10 @@ fn open_to_the_pod_network(listener: &Listener, files: &mut Value) {
     let defaults = &mut files[DEFAULTS_FILE];
     match listener.component {
         Some(component) => {
-            let setting = path.iter().fold(
-                &mut defaults[component.class.section()][component.id],
-                |map, key| &mut map[*key],
-            );
+            let mut setting = &mut defaults[component.class.section()][component.id];
+            for key in path {
+                setting = &mut setting[*key];
+            }
             *setting = format!("0.0.0.0:{}", listener.number).into();
         }
         None => {

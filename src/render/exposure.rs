@@ -20,12 +20,9 @@ pub fn all(part: &Part, ports: &[Port]) -> Vec<Value> {
         _ => Vec::new(),
     };
     let mut annotations = part.spec.ingress.annotations.clone();
-    annotations.extend(
-        part.definition
-            .annotations
-            .get_key_value(marks::PRUNE)
-            .map(|(key, value)| (key.clone(), value.clone())),
-    );
+    if let Some(prune) = part.definition.annotations.get(marks::PRUNE) {
+        annotations.insert(marks::PRUNE.to_owned(), prune.clone());
+    }
     for object in &mut objects {
         object["metadata"]["annotations"] = json!(annotations);
     }
@@ -41,28 +38,27 @@ pub fn all(part: &Part, ports: &[Port]) -> Vec<Value> {
 fn ingress(part: &Part, ports: &[&Port]) -> Value {
     let asked = &part.spec.ingress;
     let host = given(&asked.hostname).filter(|host| *host != "*");
-    let path = |port: &Port, path: String| json!({"path": path, "pathType": "Prefix", "backend": {"service": {"name": part.name(), "port": {"name": port.name}}}});
-    let rule = |host: Option<String>, paths: Vec<Value>| {
-        compact(json!({"host": host, "http": {"paths": paths}}))
+    let path = |port: &Port, path: &str| {
+        let service = json!({"name": part.name(), "port": {"name": port.name}});
+        json!({"path": path, "pathType": "Prefix", "backend": {"service": service}})
     };
-    let rules: Vec<_> = match asked.rule_type {
-        RuleType::Path => vec![rule(
-            host.map(str::to_owned),
-            ports
+    let mut rules = Vec::new();
+    match asked.rule_type {
+        RuleType::Path => {
+            let paths: Vec<_> = ports
                 .iter()
-                .map(|port| path(port, format!("/{}", port.name)))
-                .collect(),
-        )],
-        RuleType::Subdomain => ports
-            .iter()
-            .map(|port| {
-                rule(
-                    host.map(|host| format!("{}.{host}", port.name)),
-                    vec![path(port, "/".into())],
-                )
-            })
-            .collect(),
-    };
+                .map(|port| path(port, &format!("/{}", port.name)))
+                .collect();
+            rules.push(compact(json!({"host": host, "http": {"paths": paths}})));
+        }
+        RuleType::Subdomain => {
+            for port in ports {
+                let host = host.map(|host| format!("{}.{host}", port.name));
+                let paths = [path(port, "/")];
+                rules.push(compact(json!({"host": host, "http": {"paths": paths}})));
+            }
+        }
+    }
     let spec = compact(
         json!({"ingressClassName": asked.ingress_class_name, "tls": asked.tls, "rules": rules}),
     );
@@ -100,13 +96,20 @@ fn route(part: &Part, port: &Port) -> Value {
 fn http_route(part: &Part, asked: &HttpRoute, port: &Port) -> Value {
     const GROUP: &str = "gateway.networking.k8s.io";
     let namespace = given(&asked.gateway_namespace).unwrap_or(&part.definition.namespace);
+    let gateway = json!({
+        "group": GROUP, "kind": "Gateway", "name": asked.gateway, "namespace": namespace,
+    });
+    let backend = json!({
+        "group": "", "kind": "Service", "name": part.name(), "port": port.number, "weight": 1,
+    });
+    let strip_prefix = json!({"path": {"type": "ReplacePrefixMatch", "replacePrefixMatch": "/"}});
     let spec = compact(json!({
-        "parentRefs": [{"group": GROUP, "kind": "Gateway", "name": asked.gateway, "namespace": namespace}],
+        "parentRefs": [gateway],
         "hostnames": asked.hostnames,
         "rules": [{
             "matches": [{"path": {"type": "PathPrefix", "value": format!("/{}", port.name)}}],
-            "filters": [{"type": "URLRewrite", "urlRewrite": {"path": {"type": "ReplacePrefixMatch", "replacePrefixMatch": "/"}}}],
-            "backendRefs": [{"group": "", "kind": "Service", "name": part.name(), "port": port.number, "weight": 1}],
+            "filters": [{"type": "URLRewrite", "urlRewrite": strip_prefix}],
+            "backendRefs": [backend],
         }],
     }));
     part.object(

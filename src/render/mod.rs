@@ -26,17 +26,15 @@ pub fn objects(inputs: &Inputs) -> Vec<Value> {
     let definition = inputs.collector.definition;
     let part = Part::collector(definition, inputs.images.of_collector(definition));
     let config = config::config_map(&part, inputs);
+    let template = pod::template(&part, inputs, &config);
 
     let mut objects = roles::identity(&part, inputs.grants);
     objects.extend(certificates::issued(&part));
     objects.extend(allocator::objects(&part, inputs));
-    objects.push(config.clone());
+    objects.push(config);
     objects.extend(services::all(&part, inputs));
     objects.extend(policies::collector_network(&part, inputs.ports));
-    objects.push(workload::workload(
-        &part,
-        pod::template(&part, inputs, &config),
-    ));
+    objects.push(workload::workload(&part, template));
     objects.extend(workload::autoscaler(&part));
     objects.extend(policies::collector_budget(&part));
     objects.extend(exposure::all(&part, inputs.ports));

@@ -14,16 +14,10 @@ pub fn of_collector(part: &Part, ports: &[Port]) -> Vec<Value> {
         .filter(|port| port.exports_metrics)
         .map(|port| port.name.as_str())
         .collect();
-    let own = monitor(
-        part,
-        asked,
-        &part.named("-monitoring-collector"),
-        Some("monitoring"),
-        &["monitoring"],
-    );
-    own.into_iter()
-        .chain(monitor(part, asked, &part.name(), Some("base"), &exported))
-        .collect()
+    let name = part.named("-monitoring-collector");
+    let own = monitor(part, asked, &name, Some("monitoring"), &["monitoring"]);
+    let of_exporters = monitor(part, asked, &part.name(), Some("base"), &exported);
+    own.into_iter().chain(of_exporters).collect()
 }
 
 /// Scrapes `ports` of the part's Service of the given type.
@@ -38,7 +32,9 @@ pub fn monitor(
         return None;
     }
     let mut selector = part.selector();
-    selector.extend(service.map(|role| (TYPE_LABEL.to_owned(), role.to_owned())));
+    if let Some(role) = service {
+        selector.insert(TYPE_LABEL.to_owned(), role.to_owned());
+    }
     let spec = json!({
         "endpoints": ports.iter().map(|port| json!({"port": port})).collect::<Vec<_>>(),
         "namespaceSelector": {"matchNames": [part.definition.namespace]},

@@ -7,10 +7,10 @@ use super::certificates::{self, Side};
 use super::compact::compact;
 use super::inputs::Inputs;
 use super::meta::Part;
-use super::ports;
+use super::ports::{self, Port};
 use crate::collector::env::NODE_NAME;
 use crate::collector::ports::{health_check, monitoring_port};
-use crate::definition::spec::{MountedConfigMap, ProbeTimings, given};
+use crate::definition::spec::{MountedConfigMap, ProbeTimings, Spec, given};
 use crate::object::names::{COLLECTOR_CONTAINER, CONFIG_VOLUME};
 use crate::object::{entries, names};
 
@@ -28,42 +28,16 @@ pub fn template(part: &Part, inputs: &Inputs, config: &Value) -> Value {
     let files: Vec<_> = entries(&config["data"])
         .map(|(file, _)| file.as_str())
         .collect();
-    let items: Vec<_> = files
-        .iter()
-        .map(|file| json!({"key": file, "path": file}))
-        .collect();
-    let mut volumes = vec![config_volume(
-        CONFIG_VOLUME,
-        json!({"name": config["metadata"]["name"], "items": items}),
-    )];
-    volumes.extend(spec.volumes.iter().map(|volume| json!(volume)));
-    volumes.extend(
-        spec.configmaps
-            .iter()
-            .map(|mounted| config_volume(&volume_name(mounted), json!({"name": mounted.name}))),
-    );
-    volumes.extend(certificates::volume(part, Side::Client));
-
-    let has_nameservers = spec
-        .pod_dns_config
-        .as_ref()
-        .is_some_and(|dns| dns.nameservers.iter().flatten().next().is_some());
-    let dns_policy =
-        given(&spec.dns_policy).unwrap_or(match (has_nameservers, spec.host_network) {
-            (true, _) => "None",
-            (_, Some(true)) => "ClusterFirstWithHostNet",
-            _ => "ClusterFirst",
-        });
-    let containers = [container(part, inputs, &files)]
-        .into_iter()
-        .chain(spec.additional_containers.iter().map(|other| json!(other)));
+    let mut containers = vec![container(part, inputs, &files)];
+    containers.extend(spec.additional_containers.iter().map(|other| json!(other)));
+    let labels = part.labels(&part.name());
     json!({
-        "metadata": compact(json!({"labels": part.labels(&part.name()), "annotations": annotations})),
+        "metadata": compact(json!({"labels": labels, "annotations": annotations})),
         "spec": compact(json!({
             "affinity": spec.affinity,
-            "containers": containers.collect::<Vec<_>>(),
+            "containers": containers,
             "dnsConfig": spec.pod_dns_config,
-            "dnsPolicy": dns_policy,
+            "dnsPolicy": dns_policy(spec),
             "hostAliases": spec.host_aliases,
             "hostNetwork": spec.host_network,
             "hostPID": spec.host_pid,
@@ -77,9 +51,53 @@ pub fn template(part: &Part, inputs: &Inputs, config: &Value) -> Value {
             "terminationGracePeriodSeconds": spec.termination_grace_period_seconds,
             "tolerations": spec.tolerations,
             "topologySpreadConstraints": spec.topology_spread_constraints,
-            "volumes": volumes,
+            "volumes": volumes(part, config, &files),
         })),
     })
+}
+
+fn dns_policy(spec: &Spec) -> &str {
+    let dns = spec.pod_dns_config.as_ref();
+    let nameservers = dns.and_then(|dns| dns.nameservers.as_deref());
+    if let Some(policy) = given(&spec.dns_policy) {
+        policy
+    } else if nameservers.is_some_and(|servers| !servers.is_empty()) {
+        "None"
+    } else if spec.host_network == Some(true) {
+        "ClusterFirstWithHostNet"
+    } else {
+        "ClusterFirst"
+    }
+}
+
+fn volumes(part: &Part, config: &Value, files: &[&str]) -> Vec<Value> {
+    let items: Vec<_> = files
+        .iter()
+        .map(|file| json!({"key": file, "path": file}))
+        .collect();
+    let source = json!({"name": config["metadata"]["name"], "items": items});
+    let mut volumes = vec![config_volume(CONFIG_VOLUME, source)];
+    volumes.extend(part.spec.volumes.iter().map(|volume| json!(volume)));
+    for mounted in &part.spec.configmaps {
+        let source = json!({"name": mounted.name});
+        volumes.push(config_volume(&volume_name(mounted), source));
+    }
+    volumes.extend(certificates::volume(part, Side::Client));
+    volumes
+}
+
+fn mounts(part: &Part) -> Vec<Value> {
+    let mut mounts = vec![json!({"name": CONFIG_VOLUME, "mountPath": "/conf"})];
+    mounts.extend(part.spec.volume_mounts.iter().map(|mount| json!(mount)));
+    for mounted in &part.spec.configmaps {
+        let path = match mounted.mountpath.trim_matches('/') {
+            "" => format!("/var/conf/configmap-{}", mounted.name),
+            folder => format!("/var/conf/{folder}/configmap-{}", mounted.name),
+        };
+        mounts.push(json!({"name": volume_name(mounted), "mountPath": path}));
+    }
+    mounts.extend(certificates::mount(part));
+    mounts
 }
 
 pub fn config_volume(name: &str, mut source: Value) -> Value {
@@ -97,37 +115,22 @@ fn volume_name(mounted: &MountedConfigMap) -> String {
 
 fn container(part: &Part, inputs: &Inputs, files: &[&str]) -> Value {
     let spec = part.spec;
-    let flags = spec
-        .args
-        .iter()
-        .filter(|(flag, _)| *flag != "config")
-        .map(|(flag, value)| format!("--{flag}={value}"));
-    let args: Vec<_> = files
-        .iter()
-        .map(|file| format!("--config=/conf/{file}"))
-        .chain(flags)
-        .collect();
-
+    let mut args = Vec::new();
+    for file in files {
+        args.push(format!("--config=/conf/{file}"));
+    }
+    for (flag, value) in &spec.args {
+        if flag != "config" {
+            args.push(format!("--{flag}={value}"));
+        }
+    }
     let mut implied = vec![from_field("POD_NAME", "metadata.name")];
-    implied.extend(
-        inputs
-            .collector
-            .reads_kubelet()
-            .then(|| from_field(NODE_NAME, "spec.nodeName")),
-    );
-    let mut mounts = vec![json!({"name": CONFIG_VOLUME, "mountPath": "/conf"})];
-    mounts.extend(spec.volume_mounts.iter().map(|mount| json!(mount)));
-    mounts.extend(spec.configmaps.iter().map(|mounted| {
-        let folder = format!("configmap-{}", mounted.name);
-        let steps = ["/var/conf", mounted.mountpath.trim_matches('/'), &folder];
-        let path: Vec<_> = steps.into_iter().filter(|step| !step.is_empty()).collect();
-        json!({"name": volume_name(mounted), "mountPath": path.join("/")})
-    }));
-    mounts.extend(certificates::mount(part));
-
-    let ports = ports::in_pod(inputs.ports).map(|port| {
-        compact(json!({"name": port.name, "containerPort": port.in_pod(), "protocol": port.protocol, "hostPort": port.host_port}))
-    });
+    if inputs.collector.reads_kubelet() {
+        implied.push(from_field(NODE_NAME, "spec.nodeName"));
+    }
+    let ports: Vec<_> = ports::in_pod(inputs.ports)
+        .map(Port::of_container)
+        .collect();
     let probe = |timings| probe(inputs, timings);
     compact(json!({
         "name": COLLECTOR_CONTAINER,
@@ -137,7 +140,7 @@ fn container(part: &Part, inputs: &Inputs, files: &[&str]) -> Value {
         "args": args,
         "env": environment(COLLECTOR_CONTAINER, implied, &spec.env),
         "envFrom": spec.env_from,
-        "ports": ports.collect::<Vec<_>>(),
+        "ports": ports,
         "resources": spec.resources,
         "lifecycle": spec.lifecycle,
         "securityContext": spec.security_context,
@@ -145,7 +148,7 @@ fn container(part: &Part, inputs: &Inputs, files: &[&str]) -> Value {
         "readinessProbe": probe(&spec.readiness_probe),
         "startupProbe": probe(&spec.startup_probe),
         "terminationMessagePolicy": "FallbackToLogsOnError",
-        "volumeMounts": mounts,
+        "volumeMounts": mounts(part),
     }))
 }
 
@@ -155,9 +158,13 @@ pub fn from_field(name: &str, path: &str) -> Value {
 
 /// `implied`, the Go runtime's limits, then `declared`. An apply takes each name once, so the last one wins.
 pub fn environment(container: &str, mut implied: Vec<Value>, declared: &[EnvVar]) -> Vec<Value> {
-    implied.extend([("GOMEMLIMIT", "limits.memory"), ("GOMAXPROCS", "limits.cpu")].map(|(name, resource)| {
-        json!({"name": name, "valueFrom": {"resourceFieldRef": {"containerName": container, "resource": resource}}})
-    }));
+    for (name, resource) in [
+        ("GOMEMLIMIT", "limits.memory"),
+        ("GOMAXPROCS", "limits.cpu"),
+    ] {
+        let limit = json!({"containerName": container, "resource": resource});
+        implied.push(json!({"name": name, "valueFrom": {"resourceFieldRef": limit}}));
+    }
     for variable in declared {
         implied.retain(|earlier| earlier["name"] != *variable.name);
         implied.push(json!(variable));

@@ -8,6 +8,8 @@ use super::ports::{self, Port};
 use crate::definition::spec::{DisruptionBudget, Mode};
 
 const API_SERVER_PORTS: [u16; 3] = [443, 6443, 8443];
+/// OpenShift's DNS pods listen on 5353.
+const DNS_PORTS: [u16; 2] = [53, 5353];
 
 pub fn collector_budget(part: &Part) -> Option<Value> {
     (part.spec.mode != Mode::DaemonSet)
@@ -51,30 +53,27 @@ pub fn collector_network(part: &Part, ports: &[Port]) -> Option<Value> {
 /// The API server's address differs from cluster to cluster, so egress is limited by port alone.
 pub fn allocator_network(part: &Part, listening: &[u16]) -> Option<Value> {
     let tcp = |port: &u16| json!({"port": port, "protocol": "TCP"});
-    // OpenShift's DNS pods listen on 5353.
-    let dns = [53, 5353]
+    let udp = |port: &u16| json!({"port": port, "protocol": "UDP"});
+    let own: Vec<_> = listening.iter().map(tcp).collect();
+    let api_server: Vec<_> = API_SERVER_PORTS.iter().map(tcp).collect();
+    let dns: Vec<_> = DNS_PORTS
         .iter()
-        .flat_map(|port| [tcp(port), json!({"port": port, "protocol": "UDP"})]);
-    network(
-        part,
-        json!({
-            "policyTypes": ["Ingress", "Egress"],
-            "ingress": [{"ports": listening.iter().map(tcp).collect::<Vec<_>>()}],
-            "egress": [{"ports": API_SERVER_PORTS.each_ref().map(tcp)}, {"ports": dns.collect::<Vec<_>>()}],
-        }),
-    )
+        .flat_map(|port| [tcp(port), udp(port)])
+        .collect();
+    let spec = json!({
+        "policyTypes": ["Ingress", "Egress"],
+        "ingress": [{"ports": own}],
+        "egress": [{"ports": api_server}, {"ports": dns}],
+    });
+    network(part, spec)
 }
 
 fn network(part: &Part, mut spec: Value) -> Option<Value> {
+    if !part.spec.network_policy.enabled {
+        return None;
+    }
     spec["podSelector"] = json!({"matchLabels": part.selector()});
     let name = part.named(&format!("{}-networkpolicy", part.suffix()));
-    let policy = || {
-        part.object(
-            "networking.k8s.io/v1",
-            "NetworkPolicy",
-            &name,
-            json!({"spec": compact(spec)}),
-        )
-    };
-    part.spec.network_policy.enabled.then(policy)
+    let fields = json!({"spec": compact(spec)});
+    Some(part.object("networking.k8s.io/v1", "NetworkPolicy", &name, fields))
 }

@@ -10,11 +10,10 @@ use crate::rbac;
 
 pub fn identity(part: &Part, grants: &[Grant]) -> Vec<Value> {
     let home = &part.definition.namespace;
-    let account = part
-        .own_account()
-        .is_none()
-        .then(|| part.object("v1", "ServiceAccount", &part.name(), json!({})));
-    let mut objects = Vec::from_iter(account);
+    let mut objects = Vec::new();
+    if part.own_account().is_none() {
+        objects.push(part.object("v1", "ServiceAccount", &part.name(), json!({})));
+    }
     // Also at home this name keeps clear of the Roles that users wrote by hand for the operator.
     let name = names::cluster_name(home, &part.definition.name, part.suffix());
     let rights = grants
@@ -42,7 +41,9 @@ pub fn identity(part: &Part, grants: &[Grant]) -> Vec<Value> {
             metadata["labels"]["app.kubernetes.io/managed-by"] = "otelsync".into();
             match namespace {
                 Some(namespace) => metadata["namespace"] = namespace.into(),
-                None => drop(remove(metadata, "namespace")),
+                None => {
+                    remove(metadata, "namespace");
+                }
             }
             objects.push(object);
         }

@@ -24,15 +24,21 @@ pub fn all(part: &Part, inputs: &Inputs) -> Vec<Value> {
     let mut data = ports_for(Purpose::Data);
     if spec.ingress.kind == Some(IngressType::Route) {
         // OpenShift's router knows gRPC without TLS by this name.
-        data.iter_mut()
-            .filter(|port| port["appProtocol"] == "grpc")
-            .for_each(|port| port["appProtocol"] = "h2c".into());
+        for port in &mut data {
+            if port["appProtocol"] == "grpc" {
+                port["appProtocol"] = "h2c".into();
+            }
+        }
     }
     let mut services = Vec::new();
     if !data.is_empty() {
+        let traffic_policy = match spec.mode {
+            Mode::DaemonSet => "Local",
+            _ => "Cluster",
+        };
         let routing = compact(json!({
             "ports": data,
-            "internalTrafficPolicy": if spec.mode == Mode::DaemonSet { "Local" } else { "Cluster" },
+            "internalTrafficPolicy": traffic_policy,
             "sessionAffinity": given(&spec.session_affinity),
             "sessionAffinityConfig": spec.session_affinity_config,
             "trafficDistribution": spec.traffic_distribution,
@@ -50,9 +56,9 @@ pub fn all(part: &Part, inputs: &Inputs) -> Vec<Value> {
         json!({"name": "monitoring", "port": number, "targetPort": number, "protocol": "TCP"});
     services.push(service(part, "monitoring", json!({"ports": [monitoring]})));
     let extensions = ports_for(Purpose::Extension);
-    services.extend(
-        (!extensions.is_empty()).then(|| service(part, "extension", json!({"ports": extensions}))),
-    );
+    if !extensions.is_empty() {
+        services.push(service(part, "extension", json!({"ports": extensions})));
+    }
     services
 }
 

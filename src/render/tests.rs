@@ -304,38 +304,69 @@ fn any_value() -> impl Strategy<Value = Value> {
     })
 }
 
+/// Receivers by their ids, whose ports are few enough to collide.
+fn any_receivers() -> impl Strategy<Value = Value> {
+    let id = "(zipkin|statsd|other)(/[A-Za-z0-9_.-]{1,14})?";
+    let settings = (1..40_u16).prop_map(|port| json!({"endpoint": format!(":{port}")}));
+    prop::collection::btree_map(id, settings, 1..5).prop_map(Value::from_iter)
+}
+
+/// `value` as JSON that is also YAML, to which these three are line breaks or marks unless they are escaped.
+fn to_flow_yaml(value: &Value) -> String {
+    value
+        .to_string()
+        .replace('\u{85}', "\\u0085")
+        .replace('\u{2028}', "\\u2028")
+        .replace('\u{feff}', "\\ufeff")
+}
+
+fn assert_valid_names(object: &Object) {
+    let id = &object.id;
+    if id.kind.name == "ConfigMap" {
+        assert!(names::is_subdomain(&id.name), "{id}");
+    } else {
+        assert!(names::is_dns_label(&id.name), "{id}");
+    }
+    let body = object.body();
+    for (key, value) in entries(&body["metadata"]["labels"]) {
+        assert!(names::is_label_value(text(value)), "{id}: {key}={value}");
+    }
+    let container = &body["spec"]["template"]["spec"]["containers"][0];
+    for ports in [&body["spec"]["ports"], &container["ports"]] {
+        let mut taken = BTreeSet::new();
+        for port in items(ports) {
+            let name = text(&port["name"]);
+            assert!(names::is_port_name(name), "{id}: {port}");
+            assert!(taken.insert(name), "{id} has two ports named {name}");
+        }
+    }
+}
+
 proptest! {
     #![proptest_config(seeded(96))]
     #[test]
     fn any_accepted_definition_renders_validly_and_alike(
         name in "[a-z0-9]([a-z0-9]|[.-][a-z0-9]){0,70}",
         mode in "deployment|daemonset|statefulset",
-        receivers in prop::collection::btree_map("(zipkin|statsd|other)(/[A-Za-z0-9_.-]{1,14})?", 1..40_u16, 1..5),
+        receivers in any_receivers(),
         settings in any_value(),
     ) {
-        let ids: Vec<_> = receivers.keys().collect();
+        let ids: Vec<_> = entries(&receivers).map(|(id, _)| id).collect();
         let config = json!({
-            "receivers": receivers.iter().map(|(id, port)| (id.clone(), json!({"endpoint": format!(":{port}")}))).collect::<Value>(),
+            "receivers": receivers,
             "exporters": {"debug": {"settings": settings}},
             "service": {"pipelines": {"logs": {"receivers": ids, "exporters": ["debug"]}}},
         });
-        // These three are line breaks or marks to YAML unless they are escaped.
-        let written = config.to_string().replace('\u{85}', "\\u0085").replace('\u{2028}', "\\u2028").replace('\u{feff}', "\\ufeff");
-        let file = definition(&name, &format!("mode: {mode}, ingress: {{type: route}}, config: {written}"));
+        let written = to_flow_yaml(&config);
+        let spec = format!("mode: {mode}, ingress: {{type: route}}, config: {written}");
+        let file = definition(&name, &spec);
         let unit = only_unit(&file);
         prop_assume!(unit.error().is_none_or(|problem| !problem.cause.contains("both listen")));
         prop_assert_eq!(unit.error(), None);
         prop_assert!(unit.matches(&only_unit(&file)));
         prop_assert_eq!(read_back(&unit, "", "collector.yaml"), config);
         for object in &unit.objects {
-            let body = object.body();
-            let is_valid = if object.id.kind.name == "ConfigMap" { names::is_subdomain } else { names::is_dns_label };
-            prop_assert!(is_valid(&object.id.name), "{}", object.id);
-            prop_assert!(entries(&body["metadata"]["labels"]).all(|(_, value)| names::is_label_value(text(value))));
-            for ports in [&body["spec"]["ports"], &body["spec"]["template"]["spec"]["containers"][0]["ports"]].map(items) {
-                let names: BTreeSet<_> = ports.iter().map(|port| text(&port["name"])).filter(|name| names::is_port_name(name)).collect();
-                prop_assert_eq!(names.len(), ports.len(), "{:?}", ports);
-            }
+            assert_valid_names(object);
         }
     }
 }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::compact::compact;
 use super::meta::Part;
-use crate::definition::spec::{Mode, PodManagementPolicy, given};
+use crate::definition::spec::{Autoscaler, Mode, PodManagementPolicy, given};
 use crate::object::{names, remove};
 
 /// A StatefulSet's name and an 11-character hash must fit in one label.
@@ -29,23 +29,12 @@ fn kind_and_name(part: &Part) -> (&'static str, String) {
 pub fn workload(part: &Part, template: Value) -> Value {
     let spec = part.spec;
     let replicas = spec.replicas.filter(|_| spec.autoscaler().is_none());
-    let claims = spec.volume_claim_templates.iter().map(|claim| {
-        let mut claim = json!(claim);
-        remove(&mut claim, "status");
-        claim
-    });
     let mut fields = compact(match spec.mode {
         Mode::DaemonSet => json!({"updateStrategy": spec.daemon_set_update_strategy}),
         Mode::Deployment | Mode::Sidecar => {
             json!({"replicas": replicas, "strategy": spec.deployment_update_strategy})
         }
-        Mode::StatefulSet => json!({
-            "replicas": replicas,
-            "serviceName": given(&spec.service_name).map_or_else(|| part.named("-collector-headless"), str::to_owned),
-            "podManagementPolicy": spec.pod_management_policy.unwrap_or(PodManagementPolicy::Parallel),
-            "persistentVolumeClaimRetentionPolicy": spec.persistent_volume_claim_retention_policy,
-            "volumeClaimTemplates": claims.collect::<Vec<_>>(),
-        }),
+        Mode::StatefulSet => stateful_set_fields(part, replicas),
     });
     fields["selector"] = json!({"matchLabels": part.selector()});
     fields["template"] = template;
@@ -53,24 +42,51 @@ pub fn workload(part: &Part, template: Value) -> Value {
     part.object("apps/v1", kind, &name, json!({"spec": fields}))
 }
 
+fn stateful_set_fields(part: &Part, replicas: Option<u32>) -> Value {
+    let spec = part.spec;
+    let headless = part.named("-collector-headless");
+    let mut claims = Vec::new();
+    for template in &spec.volume_claim_templates {
+        let mut claim = json!(template);
+        remove(&mut claim, "status");
+        claims.push(claim);
+    }
+    json!({
+        "replicas": replicas,
+        "serviceName": given(&spec.service_name).unwrap_or(&headless),
+        "podManagementPolicy": spec.pod_management_policy.unwrap_or(PodManagementPolicy::Parallel),
+        "persistentVolumeClaimRetentionPolicy": spec.persistent_volume_claim_retention_policy,
+        "volumeClaimTemplates": claims,
+    })
+}
+
+fn scaling_metrics(scaler: &Autoscaler) -> Vec<Value> {
+    let utilization = |resource: &str, percent: u32| {
+        let target = json!({"type": "Utilization", "averageUtilization": percent});
+        json!({"type": "Resource", "resource": {"name": resource, "target": target}})
+    };
+    let mut metrics = Vec::new();
+    if let Some(percent) = scaler.target_memory_utilization {
+        metrics.push(utilization("memory", percent));
+    }
+    if let Some(percent) = scaler.target_cpu_utilization {
+        metrics.push(utilization("cpu", percent));
+    }
+    metrics.extend(scaler.metrics.iter().map(|metric| json!(metric)));
+    if metrics.is_empty() {
+        metrics.push(utilization("cpu", DEFAULT_CPU_TARGET));
+    }
+    metrics
+}
+
 pub fn autoscaler(part: &Part) -> Option<Value> {
     let scaler = part.spec.autoscaler()?;
-    let has_target = scaler.target_memory_utilization.is_some() || !scaler.metrics.is_empty();
-    let cpu = scaler
-        .target_cpu_utilization
-        .or((!has_target).then_some(DEFAULT_CPU_TARGET));
-    let utilization = [("memory", scaler.target_memory_utilization), ("cpu", cpu)]
-        .into_iter()
-        .filter_map(|(name, percent)| {
-            let target = json!({"type": "Utilization", "averageUtilization": percent?});
-            Some(json!({"type": "Resource", "resource": {"name": name, "target": target}}))
-        });
     let (kind, name) = kind_and_name(part);
     let spec = compact(json!({
         "scaleTargetRef": {"apiVersion": "apps/v1", "kind": kind, "name": name},
         "minReplicas": scaler.min_replicas.or(part.spec.replicas).unwrap_or(1).max(1),
         "maxReplicas": scaler.max_replicas,
-        "metrics": utilization.chain(scaler.metrics.iter().map(|metric| json!(metric))).collect::<Vec<_>>(),
+        "metrics": scaling_metrics(scaler),
         "behavior": scaler.behavior,
     }));
     Some(part.object(
