@@ -7,76 +7,162 @@ use crate::cluster::discovery::Discovery;
 use crate::cluster::objects::built_in;
 use crate::cluster::watch;
 use crate::definition::header::{COLLECTOR_KIND, V1BETA1};
+use crate::object::kind::split_api_version;
 use crate::object::names::{ALLOCATOR_CONTAINER, COLLECTOR_CONTAINER};
-use crate::object::{Kind, Resource, entries, items, remove, text};
+use crate::object::{Kind, Resource, UnitId, entries, items, marks, remove, text};
 use crate::problem::Problem;
+use crate::render::is_tracking;
 
 /// What the cluster holds that bears on its collectors.
 pub struct Survey {
     pub collectors: Vec<Value>,
     workloads: Vec<Value>,
+    /// HorizontalPodAutoscalers, and KEDA's ScaledObjects.
     scalers: Vec<Value>,
+}
+
+/// A workload that the operator runs for a collector.
+#[derive(Clone, Copy)]
+struct Running<'a> {
+    name: &'a str,
+    image: &'a Value,
+}
+
+impl Survey {
+    /// The definition to commit, unless the collector needs the operator.
+    pub fn definition(&self, collector: &Value, warnings: &mut Vec<Problem>) -> Option<Value> {
+        let metadata = &collector["metadata"];
+        let unit = UnitId::collector(text(&metadata["namespace"]), text(&metadata["name"]));
+        let mut warn = |cause: &str, fix: &str| {
+            warnings.push(Problem::warning(cause).fix(fix).of_unit(&unit));
+        };
+        let mut spec = collector["spec"].clone();
+        if spec["mode"] == "sidecar" || !spec.is_object() {
+            let cause = "a sidecar needs the OpenTelemetry Operator, so it is left out";
+            warn(cause, "keep the operator for it");
+            return None;
+        }
+
+        let workload = self.running(metadata, "-collector", COLLECTOR_CONTAINER);
+        let recorded_image = collector["status"].get("image").or(spec.get("image"));
+        match workload.map(|running| running.image).or(recorded_image) {
+            Some(image) => spec["image"] = image.clone(),
+            None => warn("no running image was found", "set `spec.image`"),
+        }
+        let allocator = self.running(metadata, "-targetallocator", ALLOCATOR_CONTAINER);
+        if spec["targetAllocator"]["enabled"] != true {
+            remove(&mut spec, "targetAllocator");
+        } else if let Some(allocator) = allocator {
+            spec["targetAllocator"]["image"] = allocator.image.clone();
+        }
+
+        let scalers = self.scalers_of(metadata, workload);
+        for scaler in &scalers {
+            let aims_at_resource = scaler["spec"]["scaleTargetRef"]["kind"] == COLLECTOR_KIND;
+            // The operator's own is taken over and turned, and KEDA's follows its ScaledObject.
+            if aims_at_resource && items(&scaler["metadata"]["ownerReferences"]).is_empty() {
+                let kind = text(&scaler["kind"]);
+                let name = text(&scaler["metadata"]["name"]);
+                let cause =
+                    format!("{kind} {name} is aimed at the custom resource, which is going away");
+                warn(&cause, "aim its scaleTargetRef at the collector's workload");
+            }
+        }
+        let is_scaled = !scalers.is_empty() || !spec["autoscaler"]["maxReplicas"].is_null();
+        if is_scaled || spec["mode"] == "daemonset" {
+            remove(&mut spec, "replicas");
+        }
+
+        // `unmanaged` is how the operator is told to let go, and must not carry over.
+        remove(&mut spec, "managementState");
+        remove(&mut spec, "upgradeStrategy");
+        if let Some(fields) = spec.as_object_mut() {
+            fields.retain(|field, value| field == "config" || !is_empty(value));
+        }
+        Some(json!({
+            "apiVersion": collector["apiVersion"],
+            "kind": COLLECTOR_KIND,
+            "metadata": users_metadata(metadata),
+            "spec": spec,
+        }))
+    }
+
+    /// The workload that runs one part of the collector that has this `metadata`.
+    fn running(&self, metadata: &Value, suffix: &str, container: &str) -> Option<Running<'_>> {
+        let name = text(&metadata["name"]).replace('.', "-") + suffix;
+        let workload = self.workloads.iter().find(|workload| {
+            workload["metadata"]["namespace"] == metadata["namespace"]
+                && workload["metadata"]["name"] == name
+        })?;
+        let containers = items(&workload["spec"]["template"]["spec"]["containers"]);
+        let container = containers.iter().find(|found| found["name"] == container)?;
+        Some(Running {
+            name: text(&workload["metadata"]["name"]),
+            image: &container["image"],
+        })
+    }
+
+    /// The autoscalers that are aimed at the collector that has this `metadata`, or at its workload.
+    fn scalers_of(&self, metadata: &Value, workload: Option<Running>) -> Vec<&Value> {
+        let is_aimed_here = |scaler: &&Value| {
+            let target = &scaler["spec"]["scaleTargetRef"];
+            if scaler["metadata"]["namespace"] != metadata["namespace"] {
+                false
+            } else if target["kind"] == COLLECTOR_KIND {
+                target["name"] == metadata["name"]
+            } else {
+                workload.is_some_and(|workload| target["name"] == workload.name)
+            }
+        };
+        self.scalers.iter().filter(is_aimed_here).collect()
+    }
+}
+
+/// `metadata` less what the API server and deployment tools have added.
+fn users_metadata(metadata: &Value) -> Value {
+    let mut kept = json!({"name": metadata["name"], "namespace": metadata["namespace"]});
+    for section in ["labels", "annotations"] {
+        for (key, value) in entries(&metadata[section]) {
+            let is_from_a_tool = is_tracking(key)
+                || key.ends_with("/last-applied-configuration")
+                || key == "app.kubernetes.io/managed-by";
+            if !is_from_a_tool {
+                kept[section][key] = value.clone();
+            }
+        }
+    }
+    kept
+}
+
+fn is_empty(value: &Value) -> bool {
+    match value {
+        Value::Null => true,
+        Value::String(text) => text.is_empty(),
+        Value::Array(items) => items.is_empty(),
+        Value::Object(entries) => entries.values().all(is_empty),
+        Value::Bool(_) | Value::Number(_) => false,
+    }
 }
 
 /// `namespaces` is empty for all of them.
 pub async fn survey(api: &Api, namespaces: &[String]) -> Result<Survey, Problem> {
     let discovery = Discovery::new(api.clone());
-    let list = async |resource: &Resource, selector: &str| {
-        let scopes: Vec<_> = if namespaces.is_empty() {
-            vec![None]
-        } else {
-            namespaces.iter().map(|name| Some(name.as_str())).collect()
-        };
-        let mut found = Vec::new();
-        for namespace in scopes {
-            let keep = |item: &[u8]| {
-                let mut object: Value = parse(item)?;
-                (object["apiVersion"], object["kind"]) =
-                    (resource.api_version().into(), (*resource.kind.name).into());
-                found.push(object);
-                Ok(())
-            };
-            let listed = watch::list(
-                api,
-                &Call::on("list", resource, namespace, None).query("labelSelector", selector),
-                keep,
-            )
-            .await;
-            listed.map_err(|error| {
-                Problem::error(format!("can't list {}: {error}", resource.plural))
-                    .fix("use an account that may, or narrow --namespaces")
-            })?;
-        }
-        Ok::<_, Problem>(found)
+    let Some(resource) = served(&discovery, V1BETA1, COLLECTOR_KIND).await? else {
+        let cause = format!("the cluster doesn't serve {COLLECTOR_KIND}");
+        return Err(Problem::error(cause).fix("check --context"));
     };
-    let served = async |api_version: &str, kind: &str| {
-        let version = crate::object::kind::split_api_version(api_version).1;
-        discovery
-            .resolve_any(&Kind::of(api_version, kind), version)
-            .await
-            .map_err(|error| error.problem(format!("look up {kind}")))
-    };
-    let absent = || {
-        Problem::error(format!("the cluster doesn't serve {COLLECTOR_KIND}")).fix("check --context")
-    };
-    let collectors = list(
-        &served(V1BETA1, COLLECTOR_KIND).await?.ok_or_else(absent)?,
-        "",
-    )
-    .await?;
+    let collectors = list(api, &resource, namespaces, "").await?;
+
     let mut workloads = Vec::new();
     for kind in ["Deployment", "DaemonSet", "StatefulSet"] {
-        workloads.extend(
-            list(
-                built_in("apps/v1", kind),
-                crate::object::marks::POD_SELECTOR,
-            )
-            .await?,
-        );
+        let resource = built_in("apps/v1", kind);
+        workloads.extend(list(api, resource, namespaces, marks::POD_SELECTOR).await?);
     }
-    let mut scalers = list(built_in("autoscaling/v2", "HorizontalPodAutoscaler"), "").await?;
-    if let Some(keda) = served("keda.sh/v1alpha1", "ScaledObject").await? {
-        scalers.extend(list(&keda, "").await?);
+
+    let autoscaler = built_in("autoscaling/v2", "HorizontalPodAutoscaler");
+    let mut scalers = list(api, autoscaler, namespaces, "").await?;
+    if let Some(keda) = served(&discovery, "keda.sh/v1alpha1", "ScaledObject").await? {
+        scalers.extend(list(api, &keda, namespaces, "").await?);
     }
     Ok(Survey {
         collectors,
@@ -85,124 +171,41 @@ pub async fn survey(api: &Api, namespaces: &[String]) -> Result<Survey, Problem>
     })
 }
 
-fn is_empty(value: &Value) -> bool {
-    value.is_null()
-        || value == ""
-        || value.as_array().is_some_and(Vec::is_empty)
-        || (value.is_object() && entries(value).all(|(_, inner)| is_empty(inner)))
+async fn served(
+    discovery: &Discovery,
+    api_version: &str,
+    name: &str,
+) -> Result<Option<Resource>, Problem> {
+    let kind = Kind::of(api_version, name);
+    let (_, version) = split_api_version(api_version);
+    let resolved = discovery.resolve_any(&kind, version).await;
+    resolved.map_err(|error| error.problem(format!("look up {name}")))
 }
 
-impl Survey {
-    /// The workload that runs a part of `collector`, and its image.
-    fn running(
-        &self,
-        collector: &Value,
-        suffix: &str,
-        container: &str,
-    ) -> Option<(&Value, &Value)> {
-        let (metadata, name) = (
-            &collector["metadata"],
-            format!(
-                "{}{suffix}",
-                text(&collector["metadata"]["name"]).replace('.', "-")
-            ),
-        );
-        let is_it = |workload: &&Value| {
-            workload["metadata"]["namespace"] == metadata["namespace"]
-                && workload["metadata"]["name"] == name
+async fn list(
+    api: &Api,
+    resource: &Resource,
+    namespaces: &[String],
+    selector: &str,
+) -> Result<Vec<Value>, Problem> {
+    let scopes = match namespaces {
+        [] => vec![None],
+        listed => listed.iter().map(|name| Some(name.as_str())).collect(),
+    };
+    let mut found = Vec::new();
+    for namespace in scopes {
+        let keep = |item: &[u8]| {
+            let mut object: Value = parse(item)?;
+            object["apiVersion"] = resource.api_version().into();
+            object["kind"] = (*resource.kind.name).into();
+            found.push(object);
+            Ok(())
         };
-        let workload = self.workloads.iter().find(is_it)?;
-        Some((
-            workload,
-            &items(&workload["spec"]["template"]["spec"]["containers"])
-                .iter()
-                .find(|found| found["name"] == container)?["image"],
-        ))
+        let call = Call::on("list", resource, namespace, None).query("labelSelector", selector);
+        if let Err(error) = watch::list(api, &call, keep).await {
+            let problem = Problem::error(format!("can't list {}: {error}", resource.plural));
+            return Err(problem.fix("use an account that may, or narrow --namespaces"));
+        }
     }
-
-    /// The definition to commit, unless the collector needs the operator.
-    pub fn definition(&self, collector: &Value, warnings: &mut Vec<Problem>) -> Option<Value> {
-        let (metadata, mut spec) = (&collector["metadata"], collector["spec"].clone());
-        let unit = format!(
-            "{}/{}",
-            text(&metadata["namespace"]),
-            text(&metadata["name"])
-        );
-        let mut warn = |cause: String, fix: &str| {
-            warnings.push(Problem::warning(cause).fix(fix).of_unit(&unit))
-        };
-        if spec["mode"] == "sidecar" || !spec.is_object() {
-            warn(
-                "a sidecar needs the OpenTelemetry Operator, so it is left out".to_owned(),
-                "keep the operator for it",
-            );
-            return None;
-        }
-        let running = self.running(collector, "-collector", COLLECTOR_CONTAINER);
-        match running
-            .map(|(_, image)| image)
-            .or(collector["status"].get("image"))
-            .or(collector["spec"].get("image"))
-        {
-            Some(image) => spec["image"] = image.clone(),
-            None => warn("no running image was found".to_owned(), "set `spec.image`"),
-        }
-        if spec["targetAllocator"]["enabled"] != true {
-            remove(&mut spec, "targetAllocator");
-        } else if let Some((_, image)) =
-            self.running(collector, "-targetallocator", ALLOCATOR_CONTAINER)
-        {
-            spec["targetAllocator"]["image"] = image.clone();
-        }
-        let mut is_scaled =
-            !spec["autoscaler"]["maxReplicas"].is_null() || spec["mode"] == "daemonset";
-        for scaler in self
-            .scalers
-            .iter()
-            .filter(|scaler| scaler["metadata"]["namespace"] == metadata["namespace"])
-        {
-            let target = &scaler["spec"]["scaleTargetRef"];
-            let aims_at_resource =
-                target["kind"] == COLLECTOR_KIND && target["name"] == metadata["name"];
-            is_scaled |= aims_at_resource
-                || running.is_some_and(|(workload, _)| {
-                    target["name"] == workload["metadata"]["name"]
-                        && target["kind"] != COLLECTOR_KIND
-                });
-            // The operator's own is taken over and turned, and KEDA's follows its ScaledObject.
-            if aims_at_resource && items(&scaler["metadata"]["ownerReferences"]).is_empty() {
-                let cause = format!(
-                    "{} {} is aimed at the custom resource, which is going away",
-                    text(&scaler["kind"]),
-                    text(&scaler["metadata"]["name"])
-                );
-                warn(cause, "aim its scaleTargetRef at the collector's workload");
-            }
-        }
-        // `unmanaged` is how the operator is told to let go, and must not carry over.
-        for field in ["managementState", "upgradeStrategy"]
-            .into_iter()
-            .chain(is_scaled.then_some("replicas"))
-        {
-            remove(&mut spec, field);
-        }
-        if let Some(fields) = spec.as_object_mut() {
-            fields.retain(|field, value| field == "config" || !is_empty(value));
-        }
-        let mut kept = json!({"name": metadata["name"], "namespace": metadata["namespace"]});
-        for (section, (key, value)) in ["labels", "annotations"]
-            .iter()
-            .flat_map(|section| entries(&metadata[section]).map(move |entry| (section, entry)))
-        {
-            if !crate::render::is_tracking(key)
-                && !key.ends_with("/last-applied-configuration")
-                && key != "app.kubernetes.io/managed-by"
-            {
-                kept[section][key] = value.clone();
-            }
-        }
-        Some(
-            json!({"apiVersion": collector["apiVersion"], "kind": COLLECTOR_KIND, "metadata": kept, "spec": spec}),
-        )
-    }
+    Ok(found)
 }

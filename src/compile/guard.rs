@@ -1,6 +1,6 @@
 //! Holds derived grants and plain manifests against the ceiling.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::collector::permissions::{Grant, Holder};
 use crate::definition::spec::given;
@@ -9,6 +9,8 @@ use crate::object::{Kind, ObjectId, text};
 use crate::problem::{Position, Problem};
 use crate::rbac::ceiling::{Ceiling, Switch};
 use crate::rbac::{Right, granted_by, phrases};
+
+const POD_SECURITY_PREFIXES: [&str; 2] = ["pod-security.kubernetes.io/", "security.openshift.io/"];
 
 fn refusal(ceiling: &Ceiling, what: impl AsRef<str>, flag: impl std::fmt::Display) -> Problem {
     let problem = Problem::error(format!("{} is over the ceiling", what.as_ref()));
@@ -48,31 +50,44 @@ pub fn collector(
     if let Some(problem) = placement(ceiling, &format!("the namespace {home}"), Some(home)) {
         return vec![problem];
     }
+    let spec = &definition.spec;
     let mut problems = Vec::new();
     grants.retain(|grant| {
         let (account, allocator_home) = match grant.holder {
-            Holder::Collector => (&definition.spec.service_account, None),
-            Holder::Allocator => (&definition.spec.target_allocator.service_account, Some(home)),
+            Holder::Collector => (&spec.service_account, None),
+            Holder::Allocator => (&spec.target_allocator.service_account, Some(home)),
         };
-        let need = || format!("`{}` needs {}, which", grant.component, phrases(&grant.rights).join(" and "));
-        let problem = if grant.rights.iter().all(|right| ceiling.confines_to(right.namespace.as_deref())) {
-            flags(ceiling, &grant.rights, allocator_home).into_keys().next().map(|flag| refusal(ceiling, need(), flag))
-        } else {
-            Some(
-                outside(&need())
-                    .fix("keep the component to those namespaces, or name a `serviceAccount` that has the right"),
-            )
+        let Some(mut problem) = grant_refusal(ceiling, grant, allocator_home) else {
+            return true;
         };
-        let Some(mut problem) = problem else { return true };
-        let stays = !problem.is_error();
+        let is_only_advice = !problem.is_error();
         if let Some(account) = given(account) {
             problem.cause += &format!(", so it is not granted to the ServiceAccount {account}");
             problem = problem.into_warning();
         }
         problems.push(problem.at(grant.at));
-        stays
+        is_only_advice
     });
     problems
+}
+
+fn grant_refusal(
+    ceiling: &Ceiling,
+    grant: &Grant,
+    allocator_home: Option<&str>,
+) -> Option<Problem> {
+    let what = || {
+        let rights = phrases(&grant.rights).join(" and ");
+        format!("`{}` needs {rights}, which", grant.component)
+    };
+    let is_in_reach = |right: &Right| ceiling.confines_to(right.namespace.as_deref());
+    if !grant.rights.iter().all(is_in_reach) {
+        let fix =
+            "keep the component to those namespaces, or name a `serviceAccount` that has the right";
+        return Some(outside(&what()).fix(fix));
+    }
+    let (flag, _) = flags(ceiling, &grant.rights, allocator_home).pop_first()?;
+    Some(refusal(ceiling, what(), flag))
 }
 
 /// The refused rights by the flag that would admit them. Verbs on one resource share a flag.
@@ -87,20 +102,23 @@ fn flags<'a>(
             continue;
         };
         if flag.starts_with("--allow-rule") {
-            let siblings = rights
-                .iter()
-                .filter(|other| other.resource == right.resource && other.group == right.group);
-            let mut verbs: Vec<_> = siblings
-                .map(|other| &*other.verb)
-                .filter(|verb| *verb != "*")
-                .collect();
-            verbs.sort_unstable();
-            verbs.dedup();
-            flag = format!("--allow-rule {}:{}", verbs.join("+"), right.target());
+            let verbs = verbs_on(right, rights).join("+");
+            flag = format!("--allow-rule {verbs}:{}", right.target());
         }
         refused.entry(flag).or_default().push(right);
     }
     refused
+}
+
+/// The verbs, in order, that `rights` hold on the resource of `right`. A wildcard has a flag of its own.
+fn verbs_on<'a>(right: &Right, rights: &'a [Right]) -> Vec<&'a str> {
+    let mut verbs = BTreeSet::new();
+    for other in rights {
+        if other.resource == right.resource && other.group == right.group && other.verb != "*" {
+            verbs.insert(&*other.verb);
+        }
+    }
+    verbs.into_iter().collect()
 }
 
 /// What the API server would let the daemon write, but a push must not get past the admin.
@@ -112,55 +130,38 @@ pub fn manifest(ceiling: &Ceiling, manifest: &Manifest) -> Vec<Problem> {
         id.namespace.as_deref()
     };
     let mut problems = Vec::from_iter(placement(ceiling, &id.to_string(), namespace));
-    let mut refuse = |at: Position, what: String, switch| {
-        problems.extend((!ceiling.allows(switch)).then(|| refusal(ceiling, what, switch).at(at)));
+    let mut refuse = |at: Position, what: &str, switch| {
+        if !ceiling.allows(switch) {
+            problems.push(refusal(ceiling, what, switch).at(at));
+        }
     };
     for (label, node) in document.dig(&["metadata", "labels"]).entries() {
-        if id.kind == Kind::NAMESPACE
-            && POD_SECURITY_PREFIXES
-                .iter()
-                .any(|prefix| label.starts_with(prefix))
-        {
-            refuse(
-                node.at,
-                format!("the Pod Security label `{label}`"),
-                Switch::PodSecurityLabels,
-            );
+        let is_pod_security = POD_SECURITY_PREFIXES
+            .iter()
+            .any(|prefix| label.starts_with(prefix));
+        if id.kind == Kind::NAMESPACE && is_pod_security {
+            let what = format!("the Pod Security label `{label}`");
+            refuse(node.at, &what, Switch::PodSecurityLabels);
         } else if id.kind == Kind::CLUSTER_ROLE && label.contains("aggregate-to") {
-            refuse(
-                node.at,
-                format!("the aggregation label `{label}`"),
-                Switch::Aggregation,
-            );
+            let what = format!("the aggregation label `{label}`");
+            refuse(node.at, &what, Switch::Aggregation);
         }
     }
     if id.kind == Kind::CLUSTER_ROLE && !body["aggregationRule"].is_null() {
-        refuse(
-            document.locate(&["aggregationRule"]),
-            "an `aggregationRule`".to_owned(),
-            Switch::Aggregation,
-        );
+        let at = document.locate(&["aggregationRule"]);
+        refuse(at, "an `aggregationRule`", Switch::Aggregation);
     }
     if id.kind == Kind::SECRET && body["type"] == "kubernetes.io/service-account-token" {
-        refuse(
-            document.locate(&["type"]),
-            "a ServiceAccount's token Secret".to_owned(),
-            Switch::TokenSecrets,
-        );
+        let at = document.locate(&["type"]);
+        refuse(at, "a ServiceAccount's token Secret", Switch::TokenSecrets);
     }
-    for subject in document
-        .get("subjects")
-        .items()
-        .iter()
-        .filter(|_| id.kind.is_binding())
-    {
-        let kind = subject.get("kind").text().unwrap_or_default();
-        if kind != "ServiceAccount" {
-            refuse(
-                subject.at,
-                format!("a binding to a {kind}"),
-                Switch::UserSubjects,
-            );
+    if id.kind.is_binding() {
+        for subject in document.get("subjects").items() {
+            let kind = subject.get("kind").text().unwrap_or_default();
+            if kind != "ServiceAccount" {
+                let what = format!("a binding to a {kind}");
+                refuse(subject.at, &what, Switch::UserSubjects);
+            }
         }
     }
     if id.kind.is_role() {
@@ -169,14 +170,13 @@ pub fn manifest(ceiling: &Ceiling, manifest: &Manifest) -> Vec<Problem> {
     problems
 }
 
-const POD_SECURITY_PREFIXES: [&str; 2] = ["pod-security.kubernetes.io/", "security.openshift.io/"];
-
 fn role(ceiling: &Ceiling, manifest: &Manifest) -> Vec<Problem> {
     let granted = granted_by(&manifest.body).unwrap_or_default();
     let mut problems = Vec::new();
-    for rule in granted.chunk_by(|a, b| a.0 == b.0) {
+    for rule in granted.chunk_by(|(index, _), (next, _)| index == next) {
+        let (index, _) = rule[0];
         let rights: Vec<_> = rule.iter().map(|(_, right)| right.clone()).collect();
-        let at = manifest.document.locate(&["rules", &rule[0].0.to_string()]);
+        let at = manifest.document.locate(&["rules", &index.to_string()]);
         for (flag, refused) in flags(ceiling, &rights, None) {
             problems.push(refusal(ceiling, phrases(refused).join(" and "), flag).at(at));
         }
@@ -187,20 +187,20 @@ fn role(ceiling: &Ceiling, manifest: &Manifest) -> Vec<Problem> {
 /// The role that a binding refers to.
 pub fn bound_role(binding: &Manifest) -> ObjectId {
     let reference = &binding.body["roleRef"];
-    match reference["kind"] == "Role" {
-        true => ObjectId::new(
-            Kind::ROLE,
-            binding.id.namespace.as_deref(),
-            text(&reference["name"]),
-        ),
-        false => ObjectId::new(Kind::CLUSTER_ROLE, None, text(&reference["name"])),
+    let name = text(&reference["name"]);
+    if reference["kind"] == "Role" {
+        ObjectId::new(Kind::ROLE, binding.id.namespace.as_deref(), name)
+    } else {
+        ObjectId::new(Kind::CLUSTER_ROLE, None, name)
     }
 }
 
 /// The refusal of a binding to `role`, which is not in the repository.
 pub fn foreign_role(ceiling: &Ceiling, role: &ObjectId) -> Option<Problem> {
     let listed = format!("{}/{}", role.kind, role.path());
-    let what = || format!("a binding to {role}, which is not in the repository,");
-    (!ceiling.roles.contains(&listed))
-        .then(|| refusal(ceiling, what(), format!("--allow-role {listed}")))
+    if ceiling.roles.contains(&listed) {
+        return None;
+    }
+    let what = format!("a binding to {role}, which is not in the repository,");
+    Some(refusal(ceiling, what, format!("--allow-role {listed}")))
 }

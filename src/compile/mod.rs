@@ -18,16 +18,42 @@ pub use self::settings::Settings;
 pub use self::unit::Unit;
 use crate::definition::{self, Catalog, Context};
 use crate::model::snapshot::{File, Snapshot};
-use crate::object::Kind;
+use crate::object::{Digest, Kind, Object};
 use crate::problem::Problem;
 
 /// What one file gave.
+#[derive(Default)]
 struct Compiled {
     bytes: Bytes,
     units: Box<[Arc<Unit>]>,
     problems: Vec<Problem>,
-    /// Custom kinds that it uses, with their `apiVersion` and the scope that the catalog gave them.
-    custom_kinds: Vec<(Kind, String, Option<bool>)>,
+    custom_kinds: Vec<CustomKind>,
+}
+
+/// A kind that a file uses and that is not a well-known one.
+struct CustomKind {
+    kind: Kind,
+    api_version: String,
+    /// What the catalog said when the file was read, if it had the kind.
+    namespaced: Option<bool>,
+}
+
+impl Compiled {
+    fn objects_by_hash(&self) -> HashMap<Digest, &Object> {
+        let objects = self.units.iter().flat_map(|unit| &unit.objects);
+        objects.map(|object| (object.hash, object)).collect()
+    }
+
+    /// Whether `catalog` would give each custom kind the scope that it was read with.
+    fn agrees_with(&self, catalog: &Catalog) -> bool {
+        let agrees =
+            |custom: &CustomKind| is_namespaced(catalog, &custom.kind) == custom.namespaced;
+        self.custom_kinds.iter().all(agrees)
+    }
+}
+
+fn is_namespaced(catalog: &Catalog, kind: &Kind) -> Option<bool> {
+    catalog.get(kind).map(|resource| resource.namespaced)
 }
 
 /// Remembers each file's result, so that a commit costs only the files that it changes.
@@ -46,26 +72,7 @@ impl Compiler {
 
     /// `served` describes the custom kinds that the cluster is known to serve.
     pub fn compile(&mut self, snapshot: &Snapshot, served: &Catalog) -> Desired {
-        // The repository's own CRDs say which of its resources are namespaced, so they are read first.
-        let mut catalog = served.clone();
-        let mut earlier = std::mem::take(&mut self.files);
-        let mut compiled: Vec<_> = snapshot
-            .files
-            .iter()
-            .map(|file| self.file(file, earlier.remove(&file.path), &catalog, false))
-            .collect();
-        let defined = compiled
-            .iter()
-            .flat_map(|file| &file.units)
-            .filter_map(|unit| unit.defines.as_deref());
-        catalog.extend(defined.map(|resource| (resource.kind.clone(), resource.clone())));
-        compiled = snapshot
-            .files
-            .iter()
-            .zip(compiled)
-            .map(|(file, first)| self.file(file, Some(first), &catalog, true))
-            .collect();
-
+        let compiled = self.compile_files(&snapshot.files, served);
         let mut desired = Desired {
             revision: snapshot.revision.clone(),
             missing: snapshot.missing.clone(),
@@ -73,12 +80,11 @@ impl Compiler {
             ..Desired::default()
         };
         for (file, result) in snapshot.files.iter().zip(&compiled) {
-            desired.custom_kinds.extend(
-                result
+            for custom in &result.custom_kinds {
+                desired
                     .custom_kinds
-                    .iter()
-                    .map(|(kind, version, _)| (kind.clone(), version.clone())),
-            );
+                    .insert(custom.kind.clone(), custom.api_version.clone());
+            }
             if !result.problems.is_empty() {
                 desired.unparsed.push(UnparsedFile {
                     path: file.path.clone(),
@@ -87,92 +93,85 @@ impl Compiler {
                 });
             }
         }
-        assemble::units(
-            compiled.iter().flat_map(|file| &file.units),
-            self.settings.ceiling.as_ref(),
-            &mut desired,
-        );
-        let readable = snapshot
-            .files
-            .iter()
-            .zip(compiled)
-            .filter(|(file, _)| file.content.is_ok());
-        self.files = readable
-            .map(|(file, result)| (file.path.clone(), result))
-            .collect();
+        let units = compiled.iter().flat_map(|file| &file.units);
+        assemble::units(units, self.settings.ceiling.as_ref(), &mut desired);
+
+        for (file, result) in snapshot.files.iter().zip(compiled) {
+            if file.content.is_ok() {
+                self.files.insert(file.path.clone(), result);
+            }
+        }
         desired
     }
 
-    fn file(
-        &self,
-        file: &File,
-        earlier: Option<Compiled>,
-        catalog: &Catalog,
-        is_catalog_whole: bool,
-    ) -> Compiled {
-        let scope = |kind: &Kind| catalog.get(kind).map(|resource| resource.namespaced);
+    /// A result for each of `files`. Takes the remembered ones, and compiles only what differs from them.
+    fn compile_files(&mut self, files: &[File], served: &Catalog) -> Vec<Compiled> {
+        let mut remembered = std::mem::take(&mut self.files);
+        let mut compiled = Vec::with_capacity(files.len());
+        for file in files {
+            let is_unchanged = |earlier: &Compiled| file.content.as_ref() == Ok(&earlier.bytes);
+            compiled.push(match remembered.remove(&file.path) {
+                Some(earlier) if is_unchanged(&earlier) => earlier,
+                earlier => self.compile_file(file, earlier.as_ref(), served),
+            });
+        }
+
+        // The repository's own CRDs say which of its resources are namespaced, and only now are they known.
+        let mut catalog = served.clone();
+        for unit in compiled.iter().flat_map(|file| &file.units) {
+            if let Some(resource) = unit.defines.as_deref() {
+                catalog.insert(resource.kind.clone(), resource.clone());
+            }
+        }
+        for (file, result) in files.iter().zip(&mut compiled) {
+            if !result.agrees_with(&catalog) {
+                *result = self.compile_file(file, Some(result), &catalog);
+            }
+        }
+        compiled
+    }
+
+    fn compile_file(&self, file: &File, earlier: Option<&Compiled>, catalog: &Catalog) -> Compiled {
         let bytes = match &file.content {
             Ok(bytes) => bytes,
             Err(problem) => {
-                let problems = vec![problem.clone().in_file(&file.path)];
                 return Compiled {
-                    bytes: Bytes::new(),
-                    units: Box::default(),
-                    problems,
-                    custom_kinds: Vec::new(),
+                    problems: vec![problem.clone().in_file(&file.path)],
+                    ..Compiled::default()
                 };
             }
         };
-        let fits_catalog = |earlier: &Compiled| {
-            earlier
-                .custom_kinds
-                .iter()
-                .all(|(kind, _, assumed)| scope(kind) == *assumed)
-        };
-        let earlier = match earlier {
-            Some(earlier)
-                if earlier.bytes == bytes && (!is_catalog_whole || fits_catalog(&earlier)) =>
-            {
-                return earlier;
-            }
-            other => other.map(|earlier| earlier.units).unwrap_or_default(),
-        };
-        // Objects that come out the same share their memory with the last commit's, which is still in use.
-        let known: HashMap<_, _> = earlier
-            .iter()
-            .flat_map(|unit| &unit.objects)
-            .map(|object| (object.hash, object))
-            .collect();
-        let compile = |entry| {
-            let mut unit = unit::compile(entry, &file.path, &self.settings);
-            for object in &mut unit.objects {
-                known
-                    .get(&object.hash)
-                    .into_iter()
-                    .for_each(|same| object.clone_from(same));
-            }
-            Arc::new(unit)
-        };
-        let settings = &self.settings;
         let context = Context {
-            default_namespace: settings.default_namespace.as_deref(),
-            vars: &settings.vars,
+            default_namespace: self.settings.default_namespace.as_deref(),
+            vars: &self.settings.vars,
             catalog,
         };
         let reading = definition::read(bytes, context);
+
+        let earlier_objects = earlier.map(Compiled::objects_by_hash).unwrap_or_default();
+        let mut units = Vec::with_capacity(reading.entries.len());
+        for entry in reading.entries {
+            let mut unit = unit::compile(entry, &file.path, &self.settings);
+            // Objects that come out the same share their memory with the last commit's, which is still in use.
+            for object in &mut unit.objects {
+                if let Some(same) = earlier_objects.get(&object.hash) {
+                    object.clone_from(same);
+                }
+            }
+            units.push(Arc::new(unit));
+        }
+
+        let in_file = |problem: Problem| problem.in_file(&file.path);
+        let custom_kind = |(kind, api_version)| CustomKind {
+            namespaced: is_namespaced(catalog, &kind),
+            kind,
+            api_version,
+        };
         Compiled {
             bytes: bytes.clone(),
-            units: reading.entries.into_iter().map(compile).collect(),
-            problems: reading
-                .problems
-                .into_iter()
-                .map(|problem| problem.in_file(&file.path))
-                .collect(),
-            custom_kinds: reading
-                .custom_kinds
-                .into_iter()
-                .map(|(kind, version)| (kind.clone(), version, scope(&kind)))
-                .collect(),
+            units: units.into(),
+            problems: reading.problems.into_iter().map(in_file).collect(),
+            custom_kinds: reading.custom_kinds.into_iter().map(custom_kind).collect(),
         }
     }
 }

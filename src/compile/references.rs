@@ -4,31 +4,36 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use hmac::{Hmac, KeyInit, Mac};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use sha2::Sha256;
 
 use super::unit::Unit;
-use crate::object::{Digest, Instance, Object, UnitId, entries, marks, pod_spec};
+use crate::object::{Digest, Instance, Object, UnitId, marks, pod_spec};
 
 type Units = BTreeMap<UnitId, Arc<Unit>>;
 
-/// ReferenceHashes pod templates, and remembers the results: a unit is stamped anew only when it or a source changes.
+/// Annotates pod templates with a hash of the data that they refer to.
+///
+/// It remembers the results, so a unit is hashed anew only when it or one of its sources changes.
 #[derive(Default)]
-pub struct ReferenceHashes(HashMap<UnitId, Stamped>);
+pub struct ReferenceHashes(HashMap<UnitId, Remembered>);
 
-struct Stamped {
-    plain: Arc<Unit>,
-    sources: Vec<Digest>,
-    unit: Arc<Unit>,
+struct Remembered {
+    original: Arc<Unit>,
+    source_hashes: Vec<Digest>,
+    annotated: Arc<Unit>,
 }
 
+/// The Secrets and ConfigMaps among `units` that a collector's pods refer to.
 fn sources<'a>(unit: &'a Unit, units: &'a Units) -> impl Iterator<Item = &'a Object> {
-    let data = unit.refers_to.iter().filter(|_| unit.outline.is_some());
-    data.filter_map(|id| units.get(&UnitId::manifest(id))?.object(id))
+    let is_collector = unit.outline.is_some();
+    let ids: &[_] = if is_collector { &unit.refers_to } else { &[] };
+    ids.iter()
+        .filter_map(|id| units.get(&UnitId::manifest(id))?.object(id))
 }
 
 impl ReferenceHashes {
-    /// The units that get a stamp.
+    /// The units that get a hash.
     pub fn due(units: &Units) -> Vec<UnitId> {
         units
             .values()
@@ -37,61 +42,57 @@ impl ReferenceHashes {
             .collect()
     }
 
-    /// Without `key`, a stamp tells nothing of a Secret's value.
+    /// Replaces each unit that is due by its annotated form. Without `key`, a hash tells nothing of a Secret's value.
     pub fn stamp(&mut self, units: &mut Units, key: &[u8], instance: &Instance) {
         let mut earlier = std::mem::take(&mut self.0);
         for id in Self::due(units) {
-            let plain = units[&id].clone();
-            let hashes: Vec<_> = sources(&plain, units).map(|source| source.hash).collect();
-            let unit = match earlier.remove(&id) {
-                Some(known) if Arc::ptr_eq(&known.plain, &plain) && known.sources == hashes => {
-                    known.unit
-                }
-                _ => Arc::new(stamped(&plain, units, key, instance)),
+            let original = units[&id].clone();
+            let source_hashes: Vec<_> = sources(&original, units)
+                .map(|source| source.hash)
+                .collect();
+            let is_current = |known: &Remembered| {
+                Arc::ptr_eq(&known.original, &original) && known.source_hashes == source_hashes
             };
-            units.insert(id.clone(), unit.clone());
-            self.0.insert(
-                id,
-                Stamped {
-                    plain,
-                    sources: hashes,
-                    unit,
-                },
-            );
+            let annotated = match earlier.remove(&id) {
+                Some(known) if is_current(&known) => known.annotated,
+                _ => Arc::new(annotate(&original, units, key, instance)),
+            };
+            units.insert(id.clone(), annotated.clone());
+            let remembered = Remembered {
+                original,
+                source_hashes,
+                annotated,
+            };
+            self.0.insert(id, remembered);
         }
     }
 }
 
-fn stamped(unit: &Unit, units: &Units, key: &[u8], instance: &Instance) -> Unit {
-    let mut stamped = unit.clone();
-    for workload in stamped
-        .objects
-        .iter_mut()
-        .filter(|object| object.id.kind.is_workload())
-    {
-        let mut body = workload.body();
+fn annotate(unit: &Unit, units: &Units, key: &[u8], instance: &Instance) -> Unit {
+    let mut annotated = unit.clone();
+    for object in &mut annotated.objects {
+        if !object.id.kind.is_workload() {
+            continue;
+        }
+        let mut body = object.body();
         let used = pod_spec::workload_data_sources(&body);
-        let data = |source: &Object| {
-            let body = source.body();
-            (
-                source.id.to_string(),
-                json!([body["data"], body["binaryData"]]),
-            )
-        };
-        let contents: Value = sources(unit, units)
-            .filter(|source| used.contains(&source.id))
-            .map(data)
-            .collect();
-        if entries(&contents).next().is_some() {
-            let mac = Hmac::<Sha256>::new_from_slice(key).expect("HMAC takes a key of any length");
-            let stamp = mac
-                .chain_update(contents.to_string())
-                .finalize()
-                .into_bytes();
-            body["spec"]["template"]["metadata"]["annotations"][marks::REFERENCES] =
-                hex::encode(&stamp[..16]).into();
-            *workload = Object::new(body, instance, &unit.id);
+        let mut contents = Map::new();
+        for source in sources(unit, units).filter(|source| used.contains(&source.id)) {
+            let source_body = source.body();
+            let data = json!([source_body["data"], source_body["binaryData"]]);
+            contents.insert(source.id.to_string(), data);
+        }
+        if !contents.is_empty() {
+            let hash = keyed_hash(key, &contents.into());
+            body["spec"]["template"]["metadata"]["annotations"][marks::REFERENCES] = hash.into();
+            *object = Object::new(body, instance, &unit.id);
         }
     }
-    stamped
+    annotated
+}
+
+fn keyed_hash(key: &[u8], contents: &Value) -> String {
+    let mut mac = Hmac::<Sha256>::new_from_slice(key).expect("HMAC takes a key of any length");
+    mac.update(contents.to_string().as_bytes());
+    hex::encode(&mac.finalize().into_bytes()[..16])
 }

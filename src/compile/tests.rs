@@ -268,46 +268,90 @@ fn neither_of_two_definitions_of_one_thing_wins() {
     );
 }
 
-#[test]
-fn what_the_api_server_would_let_through_is_refused_until_the_admin_allows_it() {
+/// Files that the API server would take, each with the one flag that the ceiling asks for.
+fn files_over_the_ceiling() -> Vec<(String, &'static str)> {
+    let core = |kind: &str, fields: &str| format!("{{apiVersion: v1, kind: {kind}, {fields}}}");
     let rbac = |kind: &str, fields: &str| {
         format!("{{apiVersion: rbac.authorization.k8s.io/v1, kind: {kind}, {fields}}}")
     };
     let named = "metadata: {name: x, namespace: ns}";
+    let labelled = |label: &str| format!("metadata: {{name: x, labels: {{{label}}}}}");
+    let role = |rule: &str| rbac("Role", &format!("{named}, rules: [{{{rule}}}]"));
     let binding = |role: &str, subject: &str| {
-        rbac(
-            "RoleBinding",
-            &format!(
-                "{named}, roleRef: {{apiGroup: '', kind: ClusterRole, name: {role}}}, subjects: [{{kind: {subject}, name: s}}]"
-            ),
-        )
+        let reference = format!("roleRef: {{apiGroup: '', kind: ClusterRole, name: {role}}}");
+        let subjects = format!("subjects: [{{kind: {subject}, name: s}}]");
+        rbac("RoleBinding", &format!("{named}, {reference}, {subjects}"))
     };
-    let role = rbac(
-        "ClusterRole",
-        "metadata: {name: ours}, rules: [{apiGroups: [''], resources: [pods], verbs: [get]}]",
-    );
-    for (file, flag) in [
-        (CLEAN.replace("namespace: ns", "namespace: kube-system"), "--allow protected-namespaces"),
-        ("{apiVersion: v1, kind: ConfigMap, metadata: {name: x, namespace: daemon}}".to_owned(), "--allow protected-namespaces"),
-        ("{apiVersion: v1, kind: Namespace, metadata: {name: kube-public}}".to_owned(), "--allow protected-namespaces"),
-        (binding("cluster-admin", "ServiceAccount"), "--allow-role ClusterRole/cluster-admin"),
+    let aggregated = labelled("rbac.authorization.k8s.io/aggregate-to-view: 'true'");
+    let privileged = labelled("pod-security.kubernetes.io/enforce: privileged");
+    let token = format!("{named}, type: kubernetes.io/service-account-token");
+    vec![
+        (
+            CLEAN.replace("namespace: ns", "namespace: kube-system"),
+            "--allow protected-namespaces",
+        ),
+        (
+            core("ConfigMap", "metadata: {name: x, namespace: daemon}"),
+            "--allow protected-namespaces",
+        ),
+        (
+            core("Namespace", "metadata: {name: kube-public}"),
+            "--allow protected-namespaces",
+        ),
+        (
+            binding("cluster-admin", "ServiceAccount"),
+            "--allow-role ClusterRole/cluster-admin",
+        ),
         (binding("ours", "Group"), "--allow user-subjects"),
-        (rbac("Role", &format!("{named}, rules: [{{apiGroups: ['*'], resources: [pods], verbs: [get]}}]")), "--allow wildcards"),
-        (rbac("Role", &format!("{named}, rules: [{{apiGroups: [apps], resources: [deployments], verbs: [patch, create]}}]")), "--allow-rule create+patch:deployments.apps"),
-        (rbac("ClusterRole", "metadata: {name: x, labels: {rbac.authorization.k8s.io/aggregate-to-view: 'true'}}"), "--allow aggregation"),
-        (rbac("ClusterRole", "metadata: {name: x}, aggregationRule: {}"), "--allow aggregation"),
-        ("{apiVersion: v1, kind: Namespace, metadata: {name: x, labels: {pod-security.kubernetes.io/enforce: privileged}}}".to_owned(), "--allow pod-security-labels"),
-        (format!("{{apiVersion: v1, kind: Secret, {named}, type: kubernetes.io/service-account-token}}"), "--allow token-secrets"),
-    ] {
-        let files = [("role.yaml", &*role), ("x.yaml", &file)];
-        let mut ceiling = Ceiling { own_namespaces: vec!["daemon".into()], ..Ceiling::default() };
+        (
+            role("apiGroups: ['*'], resources: [pods], verbs: [get]"),
+            "--allow wildcards",
+        ),
+        (
+            role("apiGroups: [apps], resources: [deployments], verbs: [patch, create]"),
+            "--allow-rule create+patch:deployments.apps",
+        ),
+        (rbac("ClusterRole", &aggregated), "--allow aggregation"),
+        (
+            rbac("ClusterRole", "metadata: {name: x}, aggregationRule: {}"),
+            "--allow aggregation",
+        ),
+        (
+            core("Namespace", &privileged),
+            "--allow pod-security-labels",
+        ),
+        (core("Secret", &token), "--allow token-secrets"),
+    ]
+}
+
+/// Does to `ceiling` what `flag` does on the command line.
+fn allow(ceiling: &mut Ceiling, flag: &str) {
+    let (name, value) = flag.split_once(' ').unwrap();
+    match name {
+        "--allow" => ceiling.switches = [clap::ValueEnum::from_str(value, false).unwrap()].into(),
+        "--allow-rule" => ceiling.rules.push(value.parse().unwrap()),
+        "--allow-role" => ceiling.roles.push(value.to_owned()),
+        _ => panic!("{name} is no flag of the ceiling"),
+    }
+}
+
+#[test]
+fn what_the_api_server_would_let_through_is_refused_until_the_admin_allows_it() {
+    let role = "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, \
+                metadata: {name: ours}, \
+                rules: [{apiGroups: [''], resources: [pods], verbs: [get]}]}";
+    for (file, flag) in files_over_the_ceiling() {
+        let files = [("role.yaml", role), ("x.yaml", &file)];
+        let mut ceiling = Ceiling {
+            own_namespaces: vec!["daemon".into()],
+            ..Ceiling::default()
+        };
         let refused = problems(&compile_with(&files, Some(ceiling.clone())));
-        assert!(refused.starts_with("Error x.yaml") && refused.lines().count() == 1 && refused.contains(&format!("`{flag}`")), "{refused}");
-        match flag.split_once(' ').unwrap() {
-            ("--allow", switch) => ceiling.switches = [clap::ValueEnum::from_str(switch, false).unwrap()].into(),
-            ("--allow-rule", rule) => ceiling.rules.push(rule.parse().unwrap()),
-            (_, role) => ceiling.roles.push(role.to_owned()),
-        }
+        assert!(refused.starts_with("Error x.yaml"), "{refused}");
+        assert_eq!(refused.lines().count(), 1, "{refused}");
+        assert!(refused.contains(&format!("`{flag}`")), "{refused}");
+
+        allow(&mut ceiling, flag);
         assert_eq!(problems(&compile_with(&files, Some(ceiling))), "");
         assert_eq!(problems(&compile(&files)), "");
     }

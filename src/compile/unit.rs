@@ -12,7 +12,7 @@ use crate::definition::spec::{ManagementState, Mode};
 use crate::definition::{Content, Definition, Entry, Manifest, manifest};
 use crate::model::pipeline::Pipeline;
 use crate::model::status::Permission;
-use crate::object::{Kind, Object, ObjectId, Resource, UnitId, pod_spec, text};
+use crate::object::{Kind, Object, ObjectId, Resource, UnitId, entries, pod_spec, text};
 use crate::problem::{Position, Problem};
 use crate::rbac;
 use crate::render;
@@ -95,7 +95,7 @@ impl Unit {
             rule: rbac::phrases(&grant.rights).join(" and "),
             holder: match grant.holder {
                 Holder::Allocator => "allocator".to_owned(),
-                _ => "collector".to_owned(),
+                Holder::Collector => "collector".to_owned(),
             },
             component: grant.component.to_string(),
             place: format!("{}:{}", self.file, grant.at.line),
@@ -107,55 +107,47 @@ impl Unit {
 
     /// Whether both ask for the same objects.
     pub fn matches(&self, other: &Self) -> bool {
-        self.objects
-            .iter()
-            .map(|object| object.hash)
-            .eq(other.objects.iter().map(|object| object.hash))
+        let ours = self.objects.iter().map(|object| object.hash);
+        let theirs = other.objects.iter().map(|object| object.hash);
+        ours.eq(theirs)
     }
 }
 
 pub fn compile(entry: Entry, file: &Arc<str>, settings: &Settings) -> Unit {
-    let Entry {
-        unit: id,
-        at,
-        content,
-        problems,
-    } = entry;
     let mut unit = Unit {
         file: file.clone(),
-        at,
-        problems,
-        ..Unit::of_objects(id, Vec::new())
+        at: entry.at,
+        problems: entry.problems,
+        ..Unit::of_objects(entry.unit, Vec::new())
     };
-    let bodies = match content {
+    let bodies = match entry.content {
         Some(Content::Collector(definition)) => collector(&definition, settings, &mut unit),
         Some(Content::Manifest(manifest)) => plain(manifest, settings, &mut unit),
         None => Vec::new(),
     };
-    for body in &bodies {
-        unit.scales = unit.scales.take().or_else(|| scale_target(body));
-        let size: usize = crate::object::entries(&body["data"])
-            .map(|(_, value)| text(value).len())
-            .sum();
-        if body["kind"] == "ConfigMap" && size > MAX_DATA_BYTES {
-            unit.problems.push(
-                Problem::error("the config is larger than the 1 MiB that a ConfigMap can hold")
-                    .fix("split it"),
-            );
-        }
+    unit.scales = bodies.iter().find_map(scale_target);
+    if bodies.iter().any(is_oversized_config_map) {
+        let cause = "the config is larger than the 1 MiB that a ConfigMap can hold";
+        unit.problems.push(Problem::error(cause).fix("split it"));
     }
     unit.objects = bodies
         .into_iter()
         .map(|body| Object::new(body, &settings.instance, &unit.id))
         .collect();
     unit.objects.shrink_to_fit();
-    unit.problems = std::mem::take(&mut unit.problems)
+    let problems = std::mem::take(&mut unit.problems);
+    unit.problems = problems
         .into_iter()
         .map(|problem| unit.own(problem))
         .collect();
     unit.problems.sort();
     unit.problems.dedup();
     unit
+}
+
+fn is_oversized_config_map(body: &Value) -> bool {
+    let sizes = entries(&body["data"]).map(|(_, value)| text(value).len());
+    body["kind"] == "ConfigMap" && sizes.sum::<usize>() > MAX_DATA_BYTES
 }
 
 fn collector(definition: &Definition, settings: &Settings, unit: &mut Unit) -> Vec<Value> {
@@ -169,12 +161,9 @@ fn collector(definition: &Definition, settings: &Settings, unit: &mut Unit) -> V
     let listeners = ports::listeners(&collector, problems);
     problems.extend(lint::check(&collector, &listeners));
     let mut grants = permissions::derive(&collector, problems);
-    problems.extend(
-        settings
-            .ceiling
-            .iter()
-            .flat_map(|ceiling| guard::collector(ceiling, definition, &mut grants)),
-    );
+    if let Some(ceiling) = &settings.ceiling {
+        problems.extend(guard::collector(ceiling, definition, &mut grants));
+    }
     if !is_readable {
         return Vec::new();
     }
@@ -187,16 +176,7 @@ fn collector(definition: &Definition, settings: &Settings, unit: &mut Unit) -> V
         images: &settings.images,
     };
     let bodies = render::objects(&inputs);
-    unit.refers_to = bodies
-        .iter()
-        .flat_map(pod_spec::workload_data_sources)
-        .collect();
-    unit.refers_to.retain(|id| {
-        !bodies
-            .iter()
-            .any(|body| body["metadata"]["name"] == *id.name && body["kind"] == *id.kind.name)
-    });
-    unit.refers_to.shrink_to_fit();
+    unit.refers_to = outside_data_sources(&bodies);
     grants.shrink_to_fit();
     let config_versions = definition
         .spec
@@ -211,15 +191,25 @@ fn collector(definition: &Definition, settings: &Settings, unit: &mut Unit) -> V
     bodies
 }
 
+/// The Secrets and ConfigMaps that the workloads among `bodies` use, less those that are among `bodies` themselves.
+fn outside_data_sources(bodies: &[Value]) -> Vec<ObjectId> {
+    let is_rendered = |id: &ObjectId| {
+        bodies
+            .iter()
+            .any(|body| body["metadata"]["name"] == *id.name && body["kind"] == *id.kind.name)
+    };
+    let used = bodies.iter().flat_map(pod_spec::workload_data_sources);
+    let mut outside: Vec<_> = used.filter(|id| !is_rendered(id)).collect();
+    outside.shrink_to_fit();
+    outside
+}
+
 fn plain(manifest: Manifest, settings: &Settings, unit: &mut Unit) -> Vec<Value> {
-    let (kind, is_readable) = (&manifest.id.kind, unit.error().is_none());
+    let kind = &manifest.id.kind;
+    let is_readable = unit.error().is_none();
     if let Some(ceiling) = &settings.ceiling {
-        if *kind == Kind::NAMESPACE
-            && ceiling
-                .namespaces
-                .iter()
-                .any(|listed| **listed == *manifest.id.name)
-        {
+        let is_this = |namespace: &String| **namespace == *manifest.id.name;
+        if *kind == Kind::NAMESPACE && ceiling.namespaces.iter().any(is_this) {
             // The admin made it, as the instance's Role is in it.
             unit.unmanaged = true;
             return Vec::new();
@@ -227,23 +217,27 @@ fn plain(manifest: Manifest, settings: &Settings, unit: &mut Unit) -> Vec<Value>
         unit.problems.extend(guard::manifest(ceiling, &manifest));
     }
     if kind.is_role() && rbac::granted_by(&manifest.body).is_none() {
-        unit.problems.push(
-            Problem::error("the role's rules multiply to over 10000 rights").fix("split the role"),
-        );
+        let problem = Problem::error("the role's rules multiply to over 10000 rights");
+        unit.problems.push(problem.fix("split the role"));
     }
-    unit.refers_to
-        .extend(kind.is_binding().then(|| guard::bound_role(&manifest)));
-    unit.defines = (*kind == Kind::CRD).then(|| manifest::defined_resource(&manifest.body).into());
-    Vec::from_iter(is_readable.then_some(manifest.body))
+    if kind.is_binding() {
+        unit.refers_to.push(guard::bound_role(&manifest));
+    }
+    if *kind == Kind::CRD {
+        unit.defines = Some(manifest::defined_resource(&manifest.body).into());
+    }
+    if is_readable {
+        vec![manifest.body]
+    } else {
+        Vec::new()
+    }
 }
 
 /// What a HorizontalPodAutoscaler, or the like of KEDA's ScaledObject, is aimed at.
 fn scale_target(scaler: &Value) -> Option<ObjectId> {
     let target = &scaler["spec"]["scaleTargetRef"];
     let kind = Kind::of("apps/v1", target["kind"].as_str().unwrap_or("Deployment"));
-    Some(ObjectId::new(
-        kind,
-        scaler["metadata"]["namespace"].as_str(),
-        target["name"].as_str()?,
-    ))
+    let namespace = scaler["metadata"]["namespace"].as_str();
+    let name = target["name"].as_str()?;
+    Some(ObjectId::new(kind, namespace, name))
 }
