@@ -11,6 +11,8 @@ mod diff;
 mod heap;
 mod http;
 mod import;
+#[cfg(test)]
+mod layers;
 mod model;
 mod object;
 mod problem;
