@@ -16,6 +16,13 @@ pub enum Failure {
     Other(#[from] Problem),
 }
 
+impl Failure {
+    pub fn problem(&self) -> &Problem {
+        let (Self::Storage(problem) | Self::NotFound(problem) | Self::Other(problem)) = self;
+        problem
+    }
+}
+
 impl From<git2::Error> for Failure {
     fn from(error: git2::Error) -> Self {
         Self::Storage(
@@ -27,9 +34,7 @@ impl From<git2::Error> for Failure {
 
 impl From<Failure> for Problem {
     fn from(failure: Failure) -> Self {
-        let (Failure::Storage(problem) | Failure::NotFound(problem) | Failure::Other(problem)) =
-            failure;
-        problem
+        failure.problem().clone()
     }
 }
 

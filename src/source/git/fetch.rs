@@ -1,16 +1,16 @@
 //! Brings one commit from a remote into the cache.
 
+use std::collections::HashMap;
 use std::time::Instant;
 
-use git2::{
-    AutotagOption, Cred, CredentialType, Direction, ErrorClass, ErrorCode, FetchOptions, Oid,
-};
+use git2::{AutotagOption, Cred, CredentialType, Direction, ErrorClass, ErrorCode, FetchOptions};
 use git2::{ProxyOptions, Remote, RemoteCallbacks, RemoteRedirect, Repository};
 
+use super::backoff::Backoff;
 use super::cache::Cache;
 use super::failure::{Failure, unreachable};
 use super::options;
-use super::reference::{candidates, find_commit, is_commit_id, no_such_ref};
+use super::reference::{self, Resolved};
 use super::settings::Settings;
 use super::socket;
 use crate::problem::Problem;
@@ -18,6 +18,9 @@ use crate::secret;
 use crate::source::address::Login;
 
 const MAX_PACK_BYTES: usize = 512 << 20;
+/// Depths of a download.
+const NEWEST_COMMIT: i32 = 1;
+const WHOLE_HISTORY: i32 = 0;
 
 pub struct Fetch<'a> {
     url: &'a str,
@@ -55,71 +58,89 @@ impl<'a> Fetch<'a> {
         })
     }
 
-    pub fn commit(&self, cache: &Cache, reference: &str) -> Result<(Repository, Oid), Failure> {
+    pub fn commit(
+        &self,
+        cache: &Cache,
+        name: &str,
+        history_backoff: &mut Backoff,
+    ) -> Result<(Repository, Resolved), Failure> {
         let repository = cache.open()?;
-        let is_id = is_commit_id(reference);
-        let exact = Oid::from_str(reference)
-            .ok()
-            .filter(|_| is_id && reference.len() == 40);
-        let id = match exact.filter(|id| repository.find_commit(*id).is_ok()) {
-            Some(id) => Some(id),
-            None => self.advertised(&repository, reference)?,
-        };
-        if let Some(id) = id.or_else(|| find_commit(&repository, reference).ok().filter(|_| is_id))
-        {
-            return Ok((repository, id));
-        } else if !is_id {
-            return Err(no_such_ref(reference));
+        if let Some(resolved) = self.without_history(&repository, name)? {
+            return Ok((repository, resolved));
+        }
+        if !reference::is_commit_id(name) {
+            return Err(reference::not_found(name));
         }
         // Not every server hands out a commit by its id, so it is looked for in the whole history.
-        drop(repository);
-        cache.clear()?;
-        let repository = cache.open()?;
+        let repository = history_backoff.attempt(|| self.with_history(cache, repository))?;
+        match reference::find_by_id(&repository, name)? {
+            Some(resolved) => Ok((repository, resolved)),
+            None => Err(reference::not_found(name)),
+        }
+    }
+
+    /// A cache that has the history is kept, so that only what was pushed since is downloaded.
+    fn with_history(
+        &self,
+        cache: &Cache,
+        mut repository: Repository,
+    ) -> Result<Repository, Failure> {
+        if repository.is_shallow() {
+            drop(repository);
+            cache.clear()?;
+            repository = cache.open()?;
+        }
         self.download(
             &mut repository.remote_anonymous(self.url)?,
             &["+refs/heads/*:refs/all/*", "+refs/tags/*:refs/tagged/*"],
-            0,
+            WHOLE_HISTORY,
         )?;
-        let id = find_commit(&repository, reference)?;
-        Ok((repository, id))
+        Ok(repository)
+    }
+
+    /// Looks among the remote's refs and the cache's commits.
+    fn without_history(
+        &self,
+        repository: &Repository,
+        name: &str,
+    ) -> Result<Option<Resolved>, Failure> {
+        let cached = reference::find_by_id(repository, name)?;
+        // A full id means the same whatever the remote has, so it works while that is down.
+        if cached.is_some() && reference::is_full_commit_id(name) {
+            return Ok(cached);
+        }
+        Ok(self.advertised(repository, name)?.or(cached))
     }
 
     /// The commit of a branch or a tag, which is downloaded unless it is in the cache.
-    fn advertised(&self, repository: &Repository, reference: &str) -> Result<Option<Oid>, Failure> {
+    fn advertised(&self, repository: &Repository, name: &str) -> Result<Option<Resolved>, Failure> {
         let mut remote = repository.remote_anonymous(self.url)?;
-        let connected =
-            remote.connect_auth(Direction::Fetch, Some(self.callbacks()), Some(self.proxy()));
-        let mut connection = connected.map_err(|error| self.explain(&error))?;
-        let heads: Vec<_> = connection
-            .list()?
-            .iter()
-            .map(|head| (head.name().to_owned(), head.oid()))
-            .collect();
-        let find = |name: &str| {
-            heads
-                .iter()
-                .find(|(advertised, _)| advertised == name)
-                .map(|(_, id)| *id)
+        let mut connection = remote
+            .connect_auth(Direction::Fetch, Some(self.callbacks()), Some(self.proxy()))
+            .map_err(|error| self.explain(&error))?;
+        let heads = connection.list()?.iter();
+        let ids: HashMap<_, _> = heads.map(|head| (head.name(), head.oid())).collect();
+        let look_up = |name: &str| {
+            // An annotated tag is listed twice, and the second entry has its commit.
+            let peeled = ids.get(format!("{name}^{{}}").as_str());
+            Ok(peeled.or(ids.get(name)).copied())
         };
-        let Some((name, id)) = candidates(reference)
-            .into_iter()
-            .find_map(|name| find(&name).map(|id| (name, id)))
-        else {
+        let Some(resolved) = reference::find_ref(name, look_up)? else {
             return Ok(None);
         };
-        let id = find(&format!("{name}^{{}}")).unwrap_or(id);
-        if repository.find_commit(id).is_err() {
-            let refspec = format!("+{name}:refs/fetched");
-            self.download(connection.remote(), &[&refspec], 1).or_else(
-                |failure| match &failure {
-                    Failure::Other(problem) if problem.cause.contains("shallow") => {
-                        self.download(&mut repository.remote_anonymous(self.url)?, &[&refspec], 0)
-                    }
-                    _ => Err(failure),
-                },
-            )?;
+        if repository.find_commit(resolved.id).is_ok() {
+            return Ok(Some(resolved));
         }
-        Ok(Some(id))
+        let refspec = format!("+{}:refs/fetched", resolved.name);
+        match self.download(connection.remote(), &[&refspec], NEWEST_COMMIT) {
+            // Not every server can cut the history short.
+            Err(Failure::Other(problem)) if problem.cause.contains("shallow") => {
+                let mut remote = repository.remote_anonymous(self.url)?;
+                self.download(&mut remote, &[&refspec], WHOLE_HISTORY)?;
+            }
+            outcome => outcome?,
+        }
+        Ok(Some(resolved))
     }
 
     fn download(&self, remote: &mut Remote, refspecs: &[&str], depth: i32) -> Result<(), Failure> {

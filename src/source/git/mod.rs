@@ -1,9 +1,11 @@
 //! A Git repository as a source. A remote one is fetched into a cache, and a local one is read where it is.
 
+mod backoff;
 mod cache;
 mod commit;
 mod failure;
 mod fetch;
+mod followed;
 mod options;
 mod reference;
 mod settings;
@@ -12,12 +14,15 @@ mod socket;
 use std::sync::Arc;
 use std::time::Instant;
 
-use git2::{Oid, Repository};
+use git2::Repository;
 
+use self::backoff::Backoff;
 use self::cache::Cache;
 use self::commit::Contents;
 use self::failure::{Failure, unreachable};
-use self::reference::{find_commit, is_commit_id};
+use self::fetch::Fetch;
+use self::followed::FollowedRef;
+use self::reference::{Resolved, find_locally, is_commit_id};
 pub use self::settings::Settings;
 use super::address::Address;
 use super::error::ReadError;
@@ -29,7 +34,9 @@ pub struct GitSource {
     address: Address,
     selection: Selection,
     settings: Settings,
+    followed: FollowedRef,
     cache: Option<Cache>,
+    history_backoff: Backoff,
     contents: Contents,
     last: Option<Arc<Snapshot>>,
 }
@@ -40,32 +47,34 @@ impl GitSource {
         selection: Selection,
         settings: Settings,
     ) -> Result<Self, Problem> {
-        let is_remote = matches!(address, Address::Remote { .. });
-        let cache = is_remote
-            .then(|| Cache::claim(settings.cache_dir.as_deref(), &address.identity()))
-            .transpose()?;
+        let identity = address.identity();
+        let cache_dir = settings.cache_dir.as_deref();
+        let cache = match address {
+            Address::Remote { .. } => Some(Cache::claim(cache_dir, &identity)?),
+            Address::Local(_) => None,
+        };
+        let name = settings.reference.as_deref().unwrap_or("HEAD");
+        let followed = FollowedRef::load(name, &identity, cache_dir);
         options::configure(&settings, cache.as_ref().map(Cache::folder))?;
         Ok(Self {
             address,
             selection,
             settings,
+            followed,
             cache,
+            history_backoff: Backoff::default(),
             contents: Contents::default(),
             last: None,
         })
     }
 
     pub fn read(&mut self, pinned: Option<&str>) -> Result<Arc<Snapshot>, ReadError> {
-        let reference = pinned
-            .or(self.settings.reference.as_deref())
-            .unwrap_or("HEAD")
-            .to_owned();
         let deadline = Instant::now() + self.settings.timeout;
-        let outcome = match (self.attempt(&reference, deadline), &self.cache) {
+        let outcome = match (self.attempt(pinned, deadline), &self.cache) {
             // Whatever is wrong in the cache, fetching anew mends it.
             (Err(Failure::Storage(_)), Some(cache)) => {
                 cache.clear().map_err(ReadError::Other)?;
-                self.attempt(&reference, deadline)
+                self.attempt(pinned, deadline)
             }
             (outcome, _) => outcome,
         };
@@ -79,28 +88,43 @@ impl GitSource {
         Ok(snapshot)
     }
 
-    fn attempt(&mut self, reference: &str, deadline: Instant) -> Result<Arc<Snapshot>, Failure> {
-        let known = self
-            .last
-            .as_ref()
-            .and_then(|last| Oid::from_str(&last.revision.id).ok());
-        let (repository, id) = match (&self.address, &self.cache) {
-            (Address::Remote { url, login }, Some(cache)) => {
-                fetch::Fetch::new(url, login.as_ref(), &self.settings, deadline)?
-                    .commit(cache, reference)?
-            }
-            _ => {
-                let repository = Repository::open(self.address.to_string())
-                    .map_err(|error| unreachable(&self.address, &error))?;
-                let id = find_commit(&repository, reference)?;
-                (repository, id)
-            }
-        };
-        match &self.last {
-            Some(last) if known == Some(id) => Ok(last.clone()),
-            _ => {
-                commit::snapshot(&repository, id, &self.selection, &mut self.contents).map(Arc::new)
-            }
+    fn attempt(
+        &mut self,
+        pinned: Option<&str>,
+        deadline: Instant,
+    ) -> Result<Arc<Snapshot>, Failure> {
+        let name = pinned.unwrap_or(self.followed.name()).to_owned();
+        let (repository, resolved) = self.resolve(&name, deadline)?;
+        if pinned.is_none() {
+            self.followed.check(&resolved)?;
         }
+        if let Some(last) = &self.last
+            && last.revision.id == resolved.id.to_string()
+        {
+            return Ok(last.clone());
+        }
+        commit::snapshot(
+            &repository,
+            resolved.id,
+            &self.selection,
+            &mut self.contents,
+        )
+        .map(Arc::new)
+    }
+
+    /// The commit that `name` stands for, and a repository on this machine that has it.
+    fn resolve(
+        &mut self,
+        name: &str,
+        deadline: Instant,
+    ) -> Result<(Repository, Resolved), Failure> {
+        if let (Address::Remote { url, login }, Some(cache)) = (&self.address, &self.cache) {
+            let fetch = Fetch::new(url, login.as_ref(), &self.settings, deadline)?;
+            return fetch.commit(cache, name, &mut self.history_backoff);
+        }
+        let repository = Repository::open(self.address.to_string())
+            .map_err(|error| unreachable(&self.address, &error))?;
+        let resolved = find_locally(&repository, name)?;
+        Ok((repository, resolved))
     }
 }
