@@ -20,6 +20,7 @@ mod leadership;
 mod model;
 mod permissions;
 mod pruning;
+mod source_faults;
 mod sources;
 
 /// What most tests use.
