@@ -46,6 +46,21 @@ impl Source {
         }
     }
 
+    /// What a short `--ref` was found to name, such as `refs/heads/main`. The cache keeps it only as long as it lasts.
+    pub fn followed_ref(&self) -> Option<String> {
+        match self {
+            Self::Git(git) => git.followed_ref(),
+            Self::Folder(_) => None,
+        }
+    }
+
+    /// Holds `--ref` to an earlier process's `followed_ref`, unless that was of another name.
+    pub fn restore_followed_ref(&mut self, full_name: &str) {
+        if let Self::Git(git) = self {
+            git.restore_followed_ref(full_name);
+        }
+    }
+
     /// The newest files, or those of the commit `pinned`.
     pub fn read(&mut self, pinned: Option<&str>) -> Result<Arc<Snapshot>, ReadError> {
         match self {

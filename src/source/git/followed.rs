@@ -33,8 +33,13 @@ impl FollowedRef {
         followed
     }
 
+    /// Such as `refs/heads/main`, once it is known what a short name stands for.
+    pub fn full_name(&self) -> Option<String> {
+        self.kind.map(|kind| kind.qualify(&self.name))
+    }
+
     /// Takes up a recorded name, such as `refs/heads/main`. That of another `--ref` is ignored.
-    fn restore(&mut self, full_name: &str) {
+    pub fn restore(&mut self, full_name: &str) {
         let mut kinds = RefKind::ALL.into_iter();
         if let Some(kind) = kinds.find(|kind| kind.qualify(&self.name) == full_name) {
             self.kind = Some(kind);

@@ -68,6 +68,14 @@ impl GitSource {
         })
     }
 
+    pub fn followed_ref(&self) -> Option<String> {
+        self.followed.full_name()
+    }
+
+    pub fn restore_followed_ref(&mut self, full_name: &str) {
+        self.followed.restore(full_name);
+    }
+
     pub fn read(&mut self, pinned: Option<&str>) -> Result<Arc<Snapshot>, ReadError> {
         let deadline = Instant::now() + self.settings.timeout;
         let outcome = match (self.attempt(pinned, deadline), &self.cache) {
