@@ -137,6 +137,14 @@ impl Daemon {
         });
     }
 
+    /// Waits for the sync that a daemon starts with. Asking for one would take a new commit.
+    #[track_caller]
+    pub fn await_first_sync(&self) {
+        eventually("the first sync has ended", || {
+            self.status()["lastSync"].is_object()
+        });
+    }
+
     pub fn metric(&self, series: &str) -> f64 {
         self.get("/metrics")
             .lines()

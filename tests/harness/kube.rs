@@ -247,6 +247,19 @@ impl Kube {
         });
     }
 
+    /// Writes the status that a Deployment of one pod has while its old pod runs beside the new one.
+    pub fn mark_rolling(&self, path: &str) {
+        let status = json!({
+            "observedGeneration": self.get(path)["metadata"]["generation"],
+            "replicas": 2, "updatedReplicas": 1, "readyReplicas": 1, "availableReplicas": 1,
+        });
+        self.patch(
+            &format!("{path}/status"),
+            "controller",
+            json!({"status": status}),
+        );
+    }
+
     /// Writes the status that a workload has once all its pods are available.
     pub fn mark_available(&self, path: &str) {
         let workload = self.get(path);

@@ -24,13 +24,24 @@ const PATIENCE: Duration = Duration::from_secs(90);
 
 /// Waits until `probe` gives something.
 #[track_caller]
-pub fn until<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
+pub fn until<T>(what: &str, probe: impl FnMut() -> Option<T>) -> T {
+    wait(PATIENCE, what, probe)
+}
+
+/// As [`eventually`], for what would be too late after `limit`.
+#[track_caller]
+pub fn within(limit: Duration, what: &str, mut holds: impl FnMut() -> bool) {
+    wait(limit, what, || holds().then_some(()));
+}
+
+#[track_caller]
+fn wait<T>(limit: Duration, what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
     let began = Instant::now();
     loop {
         if let Some(found) = probe() {
             return found;
         }
-        assert!(began.elapsed() < PATIENCE, "gave up waiting until {what}");
+        assert!(began.elapsed() < limit, "gave up waiting until {what}");
         std::thread::sleep(
             (began.elapsed() / 10).clamp(Duration::from_millis(5), Duration::from_millis(200)),
         );

@@ -70,6 +70,24 @@ impl Repo {
         self.git(&["rev-parse", "HEAD"])
     }
 
+    /// Replaces the last commit with all that is there, and leaves no trace of it, as a force-push does in time.
+    pub fn rewrite_last_commit(&self) -> String {
+        self.git(&["add", "--all"]);
+        self.git(&["commit", "--amend", "--message", "Rewrite history"]);
+        self.git(&["reflog", "expire", "--expire=now", "--all"]);
+        self.git(&["gc", "--prune=now"]);
+        self.git(&["rev-parse", "HEAD"])
+    }
+
+    /// Makes every fetch fail until [`Self::come_back`].
+    pub fn go_down(&self) {
+        fs::rename(self.root.join(".git"), self.root.with_extension("down")).unwrap();
+    }
+
+    pub fn come_back(&self) {
+        fs::rename(self.root.with_extension("down"), self.root.join(".git")).unwrap();
+    }
+
     /// Serves the repository over Git's own protocol, and returns its URL.
     pub fn serve(&self) -> (Process, String) {
         let port = free_port();

@@ -5,6 +5,8 @@ use std::process::Command;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use jiff::{SignedDuration, Timestamp};
+use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use super::audit::Audit;
@@ -124,6 +126,46 @@ impl<'a> World<'a> {
             &mut self.command(&["run"]),
             self.folder.join(format!("daemon-{}.log", next())),
         )
+    }
+
+    /// Starts a daemon, and returns once it has synced and the Deployment of each of `collectors` is available.
+    pub fn start_healthy(&self, collectors: &[&str]) -> Daemon {
+        let daemon = self.start();
+        daemon.sync();
+        for name in collectors {
+            self.admin
+                .mark_available(&self.path("Deployment", &format!("{name}-collector")));
+            daemon.await_state(name, "Healthy");
+        }
+        daemon
+    }
+
+    /// Freezes the daemon until its Lease has run out, and returns once it leads in a new term.
+    pub fn lapse_lease(&self, daemon: &Daemon) {
+        let lease = kube::path("Lease", &self.home, &format!("otelsync-{}", self.ns));
+        let is_held = || {
+            let spec = &self.admin.get(&lease)["spec"];
+            let renewed: Timestamp = text(&spec["renewTime"]).parse().unwrap();
+            let seconds = spec["leaseDurationSeconds"].as_i64().unwrap();
+            Timestamp::now() < renewed + SignedDuration::from_secs(seconds)
+        };
+        daemon.process.signal(Signal::STOP);
+        eventually("the Lease has run out", || !is_held());
+        daemon.process.signal(Signal::CONT);
+        eventually("a new term has begun", || is_held() && daemon.is_leader());
+    }
+
+    /// Makes a pod from a workload's present template. Once deleted, it terminates until [`Self::end_pod`].
+    pub fn start_pod(&self, workload: &str, name: &str) {
+        let template = self.admin.get(workload)["spec"]["template"].clone();
+        let lingering = json!({"metadata": {"finalizers": ["example.com/draining"]}});
+        self.put(&manifest("Pod", name, merged(template, lingering)));
+    }
+
+    pub fn end_pod(&self, name: &str) {
+        let released = json!({"metadata": {"finalizers": null}});
+        self.admin
+            .patch(&self.path("Pod", name), "kubelet", released);
     }
 
     pub fn write(&self, path: &str, content: impl ToString) {

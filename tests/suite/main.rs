@@ -8,6 +8,7 @@ mod applying;
 mod changes;
 mod chart;
 mod commands;
+mod confinement;
 mod cost;
 mod diff;
 mod drift;
@@ -15,11 +16,18 @@ mod faults;
 mod git;
 mod git_hosts;
 mod health;
+mod holds;
 mod http;
 mod leadership;
+mod lease_lapses;
 mod model;
+mod pauses;
 mod permissions;
 mod pruning;
+mod refused_pods;
+mod renames;
+mod rollouts;
+mod schedules;
 mod source_faults;
 mod sources;
 
@@ -33,7 +41,9 @@ mod prelude {
     pub use crate::harness::world::{
         World, collector, gateway, manifest, merged, receiving, scraping,
     };
-    pub use crate::harness::{assert_mentions, documents, eventually, items, project, text, until};
+    pub use crate::harness::{
+        assert_mentions, documents, eventually, items, project, text, until, within,
+    };
 
     pub const NO_WRITES: [&str; 0] = [];
 }

@@ -285,6 +285,24 @@ fn the_last_collector_goes_by_confirmation() {
     assert_eq!(collectors(&world), 1);
     world.run(&["sync", "--confirm-prune", &emptied]);
     assert_eq!(world.owned().len(), 0);
+
+    // A daemon also repairs, and must not take the prune for drift.
+    world.push("fleet/c0.yaml", gateway("c0"));
+    let daemon = world.start_healthy(&["c0"]);
+    let emptied = world.push_removal("fleet/c0.yaml");
+    daemon.failing_sync();
+    assert_eq!(daemon.status()["hold"]["commit"], *emptied);
+    let mut audit = world.audit();
+    daemon.post(&format!("/sync?wait=true&confirm-prune={emptied}"));
+    daemon.try_sync();
+    daemon.try_sync();
+    let writes = audit.writes();
+    assert!(
+        writes.iter().all(|write| write.starts_with("delete ")),
+        "{writes:?}"
+    );
+    assert_eq!(world.owned().len(), 0);
+    assert_eq!(daemon.status()["hold"], Value::Null);
 }
 
 #[test]

@@ -1,0 +1,130 @@
+//! A pause holds whatever happens to the state, and whoever else writes.
+
+use std::time::Duration;
+
+use crate::harness::daemon::Daemon;
+use crate::prelude::*;
+
+fn paused(world: &World) -> Daemon {
+    world.push("a.yaml", gateway("a"));
+    let daemon = world.start_healthy(&["a"]);
+    daemon.post("/pause");
+    daemon
+}
+
+#[test]
+fn a_state_that_is_deleted_during_a_pause_comes_back_with_the_pause() {
+    let world = World::new();
+    let daemon = paused(&world);
+    let before = world.state();
+    world.admin.delete(&world.state_path());
+    within(Duration::from_secs(20), "the state is back", || {
+        world.state()["paused"] == true
+    });
+    for field in ["source", "commit"] {
+        assert_eq!(world.state()[field], before[field]);
+    }
+
+    daemon.stop();
+    world.push("b.yaml", gateway("b"));
+    world.run(&["sync"]).expect(1);
+    assert!(!world.has("Deployment", "b-collector"));
+}
+
+#[test]
+fn a_pause_that_is_answered_is_stored() {
+    let world = World::new();
+    let daemon = paused(&world);
+    world.admin.delete(&world.state_path());
+    daemon.post("/pause");
+    assert_eq!(world.state()["paused"], true);
+}
+
+#[test]
+fn a_pause_outlasts_the_loss_of_both_its_state_and_the_lease() {
+    let mut world = World::new();
+    world.set("lease-duration", "6s");
+    let daemon = paused(&world);
+    world.push("b.yaml", gateway("b"));
+    let mut audit = world.audit();
+    world.admin.delete(&world.state_path());
+    world.lapse_lease(&daemon);
+    daemon.try_sync();
+    assert_eq!(audit.writes(), NO_WRITES);
+    assert_eq!(daemon.status()["paused"], true);
+    eventually("the pause is stored", || world.state()["paused"] == true);
+}
+
+#[test]
+fn a_sync_that_looks_for_the_state_in_another_namespace_writes_nothing_unless_it_rebinds() {
+    let mut world = World::new();
+    let daemon = paused(&world);
+    let elsewhere = format!("{}-elsewhere", world.ns);
+    world.admin.create_namespace(&elsewhere);
+    world.set("state-namespace", &elsewhere);
+    // The same account gets the rights that it needs there.
+    let mut manifests = String::new();
+    for mut object in documents(&world.run(&["permissions", "."]).expect(0).stdout) {
+        if let Some(namespace) = object.pointer_mut("/subjects/0/namespace") {
+            *namespace = json!(world.home);
+        }
+        manifests += &format!("---\n{object}\n");
+    }
+    world.grant(&manifests);
+
+    let mut audit = world.audit();
+    let mut assert_refused = || {
+        world.repo.commit("Change the collectors");
+        let ran = world.run(&["sync"]);
+        assert_eq!(audit.writes(), NO_WRITES);
+        assert_ne!(ran.code, 0);
+        assert_mentions(ran.all(), &["--rebind"]);
+        assert!(world.admin.list("ConfigMap", &elsewhere, "").is_empty());
+    };
+    world.write("b.yaml", gateway("b"));
+    assert_refused();
+    world.repo.remove("a.yaml");
+    assert_refused();
+
+    world.write("a.yaml", gateway("a"));
+    world.repo.commit("Bring a collector back");
+    daemon.stop();
+    world.run(&["sync", "--rebind"]).expect(0);
+    assert!(world.has("Deployment", "b-collector"));
+    world.run(&["sync"]).expect(0);
+}
+
+#[track_caller]
+fn assert_crash_is_reported(daemon: &Daemon) {
+    let unit = daemon.await_state("a", "Degraded");
+    assert_eq!(unit["lastWords"], "out of cheese");
+    assert_eq!(daemon.metric("otelsync_units{state=\"Degraded\"}"), 1.0);
+}
+
+#[test]
+fn a_paused_daemon_still_reports_a_crash_loop_with_its_last_words() {
+    let world = World::new();
+    let daemon = paused(&world);
+    world.start_pod(&world.path("Deployment", "a-collector"), "a-1");
+    let container = json!({
+        "name": "otc-container", "image": "i", "imageID": "", "ready": false, "restartCount": 3,
+        "state": {"waiting": {"reason": "CrashLoopBackOff"}},
+        "lastState": {"terminated": {"exitCode": 1, "reason": "Error", "message": "out of cheese"}},
+    });
+    world.admin.patch(
+        &format!("{}/status", world.path("Pod", "a-1")),
+        "kubelet",
+        json!({"status": {"containerStatuses": [container]}}),
+    );
+    assert_crash_is_reported(&daemon);
+
+    // A commit that waits for `resume` changes nothing about the pods that run.
+    world.push("a.yaml", collector("a", json!({"replicas": 2})));
+    daemon.failing_sync();
+    assert_crash_is_reported(&daemon);
+
+    daemon.stop();
+    let daemon = world.start();
+    daemon.failing_sync();
+    assert_crash_is_reported(&daemon);
+}
