@@ -23,11 +23,30 @@ struct Model {
     rng: Rng,
     /// Each unit's last good definition.
     good: BTreeMap<&'static str, Value>,
-    /// Units that left Git in this round, and so may have been deleted.
+    /// Units whose file is broken now.
+    broken: BTreeSet<&'static str>,
+    /// Units that a check found in their last good form. Any other may have been broken before it was applied.
+    verified: BTreeMap<&'static str, Verified>,
+    /// Units that left Git and were not yet found to be gone, and so may be deleted.
     left: BTreeSet<&'static str>,
     /// The objects that got a foreign annotation, with their uid.
     marked: BTreeMap<String, Value>,
     counts: BTreeMap<&'static str, usize>,
+}
+
+/// What has happened to a unit since it was found in its last good form.
+#[derive(Default)]
+struct Verified {
+    /// The daemon was killed, so the cluster may be all that tells that form.
+    restarted: bool,
+    /// The paths of the objects that others edited or deleted.
+    meddled: BTreeSet<String>,
+}
+
+/// The unit whose name is part of an object's name or path.
+fn unit_of(object: &str) -> Option<&'static str> {
+    let name = object.rsplit('/').next()?;
+    NAMES.into_iter().find(|unit| name.contains(unit))
 }
 
 impl Model {
@@ -50,6 +69,9 @@ impl Model {
     fn meddle(&mut self, method: Method, patch: Option<Value>) -> Option<Value> {
         let owned = self.world.owned();
         let path = self.rng.choice(owned.keys())?;
+        if let Some(verified) = unit_of(path).and_then(|unit| self.verified.get_mut(unit)) {
+            verified.meddled.insert(path.clone());
+        }
         let (code, object) = self.world.admin.send(
             method,
             &format!("{path}?fieldManager=someone"),
@@ -57,6 +79,16 @@ impl Model {
             patch.as_ref(),
         );
         (code == 200).then_some(object)
+    }
+
+    fn push_broken(&mut self, name: &'static str) {
+        let content = if self.rng.bool() {
+            "spec: [".to_owned()
+        } else {
+            collector(name, json!({"typo": 1})).to_string()
+        };
+        self.world.push(&format!("{name}.yaml"), content);
+        self.broken.insert(name);
     }
 
     fn step(&mut self) {
@@ -67,23 +99,20 @@ impl Model {
                 let definition = self.random_definition(name);
                 self.world.push(&file, &definition);
                 self.good.insert(name, definition);
+                self.broken.remove(name);
+                self.verified.remove(name);
                 "good commits"
             }
             7..=8 if self.good.contains_key(name) => {
                 self.world.push_removal(&file);
                 self.good.remove(name);
+                self.broken.remove(name);
+                self.verified.remove(name);
                 self.left.insert(name);
                 "removals"
             }
             9..=10 if self.good.contains_key(name) => {
-                self.world.push(
-                    &file,
-                    if self.rng.bool() {
-                        "spec: [".to_owned()
-                    } else {
-                        collector(name, json!({"typo": 1})).to_string()
-                    },
-                );
+                self.push_broken(name);
                 "broken commits"
             }
             11..=13 => {
@@ -100,6 +129,9 @@ impl Model {
             16 => {
                 drop(self.daemon.take());
                 self.daemon = Some(self.world.start());
+                for verified in self.verified.values_mut() {
+                    verified.restarted = true;
+                }
                 "kills"
             }
             _ => {
@@ -120,28 +152,112 @@ impl Model {
         }
     }
 
-    fn check(&mut self, audit: &mut Audit) {
-        let (world, daemon) = (&self.world, self.daemon.as_ref().unwrap());
-        self.good
-            .iter()
-            .for_each(|(name, definition)| world.write(&format!("{name}.yaml"), definition));
-        world.commit();
-        let want: BTreeMap<_, _> = documents(&world.run(&["render", "."]).expect(0).stdout)
+    /// What the last good definitions render to, by path. The repository is left as it is.
+    fn last_good_objects(&self) -> BTreeMap<String, Value> {
+        let definitions: Vec<_> = self.good.values().cloned().chain([anchor()]).collect();
+        let list = json!({"apiVersion": "v1", "kind": "List", "items": definitions});
+        let content = list.to_string().replace("$NS", &self.world.ns);
+        let file = self.world.folder.write("good/all.yaml", content);
+        let folder = file.parent().unwrap().to_str().unwrap();
+        let rendered = self.world.run(&["render", folder]).expect(0);
+        documents(&rendered.stdout)
             .into_iter()
             .map(|object| (path_of(&object), object))
-            .collect();
-        eventually("the cluster equals the last good commit", || {
-            let (is_ok, owned) = (daemon.try_sync()["ok"] == true, world.owned());
-            let workloads = owned
-                .keys()
-                .filter(|path| path.starts_with("/apis/apps") && want.contains_key(*path));
-            workloads.for_each(|path| world.admin.mark_available(path));
-            is_ok
-                && owned.keys().eq(want.keys())
-                && want
-                    .iter()
-                    .all(|(path, object)| contains(&owned[path], object))
+            .collect()
+    }
+
+    /// Whether the object at `path` must be just as the last good definitions have it.
+    fn is_determined(&self, path: &str) -> bool {
+        let Some(unit) = unit_of(path) else {
+            return true;
+        };
+        if !self.good.contains_key(unit) {
+            return !self.may_delay_pruning();
+        }
+        if !self.broken.contains(unit) {
+            return true;
+        }
+        self.verified
+            .get(unit)
+            .is_some_and(|verified| !(verified.restarted && verified.meddled.contains(path)))
+    }
+
+    /// A broken file may hold a unit that seems to have left, or that unit's successor, unless its past is known.
+    fn may_delay_pruning(&self) -> bool {
+        self.broken.iter().any(|unit| {
+            self.verified
+                .get(unit)
+                .is_none_or(|verified| verified.restarted)
+        })
+    }
+
+    /// The first way in which the cluster differs from what it must be.
+    fn difference(
+        &self,
+        want: &BTreeMap<String, Value>,
+        owned: &BTreeMap<String, Value>,
+    ) -> Option<String> {
+        for path in want.keys().chain(owned.keys()) {
+            let fault = match (want.get(path), owned.get(path)) {
+                _ if !self.is_determined(path) => continue,
+                (Some(want), Some(live)) if contains(live, want) => continue,
+                (Some(_), Some(_)) => "differs",
+                (Some(_), None) => "is missing",
+                (None, _) => "is left over",
+            };
+            return Some(format!("{path} {fault}"));
+        }
+        None
+    }
+
+    /// Plays the workloads' controllers until the cluster is as it must be.
+    fn await_last_good_forms(&self) {
+        let daemon = self.daemon.as_ref().unwrap();
+        let want = self.last_good_objects();
+        let mut reported = None;
+        eventually("every unit is in its last good form", || {
+            let report = daemon.try_sync();
+            let owned = self.world.owned();
+            for path in owned.keys() {
+                if path.starts_with("/apis/apps") && want.contains_key(path) {
+                    self.world.admin.mark_available(path);
+                }
+            }
+            let difference = self.difference(&want, &owned);
+            if let Some(difference) = difference.as_ref().filter(|_| difference != reported) {
+                eprintln!("{difference}, with {:?} broken", self.broken);
+            }
+            reported = difference;
+            reported.is_none() && report["ok"] == self.broken.is_empty()
         });
+    }
+
+    /// Chance seldom leaves a broken unit both damaged and known to the daemon, so each round ends with one.
+    fn break_and_damage_a_unit(&mut self) {
+        let whole: Vec<_> = self
+            .good
+            .keys()
+            .copied()
+            .filter(|unit| !self.broken.contains(unit))
+            .collect();
+        let Some(unit) = self.rng.choice(whole) else {
+            return;
+        };
+        self.push_broken(unit);
+        self.daemon.as_ref().unwrap().failing_sync();
+        let mut paths: Vec<_> = self.world.owned().into_keys().collect();
+        paths.retain(|path| unit_of(path) == Some(unit));
+        self.world.admin.delete(&self.rng.choice(paths).unwrap());
+    }
+
+    fn check(&mut self, audit: &mut Audit) {
+        self.await_last_good_forms();
+        for unit in self.good.keys() {
+            if !self.broken.contains(unit) {
+                self.verified.insert(unit, Verified::default());
+            }
+        }
+        let world = &self.world;
         for (path, uid) in &self.marked {
             let metadata = &world.admin.get(path)["metadata"];
             assert!(
@@ -164,8 +280,18 @@ impl Model {
                 "{request:?}"
             );
         }
-        self.left.clear();
+        let lingering: BTreeSet<_> = world
+            .owned()
+            .keys()
+            .filter_map(|path| unit_of(path))
+            .collect();
+        self.left
+            .retain(|unit| lingering.contains(unit) && !self.good.contains_key(unit));
     }
+}
+
+fn anchor() -> Value {
+    manifest("ConfigMap", "anchor", json!({}))
 }
 
 /// Whether `live` holds all of `want`.
@@ -189,10 +315,8 @@ fn contains(live: &Value, want: &Value) -> bool {
 fn the_cluster_always_comes_back_to_the_last_good_commit() {
     let setting =
         |name, default| std::env::var(name).map_or(default, |value: String| value.parse().unwrap());
-    let (steps, seed) = (
-        setting("OTELSYNC_MODEL_STEPS", 40),
-        setting("OTELSYNC_MODEL_SEED", 1),
-    );
+    let steps = setting("OTELSYNC_MODEL_STEPS", 40);
+    let seed = setting("OTELSYNC_MODEL_SEED", 1);
     let mut world = World::new();
     let proxy = world
         .set("lease-duration", "3s")
@@ -204,24 +328,23 @@ fn the_cluster_always_comes_back_to_the_last_good_commit() {
         "foreign",
         json!({"metadata": {"labels": {"theirs": "yes"}}}),
     ));
-    world.push("anchor.yaml", manifest("ConfigMap", "anchor", json!({})));
-    let (mut audit, daemon, faults) = (
-        world.audit(),
-        Some(world.start()),
-        Arc::new(AtomicUsize::new(0)),
-    );
-    let (good, left, marked, counts) = Default::default();
+    world.push("anchor.yaml", anchor());
+    let mut audit = world.audit();
+    let faults = Arc::new(AtomicUsize::new(0));
     let mut model = Model {
+        daemon: Some(world.start()),
         world,
-        daemon,
         rng: Rng::with_seed(seed),
-        good,
-        left,
-        marked,
-        counts,
+        good: BTreeMap::new(),
+        broken: BTreeSet::new(),
+        verified: BTreeMap::new(),
+        left: BTreeSet::new(),
+        marked: BTreeMap::new(),
+        counts: BTreeMap::new(),
     };
     for _ in 0..steps.div_ceil(STEPS_IN_ROUND) {
-        let (rng, faults) = (Mutex::new(model.rng.fork()), faults.clone());
+        let rng = Mutex::new(model.rng.fork());
+        let faults = faults.clone();
         proxy.set(move |_| {
             let all = [
                 Fault::Refuse(429),
@@ -243,6 +366,8 @@ fn the_cluster_always_comes_back_to_the_last_good_commit() {
             }
         }
         proxy.heal();
+        model.check(&mut audit);
+        model.break_and_damage_a_unit();
         model.check(&mut audit);
     }
     println!(
