@@ -2,12 +2,17 @@
 
 use std::time::Duration;
 
+use fastrand::Rng;
+
 /// Doubles with each failure up to `cap`, less a random part of up to a quarter, so that retries spread out.
 pub fn delay(failures: u32, first: Duration, cap: Duration) -> Duration {
-    first
-        .saturating_mul(1 << failures.min(20))
-        .min(cap)
-        .mul_f64(1.0 - fastrand::f64() / 4.0)
+    seeded_delay(failures, first, cap, &mut Rng::new())
+}
+
+/// As [`delay`], for code whose runs must be repeatable.
+pub fn seeded_delay(failures: u32, first: Duration, cap: Duration, rng: &mut Rng) -> Duration {
+    let doubled = first.saturating_mul(1 << failures.min(20));
+    doubled.min(cap).mul_f64(1.0 - rng.f64() / 4.0)
 }
 
 #[cfg(test)]

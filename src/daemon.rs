@@ -8,125 +8,121 @@ use tokio_util::sync::CancellationToken;
 
 use crate::backoff;
 use crate::cluster::api::Api;
-use crate::cluster::lease::{Attempt, Lease};
+use crate::cluster::lease::{Attempt, Handover, Lease};
+use crate::engine::{self, Engine, Leader};
 use crate::http::dispatcher::{Dispatcher, Role};
 use crate::model::request::Reason;
+use crate::model::settings::Operation;
 use crate::problem::Problem;
-use crate::report::commit_status::Poster;
-use crate::sync::Engine;
-use crate::sync::pass::Passes;
-use crate::sync::reader::Reader;
 use crate::trigger::queue::Queue;
 
-const FAREWELL: Duration = Duration::from_secs(5);
+/// How long each step of a shutdown may take.
+const GRACE: Duration = Duration::from_secs(5);
+const FIRST_RETRY: Duration = Duration::from_millis(250);
+const LAST_RETRY: Duration = Duration::from_secs(10);
 
 pub struct Replica {
     pub dispatcher: Arc<Dispatcher>,
     pub api: Api,
     pub lease: Lease,
-    pub reader: Reader,
-    pub poster: Option<Arc<Poster>>,
+    pub engine: Engine,
 }
 
 impl Replica {
     /// Returns after `shutdown`, with the Lease handed over.
     pub async fn run(mut self, shutdown: CancellationToken) {
         let dispatcher = self.dispatcher.clone();
-        loop {
-            let engine = tokio::select! {
-                engine = self.campaign() => engine,
+        while !shutdown.is_cancelled() {
+            let leader = tokio::select! {
+                leader = self.campaign() => leader,
                 never = dispatcher.relay() => match never {},
                 () = shutdown.cancelled() => break,
             };
-            dispatcher.set_role(Role::Leader(engine.clone()));
-            dispatcher.queue.push(if dispatcher.is_scheduled {
-                Reason::Upkeep
-            } else {
-                Reason::Start
-            });
-            let passes = Passes::new(engine.clone(), self.reader.clone());
-            let ending = async {
-                shutdown.cancelled().await;
-                tokio::time::timeout(FAREWELL, engine.wind_down())
-                    .await
-                    .ok();
-            };
-            let lost = tokio::select! {
-                never = serve_queue(passes, &dispatcher.queue, self.poster.as_deref()) => match never {},
-                never = engine.clone().repair() => match never {},
-                cause = self.lease.keep() => Some(cause),
-                () = ending => None,
-            };
-            dispatcher.set_role(Role::Starting);
-            match lost {
-                Some(cause) => tracing::warn!("lost the Lease: {cause}"),
-                None => break,
-            }
+            self.lead(leader, &shutdown).await;
         }
         release(&self.api, &mut self.lease).await;
     }
 
-    async fn campaign(&mut self) -> Arc<Engine> {
+    /// Returns once the term has ended, by the loss of the Lease or by `shutdown`.
+    async fn lead(&mut self, leader: Leader, shutdown: &CancellationToken) {
+        let dispatcher = &self.dispatcher;
+        dispatcher.set_role(Role::Leader(leader.clone()));
+        dispatcher.queue.push(match dispatcher.settings.operation {
+            Operation::Scheduled => Reason::Upkeep,
+            Operation::Continuous | Operation::Once => Reason::Start,
+        });
+        let winding_down = async {
+            shutdown.cancelled().await;
+            _ = leader.wind_down(GRACE).await;
+        };
+        tokio::select! {
+            never = serve_queue(&leader, &dispatcher.queue) => match never {},
+            cause = self.lease.keep() => tracing::warn!("lost the Lease: {cause}"),
+            () = winding_down => {}
+        }
+        dispatcher.set_role(Role::Starting);
+        // Taking the Lease again opens the gate, and no write of this term may pass it then.
+        leader.abort().await;
+    }
+
+    async fn campaign(&mut self) -> Leader {
         let mut failures = 0;
         loop {
             match self.try_to_lead().await {
-                Ok(engine) => return engine.into(),
+                Ok(leader) => return leader,
                 Err(problem) => self.dispatcher.set_role(Role::Blocked(problem)),
             }
             release(&self.api, &mut self.lease).await;
-            tokio::time::sleep(backoff::delay(
-                failures,
-                Duration::from_millis(250),
-                Duration::from_secs(10),
-            ))
-            .await;
+            tokio::time::sleep(backoff::delay(failures, FIRST_RETRY, LAST_RETRY)).await;
             failures += 1;
         }
     }
 
-    async fn try_to_lead(&mut self) -> Result<Engine, Problem> {
-        let (dispatcher, api) = (&self.dispatcher, &self.api);
-        let engine = || {
-            Engine::new(
-                api.clone(),
-                dispatcher.settings.clone(),
-                dispatcher.metrics.clone(),
-            )
-        };
-        // A process with the wrong source must not even take the Lease.
-        engine().await?;
-        while let Attempt::Held { holder, .. } = acquire(&mut self.lease).await? {
-            dispatcher.set_role(Role::Standby(holder));
+    async fn try_to_lead(&mut self) -> Result<Leader, Problem> {
+        engine::check_may_lead(&self.api, &self.dispatcher.settings).await?;
+        let handover = self.stand_by().await?;
+        let beginning = self.engine.lead(handover);
+        tokio::select! {
+            leader = beginning => leader,
+            cause = self.lease.keep() => Err(Problem::error(format!("lost the Lease: {cause}"))),
+        }
+    }
+
+    /// Returns with the Lease.
+    async fn stand_by(&mut self) -> Result<Handover, Problem> {
+        loop {
+            match acquire(&mut self.lease).await? {
+                Attempt::Acquired(handover) => return Ok(handover),
+                Attempt::Held { holder, .. } => self.dispatcher.set_role(Role::Standby(holder)),
+            }
             self.lease.await_change().await;
         }
-        // The last leader may have changed the state since.
-        engine().await
     }
 }
 
 pub async fn acquire(lease: &mut Lease) -> Result<Attempt, Problem> {
-    lease
-        .try_acquire()
-        .await
-        .map_err(|error| error.problem(format!("take {}", lease.id())))
+    let attempt = lease.try_acquire().await;
+    attempt.map_err(|error| error.problem(format!("take {}", lease.id())))
 }
 
 /// Hands the Lease over, if it is held.
 pub async fn release(api: &Api, lease: &mut Lease) {
-    if api.fence.closes_at().is_some()
-        && !matches!(
-            tokio::time::timeout(FAREWELL, lease.release()).await,
-            Ok(Ok(()))
-        )
-    {
+    if api.gate.closes_at().is_none() {
+        return;
+    }
+    let released = tokio::time::timeout(GRACE, lease.release()).await;
+    if !matches!(released, Ok(Ok(()))) {
         tracing::warn!("the Lease could not be released, so a successor waits for it to run out");
     }
 }
 
-async fn serve_queue(mut passes: Passes, queue: &Queue, poster: Option<&Poster>) -> Infallible {
+async fn serve_queue(leader: &Leader, queue: &Arc<Queue>) -> Infallible {
     loop {
         let batch = queue.next().await;
-        let report = passes.run(batch.request(), poster).await;
-        batch.answer(report);
+        match leader.sync(batch.request().clone()).await {
+            Ok(report) => batch.answer(report),
+            // The term has ended. The batch goes back in the queue when this future is dropped.
+            Err(_) => return std::future::pending().await,
+        }
     }
 }

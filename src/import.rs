@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::cluster::api::{Api, Call, parse};
+use crate::cluster::api::Api;
+use crate::cluster::call::Call;
 use crate::cluster::discovery::Discovery;
 use crate::cluster::objects::built_in;
 use crate::cluster::watch;
@@ -195,7 +196,7 @@ async fn list(
     let mut found = Vec::new();
     for namespace in scopes {
         let keep = |item: &[u8]| {
-            let mut object: Value = parse(item)?;
+            let mut object: Value = serde_json::from_slice(item)?;
             object["apiVersion"] = resource.api_version().into();
             object["kind"] = (*resource.kind.name).into();
             found.push(object);

@@ -34,6 +34,7 @@ const LAYERS: &[&str] = &[
     "heap",
     "source",
     "cluster",
+    "workers",
     "import",
     "report",
     "trigger",

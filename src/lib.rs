@@ -1,13 +1,28 @@
 //! The `otelsync` program. Its interfaces are its commands and its HTTP API; this library has no other.
+//!
+//! A commit reaches the cluster by this way, which is also a good order to read in:
+//!
+//! | Module | Its job |
+//! | --- | --- |
+//! | `source` | Reads the files of a commit or a folder. |
+//! | `compile` | Turns them into units, by way of `definition`, `collector`, `rbac` and `render`. |
+//! | `controller` | Decides what to do to each unit, by the rules in `plan`. It does no I/O. |
+//! | `engine` | Feeds the controller its inputs, and carries out its effects. |
+//! | `workers` | Do one job for one unit, through `cluster`, the only code that calls Kubernetes. |
+//! | `daemon` | Holds the Lease, and hands the engine the syncs that `trigger` and `http` ask for. |
+//!
+//! `layers` lists every module in the order in which imports may point, and tests that they do.
 
 mod backoff;
 mod cli;
 mod cluster;
 mod collector;
 mod compile;
+mod controller;
 mod daemon;
 mod definition;
 mod diff;
+mod engine;
 mod heap;
 mod http;
 mod import;
@@ -15,6 +30,7 @@ mod import;
 mod layers;
 mod model;
 mod object;
+mod plan;
 mod problem;
 mod process;
 mod rbac;
@@ -22,10 +38,10 @@ mod render;
 mod report;
 mod secret;
 mod source;
-mod sync;
 mod task;
 #[cfg(test)]
 mod testing;
 mod trigger;
+mod workers;
 
 pub use cli::main;

@@ -1,15 +1,15 @@
 //! `otelsync diff`.
 
-use std::sync::Arc;
-
 use clap::{Args, ValueEnum};
 
 use super::flags::Target;
 use super::{Outcome, print, print_json};
+use crate::definition::Catalog;
 use crate::diff::{self, Forecast, Summary, format};
+use crate::engine;
+use crate::model::settings::Operation;
 use crate::problem::Problem;
 use crate::source::Source;
-use crate::sync::Engine;
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Format {
@@ -59,19 +59,14 @@ impl Diff {
             ..
         } = &self.target;
         let reader = repository.reader(reading, policy.ceiling(None))?;
-        if matches!(*reader.source.lock(), Source::Folder(_)) {
+        if reader.with_source(|source| matches!(source, Source::Folder(_))) {
             return Err(Problem::error("--base needs a Git repository")
                 .fix("give its root as --repo, and the folder as --path"));
         }
-        let before = reader
-            .compile(
-                &reader.read(Some(base.to_owned())).await?,
-                Default::default(),
-            )
-            .await;
-        let after = reader
-            .compile(&reader.read(None).await?, Default::default())
-            .await;
+        let snapshot = reader.read(Some(base.to_owned())).await?;
+        let before = reader.compile(&snapshot, Catalog::default()).await;
+        let snapshot = reader.read(None).await?;
+        let after = reader.compile(&snapshot, Catalog::default()).await;
         Ok(diff::between(
             before,
             after,
@@ -82,11 +77,7 @@ impl Diff {
 
     async fn against_cluster(&self) -> Result<Forecast, Problem> {
         // A clone is as good as the instance's own source, since nothing is written.
-        let (api, reader, settings) = self.target.open(true).await?;
-        let snapshot = reader.read(None).await?;
-        Engine::new(api, settings, Arc::default())
-            .await?
-            .preview(&reader, &snapshot)
-            .await
+        let (api, reader, settings) = self.target.open(Operation::Once, true).await?;
+        engine::preview(api, &reader, settings).await
     }
 }

@@ -20,6 +20,9 @@ pub fn start(format: Format, level: LevelFilter) {
             let is_terminal = std::io::stderr().is_terminal();
             registry.with(lines.with_ansi(is_terminal)).init();
         }
-        Format::Json => registry.with(lines.json().flatten_event(true)).init(),
+        Format::Json => {
+            let lines = lines.json().flatten_event(true).with_span_list(false);
+            registry.with(lines).init();
+        }
     }
 }

@@ -145,13 +145,7 @@ fn print_completions(shell: clap_complete::Shell) -> Outcome {
 }
 
 fn block_on(command: impl Future<Output = Outcome>) -> Outcome {
-    // The work is waiting for the API server, and a second thread would cost more in wake-ups than it gains.
-    let mut builder = tokio::runtime::Builder::new_current_thread();
-    // Reading YAML recurses as deep as a file may nest. A stack's pages cost nothing until they are used.
-    builder.thread_stack_size(16 << 20);
-    builder.enable_all();
-    let runtime = builder
-        .build()
+    let runtime = crate::task::runtime()
         .map_err(|error| Problem::error(format!("can't start threads: {error}")))?;
     let outcome = runtime.block_on(command);
     // A fetch that hangs can't be interrupted, and must not keep the process alive.

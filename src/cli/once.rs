@@ -1,25 +1,29 @@
 //! `otelsync sync`.
 
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
+use tokio_util::sync::CancellationToken;
 
 use super::flags::{Target, Writing, duration};
 use super::{Format, Outcome, print, print_json, shutdown_signal, table};
-use crate::cluster::lease::{Attempt, Lease};
+use crate::cluster::lease::{Attempt, Handover, Holder, Lease};
 use crate::daemon;
+use crate::engine::{self, Engine, Leader, Outputs};
 use crate::model::health::Health;
 use crate::model::request::{Reason, Request};
-use crate::model::status::Detail;
+use crate::model::settings::Operation;
+use crate::model::status::{Status, SyncReport, Tally};
 use crate::problem::Problem;
-use crate::report::commit_status::Poster;
-use crate::sync::Engine;
-use crate::sync::pass::Passes;
+use crate::trigger::queue::Queue;
 
 /// How long the last Events and the commit's status may take.
-const FAREWELL: Duration = Duration::from_secs(10);
+const GRACE: Duration = Duration::from_secs(10);
+/// Counting the units takes a pass over all of them, so it is done at most this often.
+const COUNT_INTERVAL: Duration = Duration::from_millis(100);
 
 #[derive(Args)]
 pub struct Sync {
@@ -44,12 +48,10 @@ pub struct Sync {
 impl Sync {
     pub async fn execute(self) -> Outcome {
         let shutdown = shutdown_signal()?;
-        let interrupted = || Problem::error("the sync was interrupted").fix("run it again");
-        let (api, reader, settings) = self.target.open(self.writing.rebind).await?;
+        let opening = self.target.open(Operation::Once, self.writing.rebind);
+        let (api, reader, settings) = opening.await?;
         let poster = self.writing.poster(&self.target)?;
-        let engine = || Engine::new(api.clone(), settings.clone(), Arc::default());
-        // A process with the wrong source must not even take the Lease.
-        engine().await?;
+        engine::check_may_lead(&api, &settings).await?;
         let mut lease = Lease::new(
             api.clone(),
             &settings.state_namespace,
@@ -57,135 +59,167 @@ impl Sync {
             self.writing.lease_duration,
             None,
         );
-        shutdown
-            .run_until_cancelled(take(&mut lease))
-            .await
-            .ok_or_else(interrupted)??;
+        let taken = shutdown.run_until_cancelled(take(&mut lease)).await;
+        let handover = taken.ok_or_else(interrupted)??;
+
+        let queue = Arc::<Queue>::default();
+        let outputs = Outputs {
+            queue: queue.clone(),
+            metrics: Arc::default(),
+            poster: poster.clone(),
+        };
+        let (engine, engine_thread) = Engine::start(api.clone(), settings, reader, outputs);
         let work = async {
-            let engine = Arc::new(engine().await?);
-            let stopping = async {
-                shutdown.cancelled().await;
-                tokio::time::timeout(FAREWELL, engine.wind_down())
-                    .await
-                    .ok();
-            };
             tokio::select! {
-                outcome = self.sync(&engine, Passes::new(engine.clone(), reader), poster.as_deref()) => outcome,
-                () = stopping => Err(interrupted()),
+                status = self.lead(engine, handover, &queue, &shutdown) => status,
+                cause = lease.keep() => Err(lost_lease(&cause)),
             }
         };
-        let outcome = tokio::select! {
-            outcome = work => outcome,
-            cause = lease.keep() => Err(Problem::error(format!("lost the Lease: {cause}")).fix("run the sync again")),
-        };
+        let (status, ()) = tokio::join!(work, engine_thread);
         daemon::release(&api, &mut lease).await;
+        let outcome = status.and_then(|status| self.show(&status));
         if let Some(poster) = poster {
-            tokio::time::timeout(FAREWELL, poster.flush()).await.ok();
+            _ = tokio::time::timeout(GRACE, poster.flush()).await;
         }
         outcome
     }
 
-    async fn sync(
+    async fn lead(
         &self,
-        engine: &Arc<Engine>,
-        mut passes: Passes,
-        poster: Option<&Poster>,
-    ) -> Outcome {
+        engine: Engine,
+        handover: Handover,
+        queue: &Arc<Queue>,
+        shutdown: &CancellationToken,
+    ) -> Result<Status, Problem> {
+        let begun = shutdown.run_until_cancelled(engine.lead(handover)).await;
+        let leader = begun.ok_or_else(interrupted)??;
+        let synced = shutdown
+            .run_until_cancelled(self.sync(&leader, queue))
+            .await;
+        let mut status = leader.wind_down(GRACE).await?;
+        let mut report = synced.ok_or_else(interrupted)??;
+        if self.wait {
+            require_health(&mut report, &status);
+        }
+        if !status.is_failing() {
+            status.problems.extend(report.error.clone());
+        }
+        status.last_sync = Some(report);
+        Ok(status)
+    }
+
+    /// With `--wait` there are several syncs, and the report stands for all of them.
+    async fn sync(&self, leader: &Leader, queue: &Arc<Queue>) -> Result<SyncReport, Problem> {
         let request = Request {
             confirmations: Vec::from_iter(self.confirm_prune.clone()),
             ..Reason::Manual.into()
         };
-        let mut report = passes.run(&request, poster).await;
-        if self.wait && !engine.census().paused {
-            tokio::select! {
-                _ = tokio::time::timeout(self.timeout, await_health(engine)) => {}
-                never = engine.clone().repair() => match never {},
-            }
+        let mut report = leader.sync(request).await?;
+        if self.wait && !leader.census().await?.paused {
+            report.changes += self.serve_until_settled(leader, queue).await?;
             // What was replaced can go, now that its successor is available.
-            let last = passes.run(&Reason::Upkeep.into(), poster).await;
+            let last = leader.sync(Reason::Upkeep.into()).await?;
             report.changes += last.changes;
-            (report.ok, report.failed, report.error) = (last.ok, last.failed, last.error);
+            report.ok = last.ok;
+            report.failed = last.failed;
+            report.error = last.error;
         }
-        tokio::time::timeout(FAREWELL, engine.wind_down())
-            .await
-            .ok();
-        let mut status = engine.status(&Detail::default());
-        let unhealthy = status.count(Health::Progressing) + status.count(Health::Degraded);
-        if self.wait && report.ok && unhealthy > 0 {
-            (report.ok, report.error) = (
-                false,
-                Some(Problem::error(format!(
-                    "{unhealthy} unit(s) did not become healthy"
-                ))),
-            );
+        Ok(report)
+    }
+
+    /// Runs the syncs that the engine asks for, until no unit is progressing or the time is up.
+    async fn serve_until_settled(
+        &self,
+        leader: &Leader,
+        queue: &Arc<Queue>,
+    ) -> Result<Tally, Problem> {
+        let mut settled = pin!(tokio::time::timeout(self.timeout, await_health(leader)));
+        let mut changes = Tally::default();
+        loop {
+            let batch = tokio::select! {
+                _ = &mut settled => return Ok(changes),
+                batch = queue.next() => batch,
+            };
+            let report = leader.sync(batch.request().clone()).await?;
+            changes += report.changes;
+            batch.answer(report);
         }
-        status
-            .problems
-            .extend(report.error.clone().filter(|_| !status.is_failing()));
-        let is_ok = report.ok;
-        status.last_sync = Some(report);
-        if self.format == Format::Json {
-            print_json(&status)?
-        } else {
-            print(table::status(&status))?
+    }
+
+    fn show(&self, status: &Status) -> Outcome {
+        match self.format {
+            Format::Json => print_json(status)?,
+            Format::Text => print(table::status(status))?,
         }
-        Ok(is_ok)
+        Ok(status.last_sync.as_ref().is_some_and(|report| report.ok))
+    }
+}
+
+fn interrupted() -> Problem {
+    Problem::error("the sync was interrupted").fix("run it again")
+}
+
+fn lost_lease(cause: &str) -> Problem {
+    Problem::error(format!("lost the Lease: {cause}")).fix("run the sync again")
+}
+
+fn require_health(report: &mut SyncReport, status: &Status) {
+    let unhealthy = status.count(Health::Progressing) + status.count(Health::Degraded);
+    if report.ok && unhealthy > 0 {
+        let cause = format!("{unhealthy} unit(s) did not become healthy");
+        report.ok = false;
+        report.error = Some(Problem::error(cause));
     }
 }
 
 /// Waits out a holder that is dead, and gives way to one that is alive.
-async fn take(lease: &mut Lease) -> Result<(), Problem> {
+async fn take(lease: &mut Lease) -> Result<Handover, Problem> {
     let mut is_first = true;
-    while let Attempt::Held { holder, renewed } = daemon::acquire(lease).await? {
-        if renewed {
-            let (who, fix) = match holder.address {
-                Some(address) => (
-                    "a daemon",
-                    format!("ask it instead: otelsync trigger --url {address}"),
-                ),
-                None => (
-                    "another `otelsync sync`",
-                    "wait for it to finish".to_owned(),
-                ),
-            };
-            return Err(Problem::error(format!(
-                "{who} holds {}, as {}",
-                lease.id(),
-                holder.identity
-            ))
-            .fix(fix));
+    loop {
+        match daemon::acquire(lease).await? {
+            Attempt::Acquired(handover) => return Ok(handover),
+            Attempt::Held { holder, renewed } if renewed => return Err(held(lease, &holder)),
+            Attempt::Held { .. } => {}
         }
         if std::mem::take(&mut is_first) {
-            tracing::info!(
-                "{} is held; waiting to see whether its holder is alive",
-                lease.id()
-            );
+            let id = lease.id();
+            tracing::info!("{id} is held; waiting to see whether its holder is alive");
         }
         lease.await_change().await;
     }
-    Ok(())
 }
 
-/// Returns once no unit is progressing.
-async fn await_health(engine: &Engine) {
+fn held(lease: &Lease, holder: &Holder) -> Problem {
+    let held_by = |who: &str| {
+        let identity = &holder.identity;
+        Problem::error(format!("{who} holds {}, as {identity}", lease.id()))
+    };
+    match &holder.address {
+        Some(url) => {
+            held_by("a daemon").fix(format!("ask it instead: otelsync trigger --url {url}"))
+        }
+        None => held_by("another `otelsync sync`").fix("wait for it to finish"),
+    }
+}
+
+/// Returns once no unit is progressing, or the term has ended.
+async fn await_health(leader: &Leader) {
     let style = ProgressStyle::with_template("{bar:30} {pos} of {len} units settled, {elapsed}")
         .expect("the template is valid");
     let bar = ProgressBar::no_length()
         .with_style(style)
         .with_finish(indicatif::ProgressFinish::AndClear);
     bar.enable_steady_tick(Duration::from_millis(500));
-    loop {
-        let progressed = engine.progressed.notified();
-        let units = engine.census().units;
-        let (all, waiting) = (
-            units.values().sum::<usize>(),
-            units.get(&Health::Progressing).copied().unwrap_or_default(),
-        );
+    let mut progress = leader.progress();
+    while let Ok(census) = leader.census().await {
+        let all: usize = census.units.values().sum();
+        let waiting = census.units.get(&Health::Progressing).copied();
+        let waiting = waiting.unwrap_or_default();
         if waiting == 0 {
             return;
         }
         bar.set_length(all as u64);
         bar.set_position((all - waiting) as u64);
-        tokio::join!(progressed, tokio::time::sleep(Duration::from_millis(100)));
+        _ = tokio::join!(progress.changed(), tokio::time::sleep(COUNT_INTERVAL));
     }
 }

@@ -7,7 +7,7 @@ use clap::Args;
 use super::flags::Reading;
 use super::output::{Outcome, complain, print};
 use crate::object::to_yaml_stream;
-use crate::sync::plan;
+use crate::plan::order;
 
 #[derive(Args)]
 pub struct Render {
@@ -25,7 +25,7 @@ impl Render {
             .values()
             .filter(|unit| unit.is_applicable())
             .collect();
-        units.sort_by_key(|unit| plan::phase(unit));
+        units.sort_by_key(|unit| order::phase(unit));
         let objects = units.iter().flat_map(|unit| &unit.objects);
         print(to_yaml_stream(objects.map(|object| object.body())))?;
         Ok(complain(desired.problems()))

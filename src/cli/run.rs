@@ -6,18 +6,22 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clap::Args;
+use notify::Watcher;
 use parking_lot::RwLock;
 use tokio::net::TcpListener;
 
 use super::flags::{Target, Writing, duration};
 use super::{Outcome, shutdown_signal, wrong_usage};
-use crate::cluster::fence::Clearance;
+use crate::cluster::api::Api;
+use crate::cluster::gate::Clearance;
 use crate::cluster::lease::Lease;
-use crate::cluster::secrets::Stored;
+use crate::cluster::secrets::StoredSecret;
 use crate::daemon::Replica;
+use crate::engine::{Engine, Outputs};
 use crate::http::auth::Token;
 use crate::http::dispatcher::{Dispatcher, Role};
 use crate::model::request::Reason;
+use crate::model::settings::Operation;
 use crate::problem::Problem;
 use crate::source::Source;
 use crate::trigger::queue::Queue;
@@ -87,69 +91,37 @@ pub struct Run {
 
 impl Run {
     pub async fn execute(self) -> Outcome {
-        if !self.listen.ip().is_loopback()
-            && self.token_file.is_none()
-            && self.token_secret.is_none()
-        {
-            wrong_usage(
-                "--listen is off loopback, so a token is required: pass --token-file or --token-secret",
-            );
-        }
-        for file in [&self.token_file, &self.webhook_secret_file]
-            .into_iter()
-            .flatten()
-        {
-            secret::read(file)?;
-        }
+        self.check_secrets()?;
         let shutdown = shutdown_signal()?;
-        let (api, reader, settings) = self.target.open(self.writing.rebind).await?;
-        let namespace = &settings.state_namespace;
-        let token = match (&self.token_file, &self.token_secret) {
-            (Some(file), _) => Token::File(file.clone()),
-            (_, Some(name)) => Token::Fixed(
-                Stored::new(&api, namespace, name, "token")
-                    .read_or_create(Clearance::None)
-                    .await?,
-            ),
-            (None, None) => Token::None,
+        let operation = match self.schedule {
+            Some(_) => Operation::Scheduled,
+            None => Operation::Continuous,
         };
-        let taken = |error| {
-            Problem::error(format!("can't listen on {}: {error}", self.listen))
-                .fix("choose another --listen")
-        };
-        let listener = TcpListener::bind(self.listen).await.map_err(taken)?;
-        let bound = listener.local_addr().map_err(taken)?;
-        tracing::info!("listening on http://{bound}");
-        let advertised = format!(
-            "http://{}",
-            SocketAddr::new(self.advertise_ip.unwrap_or(bound.ip()), bound.port())
-        );
+        let (api, reader, settings) = self.target.open(operation, self.writing.rebind).await?;
+        let token = self.token(&api, &settings.state_namespace).await?;
+        let (listener, advertised) = self.bind().await?;
         let lease = Lease::new(
             api.clone(),
-            namespace,
+            &settings.state_namespace,
             &settings.instance,
             self.writing.lease_duration,
             Some(advertised),
         );
 
-        let (queue, is_scheduled) = (Arc::<Queue>::default(), self.schedule.is_some());
-        let _watcher = match &*reader.source.lock() {
-            Source::Folder(folder) => {
-                trigger::files::watch(folder, (!is_scheduled).then(|| queue.clone()))
-                    .inspect_err(|problem| tracing::warn!("{problem}"))
-                    .ok()
-            }
-            Source::Git(_) => None,
-        };
-        let (role, peers) = (RwLock::new(Role::Starting), http::client::direct());
-        let dispatcher = Arc::new(Dispatcher {
-            settings,
-            queue: queue.clone(),
+        let outputs = Outputs {
+            queue: Arc::default(),
             metrics: Arc::default(),
+            poster: self.writing.poster(&self.target)?,
+        };
+        let queue = outputs.queue.clone();
+        let _watcher = reader.with_source(|source| self.watch_folder(source, &queue));
+        let dispatcher = Arc::new(Dispatcher {
+            settings: settings.clone(),
+            queue: queue.clone(),
+            metrics: outputs.metrics.clone(),
             token,
-            role,
-            is_scheduled,
-            peers,
+            role: RwLock::new(Role::Starting),
+            peers: http::client::direct(),
         });
         let router = http::router(
             dispatcher.clone(),
@@ -157,34 +129,79 @@ impl Run {
             self.target.repository.reference.clone(),
         );
         tokio::spawn(http::server::serve(listener, router));
-        let timers = async {
-            let polling = timers::every(
-                self.interval,
-                if is_scheduled {
-                    Reason::Upkeep
-                } else {
-                    Reason::Poll
-                },
-                &queue,
-            );
-            tokio::join!(
-                polling,
-                futures::future::OptionFuture::from(
-                    self.schedule.as_ref().map(|schedule| schedule.run(&queue))
-                )
-            );
-        };
+
+        let (engine, engine_thread) = Engine::start(api.clone(), settings, reader, outputs);
         let replica = Replica {
             dispatcher,
             api,
             lease,
-            reader,
-            poster: self.writing.poster(&self.target)?,
+            engine,
         };
+        let life = async { tokio::join!(replica.run(shutdown), engine_thread) };
         tokio::select! {
-            () = replica.run(shutdown) => tracing::info!("stopped"),
-            () = timers => {}
+            _ = life => tracing::info!("stopped"),
+            () = self.run_timers(&queue) => {}
         }
         Ok(true)
+    }
+
+    fn check_secrets(&self) -> Result<(), Problem> {
+        let has_token = self.token_file.is_some() || self.token_secret.is_some();
+        if !self.listen.ip().is_loopback() && !has_token {
+            wrong_usage(
+                "--listen is off loopback, so a token is required: pass --token-file or --token-secret",
+            );
+        }
+        for file in self.token_file.iter().chain(&self.webhook_secret_file) {
+            secret::read(file)?;
+        }
+        Ok(())
+    }
+
+    async fn token(&self, api: &Api, state_namespace: &str) -> Result<Token, Problem> {
+        if let Some(file) = &self.token_file {
+            return Ok(Token::File(file.clone()));
+        }
+        let Some(name) = &self.token_secret else {
+            return Ok(Token::None);
+        };
+        let stored = StoredSecret::new(api, state_namespace, name, "token");
+        Ok(Token::Fixed(stored.read_or_create(Clearance::None).await?))
+    }
+
+    /// The listener, and the URL at which other replicas reach it.
+    async fn bind(&self) -> Result<(TcpListener, String), Problem> {
+        let taken = |error| {
+            Problem::error(format!("can't listen on {}: {error}", self.listen))
+                .fix("choose another --listen")
+        };
+        let listener = TcpListener::bind(self.listen).await.map_err(taken)?;
+        let bound = listener.local_addr().map_err(taken)?;
+        tracing::info!("listening on http://{bound}");
+        let advertised = SocketAddr::new(self.advertise_ip.unwrap_or(bound.ip()), bound.port());
+        Ok((listener, format!("http://{advertised}")))
+    }
+
+    /// Watches a plain folder until the result is dropped.
+    fn watch_folder(&self, source: &Source, queue: &Arc<Queue>) -> Option<impl Watcher + use<>> {
+        let Source::Folder(folder) = source else {
+            return None;
+        };
+        let queue = self.schedule.is_none().then(|| queue.clone());
+        let watcher = trigger::files::watch(folder, queue);
+        watcher
+            .inspect_err(|problem| tracing::warn!("{problem}"))
+            .ok()
+    }
+
+    /// Runs until it is dropped.
+    async fn run_timers(&self, queue: &Queue) {
+        match &self.schedule {
+            None => timers::every(self.interval, Reason::Poll, queue).await,
+            Some(schedule) => {
+                let upkeep = timers::every(self.interval, Reason::Upkeep, queue);
+                tokio::join!(upkeep, schedule.run(queue));
+            }
+        }
     }
 }

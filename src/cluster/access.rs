@@ -8,9 +8,10 @@ use futures::{StreamExt, TryStreamExt};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use super::api::{Api, Call};
+use super::api::Api;
+use super::call::Call;
 use super::error::ApiError;
-use super::fence::Clearance;
+use super::gate::Clearance;
 use crate::object::{Kind, Resource};
 use crate::rbac::Right;
 
@@ -20,8 +21,14 @@ const TRUST_YES: Duration = Duration::from_secs(600);
 const TRUST_NO: Duration = Duration::from_millis(500);
 const AT_ONCE: usize = 8;
 
-/// An answer, and until when it holds.
-type Slot = Arc<tokio::sync::Mutex<Option<(bool, Instant)>>>;
+#[derive(Clone, Copy)]
+struct Answer {
+    allowed: bool,
+    expires: Instant,
+}
+
+/// It is locked during a review, so that those who ask the same share one request.
+type Slot = Arc<tokio::sync::Mutex<Option<Answer>>>;
 
 pub struct Access {
     api: Api,
@@ -40,13 +47,13 @@ impl Access {
 
     /// Those of `rights` that the daemon lacks.
     pub async fn lacking(&self, rights: BTreeSet<Right>) -> Result<Vec<Right>, ApiError> {
-        let check = async |right: Right| Ok((!self.holds(&right).await?).then_some(right));
-        let answers: Vec<_> = futures::stream::iter(rights)
-            .map(check)
-            .buffered(AT_ONCE)
-            .try_collect()
-            .await?;
-        Ok(answers.into_iter().flatten().collect())
+        let check = async |right: Right| {
+            let is_held = self.holds(&right).await?;
+            Ok::<_, ApiError>((!is_held).then_some(right))
+        };
+        let checks = futures::stream::iter(rights).map(check);
+        let lacking: Vec<_> = checks.buffered(AT_ONCE).try_collect().await?;
+        Ok(lacking.into_iter().flatten().collect())
     }
 
     pub fn forget(&self) {
@@ -54,58 +61,64 @@ impl Access {
     }
 
     pub fn forget_refusals(&self) {
-        self.answers.lock().retain(|_, slot| {
-            slot.try_lock()
-                .is_ok_and(|answer| answer.is_some_and(|(allowed, _)| allowed))
+        self.answers.lock().retain(|_, slot| match slot.try_lock() {
+            Ok(answer) => answer.is_some_and(|answer| answer.allowed),
+            Err(_) => false,
         });
     }
 
-    /// One answer for the whole cluster serves every namespace and name.
-    async fn holds(&self, right: &Right) -> Result<bool, ApiError> {
-        let wide = right
-            .clone()
-            .named(None)
-            .within(right.namespace.as_deref().filter(|_| self.confined));
-        Ok(self.review(&wide).await? || (wide != *right && self.review(right).await?))
+    pub async fn holds(&self, right: &Right) -> Result<bool, ApiError> {
+        // One answer for the whole cluster serves every namespace and name, so that is asked first.
+        let namespace = right.namespace.as_deref().filter(|_| self.confined);
+        let widest = right.clone().named(None).within(namespace);
+        if self.is_allowed(&widest).await? {
+            return Ok(true);
+        }
+        Ok(widest != *right && self.is_allowed(right).await?)
+    }
+
+    async fn is_allowed(&self, right: &Right) -> Result<bool, ApiError> {
+        let slot = Arc::clone(self.answers.lock().entry(right.clone()).or_default());
+        let mut remembered = slot.lock().await;
+        if let Some(answer) = *remembered
+            && Instant::now() < answer.expires
+        {
+            return Ok(answer.allowed);
+        }
+        let allowed = self.review(right).await?;
+        let trusted_for = if allowed { TRUST_YES } else { TRUST_NO };
+        let expires = Instant::now() + trusted_for;
+        *remembered = Some(Answer { allowed, expires });
+        Ok(allowed)
     }
 
     async fn review(&self, right: &Right) -> Result<bool, ApiError> {
-        let slot = self
-            .answers
-            .lock()
-            .entry(right.clone())
-            .or_default()
-            .clone();
-        let mut answer = slot.lock().await;
-        if let Some((allowed, _)) = answer.filter(|(_, until)| Instant::now() < *until) {
-            return Ok(allowed);
-        }
-        let (plural, subresource) = right
-            .resource
-            .split_once('/')
-            .unwrap_or((&right.resource, ""));
-        let spec = match right.is_url() {
-            true => json!({"nonResourceAttributes": {"path": right.resource, "verb": right.verb}}),
-            false => json!({"resourceAttributes": {
-                "namespace": right.namespace, "verb": right.verb, "group": right.group,
-                "resource": plural, "subresource": subresource, "name": right.name,
-            }}),
-        };
-        let kind = Kind::of("authorization.k8s.io/v1", "SelfSubjectAccessReview");
         let reviews = Resource {
-            kind,
+            kind: Kind::of("authorization.k8s.io/v1", "SelfSubjectAccessReview"),
             version: "v1".into(),
             plural: "selfsubjectaccessreviews".into(),
             namespaced: false,
         };
         let call = Call::on("create", &reviews, None, None)
-            .json(&json!({"spec": spec}))
+            .json(&json!({"spec": review_spec(right)}))
             .cleared_by(Clearance::None);
-        let allowed = self.api.call(&call).await?.parse::<Value>()?["status"]["allowed"] == true;
-        *answer = Some((
-            allowed,
-            Instant::now() + if allowed { TRUST_YES } else { TRUST_NO },
-        ));
-        Ok(allowed)
+        let review: Value = self.api.call(&call).await?.parse()?;
+        Ok(review["status"]["allowed"] == true)
     }
+}
+
+fn review_spec(right: &Right) -> Value {
+    if right.is_url() {
+        return json!({"nonResourceAttributes": {"path": right.resource, "verb": right.verb}});
+    }
+    let resource = &*right.resource;
+    let (plural, subresource) = resource.split_once('/').unwrap_or((resource, ""));
+    json!({"resourceAttributes": {
+        "namespace": right.namespace,
+        "verb": right.verb,
+        "group": right.group,
+        "resource": plural,
+        "subresource": subresource,
+        "name": right.name,
+    }})
 }

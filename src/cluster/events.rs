@@ -7,31 +7,18 @@ use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::api::{Api, Call};
+use super::api::Api;
+use super::call::Call;
 use super::error::ApiError;
 use super::objects::built_in;
-use crate::object::{Instance, ObjectId, text};
+use crate::model::event::{EventReason, Subject};
+use crate::object::{Instance, text};
 use crate::problem::{Problem, shorten};
 
 const BACKLOG: usize = 1024;
 const NOTE_BYTES: usize = 1024;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Reason {
-    Failed,
-    Degraded,
-    Recovered,
-    Repaired,
-    Pruned,
-    PruneHeld,
-}
-
-/// The object that an Event is shown under.
-pub struct Subject {
-    pub id: ObjectId,
-    pub api_version: String,
-    pub uid: Option<Box<str>>,
-}
+type Denial = Arc<Mutex<Option<Problem>>>;
 
 enum Job {
     Send(Value),
@@ -41,68 +28,42 @@ enum Job {
 pub struct Events {
     instance: Instance,
     jobs: mpsc::Sender<Job>,
-    denied: Arc<Mutex<Option<Problem>>>,
+    denial: Denial,
     _sender: AbortOnDropHandle<()>,
 }
 
 impl Events {
     pub fn start(api: Api, instance: Instance) -> Self {
-        let (jobs, mut queue) = mpsc::channel(BACKLOG);
-        let denied = Arc::<Mutex<Option<Problem>>>::default();
-        let last_denial = denied.clone();
-        let sender = tokio::spawn(async move {
-            while let Some(job) = queue.recv().await {
-                match job {
-                    Job::Flush(done) => drop(done.send(())),
-                    Job::Send(event) => {
-                        let namespace = text(&event["metadata"]["namespace"]);
-                        let call = Call::on(
-                            "create",
-                            built_in("events.k8s.io/v1", "Event"),
-                            Some(namespace),
-                            None,
-                        )
-                        .json(&event);
-                        match api.call(&call).await {
-                            Err(error @ ApiError::Denied(_)) => {
-                                *last_denial.lock() =
-                                    Some(error.problem("send Events").into_warning())
-                            }
-                            Err(error) => tracing::debug!("an Event was not sent: {error}"),
-                            Ok(_) => *last_denial.lock() = None,
-                        }
-                    }
-                }
-            }
-        });
+        let (jobs, queue) = mpsc::channel(BACKLOG);
+        let denial = Denial::default();
+        let sender = tokio::spawn(work_off(queue, api, denial.clone()));
         Self {
             instance,
             jobs,
-            denied,
+            denial,
             _sender: AbortOnDropHandle::new(sender),
         }
     }
 
-    pub fn emit(&self, subject: Subject, reason: Reason, note: &str) {
-        let Subject {
-            id,
-            api_version,
-            uid,
-        } = subject;
-        let is_warning = matches!(
-            reason,
-            Reason::Failed | Reason::Degraded | Reason::PruneHeld
-        );
+    pub fn emit(&self, subject: Subject, reason: EventReason, note: &str) {
+        let id = subject.id;
+        let name = format!("otelsync.{:016x}", fastrand::u64(..));
         let event = json!({
-            "metadata": {"namespace": id.namespace, "name": format!("otelsync.{:016x}", fastrand::u64(..))},
+            "metadata": {"namespace": id.namespace, "name": name},
             "eventTime": format!("{:.6}", jiff::Timestamp::now()),
             "reportingController": "otelsync",
             "reportingInstance": self.instance.name(),
-            "type": if is_warning { "Warning" } else { "Normal" },
+            "type": if reason.is_warning() { "Warning" } else { "Normal" },
             "action": "Sync",
             "reason": format!("{reason:?}"),
             "note": shorten(note, NOTE_BYTES),
-            "regarding": {"apiVersion": api_version, "kind": id.kind.name, "namespace": id.namespace, "name": id.name, "uid": uid},
+            "regarding": {
+                "apiVersion": subject.api_version,
+                "kind": id.kind.name,
+                "namespace": id.namespace,
+                "name": id.name,
+                "uid": subject.uid,
+            },
         });
         if self.jobs.try_send(Job::Send(event)).is_err() {
             tracing::debug!("an Event was dropped, as {BACKLOG} are waiting");
@@ -111,7 +72,7 @@ impl Events {
 
     /// The right that the last Event lacked, if it did.
     pub fn denial(&self) -> Option<Problem> {
-        self.denied.lock().clone()
+        self.denial.lock().clone()
     }
 
     /// Waits until the Events so far have been sent.
@@ -120,5 +81,28 @@ impl Events {
         if self.jobs.send(Job::Flush(done)).await.is_ok() {
             sent.await.ok();
         }
+    }
+}
+
+async fn work_off(mut queue: mpsc::Receiver<Job>, api: Api, denial: Denial) {
+    while let Some(job) = queue.recv().await {
+        match job {
+            Job::Send(event) => send(&event, &api, &denial).await,
+            // The caller may have stopped waiting.
+            Job::Flush(done) => _ = done.send(()),
+        }
+    }
+}
+
+async fn send(event: &Value, api: &Api, denial: &Denial) {
+    let resource = built_in("events.k8s.io/v1", "Event");
+    let namespace = text(&event["metadata"]["namespace"]);
+    let call = Call::on("create", resource, Some(namespace), None).json(event);
+    match api.call(&call).await {
+        Ok(_) => *denial.lock() = None,
+        Err(error @ ApiError::Denied(_)) => {
+            *denial.lock() = Some(error.problem("send Events").into_warning());
+        }
+        Err(error) => tracing::debug!("an Event was not sent: {error}"),
     }
 }

@@ -1,35 +1,52 @@
-//! Leader election. No clock is compared with another's: a Lease has expired once we have seen it stand still.
+//! Leader election. No clock is compared with another's: a Lease has expired once we have watched it stay unchanged.
 
+use std::sync::Once;
 use std::time::{Duration, Instant};
 
-use serde_json::{Value, json};
+use serde_json::Value;
+use tokio::sync::mpsc;
+use tokio::time::{sleep, sleep_until, timeout, timeout_at};
 
-use super::api::{Api, Call};
+use super::api::Api;
+use super::call::Call;
 use super::error::ApiError;
-use super::fence::Clearance;
-use super::objects::{Target, built_in};
-use super::seen::compare_versions;
+use super::gate::Clearance;
+pub use super::lease_object::Holder;
+use super::lease_object::{self, Record, location};
+use super::objects::version_of;
 use super::state::BOOKKEEPER;
 use super::watch;
-use crate::object::{Instance, Kind, ObjectId, text};
+use crate::model::live::compare_versions;
+use crate::object::{Instance, ObjectId};
+use crate::problem::one_line;
 
-const API_VERSION: &str = "coordination.k8s.io/v1";
-/// Annotation: where the holder serves HTTP.
-const ADDRESS: &str = "otelsync/address";
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Holder {
-    pub identity: String,
-    pub address: Option<String>,
+/// What the Lease told of the time before we took it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Handover {
+    pub was_paused: bool,
+    /// The Lease was absent or not last written by this process, so what we remember may be out of date.
+    pub had_other_holder: bool,
 }
 
 pub enum Attempt {
-    Acquired,
-    /// `renewed` tells that the holder was seen to be alive.
+    Acquired(Handover),
+    /// `renewed` tells that the holder has shown itself alive since the last attempt.
     Held {
         holder: Holder,
         renewed: bool,
     },
+}
+
+/// Another process that holds the Lease.
+struct Rival {
+    holder: Holder,
+    expires: Instant,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Intent {
+    Hold,
+    Release,
 }
 
 pub struct Lease {
@@ -37,9 +54,12 @@ pub struct Lease {
     id: ObjectId,
     own: Holder,
     duration: Duration,
-    /// The Lease as last seen, and since when it has been so.
-    last: Option<(Value, Instant)>,
-    denial: std::sync::Once,
+    last: Option<Record>,
+    /// The answer to our last write. A released Lease names no holder, so only this tells whose it was.
+    last_written: Value,
+    /// Stays set until it is reported, as a write of ours whose answer is lost hides who came before.
+    had_other_holder: bool,
+    denial_logged: Once,
 }
 
 impl Lease {
@@ -50,23 +70,17 @@ impl Lease {
         duration: Duration,
         address: Option<String>,
     ) -> Self {
-        let identity = format!(
-            "{}_{:08x}",
-            gethostname::gethostname().to_string_lossy(),
-            fastrand::u32(..)
-        );
-        let id = ObjectId::new(
-            Kind::of(API_VERSION, "Lease"),
-            Some(namespace),
-            &instance.manager(),
-        );
+        let host = gethostname::gethostname();
+        let identity = format!("{}_{:08x}", host.to_string_lossy(), fastrand::u32(..));
         Self {
             api,
-            id,
+            id: lease_object::id_of(namespace, instance),
             own: Holder { identity, address },
             duration,
             last: None,
-            denial: std::sync::Once::new(),
+            last_written: Value::Null,
+            had_other_holder: true,
+            denial_logged: Once::new(),
         }
     }
 
@@ -74,212 +88,206 @@ impl Lease {
         &self.id
     }
 
-    fn target(&self) -> Target<'_> {
-        Target {
-            resource: built_in(API_VERSION, "Lease"),
-            id: &self.id,
-        }
-    }
-
-    fn version(&self) -> Option<&str> {
-        self.last
-            .as_ref()
-            .map(|(lease, _)| text(&lease["metadata"]["resourceVersion"]))
-    }
-
-    /// The holder, unless it is us or there is none, and when its Lease runs out.
-    fn rival(&self) -> Option<(Holder, Instant)> {
-        let (lease, since) = self.last.as_ref()?;
-        let identity = lease["spec"]["holderIdentity"]
-            .as_str()
-            .filter(|holder| !holder.is_empty() && *holder != self.own.identity)?;
-        let address = lease["metadata"]["annotations"][ADDRESS]
-            .as_str()
-            .map(str::to_owned);
-        let seconds = lease["spec"]["leaseDurationSeconds"]
-            .as_u64()
-            .unwrap_or_default();
-        Some((
-            Holder {
-                identity: identity.to_owned(),
-                address,
-            },
-            *since + Duration::from_secs(seconds),
-        ))
-    }
-
-    /// Whether the Lease was renewed since the last look.
-    async fn look(&mut self) -> Result<bool, ApiError> {
-        let lease = self
-            .target()
-            .get(&self.api)
-            .await?
-            .map(|reply| reply.parse::<Value>())
-            .transpose()?;
-        match (lease, &mut self.last) {
-            (Some(lease), Some((last, _))) if lease["spec"] == last["spec"] => *last = lease,
-            (Some(lease), last) => return Ok(last.replace((lease, Instant::now())).is_some()),
-            // Deleting the Lease doesn't stop its holder, so its time must still run out.
-            (None, _) => {}
-        }
-        Ok(false)
-    }
-
     pub async fn try_acquire(&mut self) -> Result<Attempt, ApiError> {
         loop {
-            let renewed = self.look().await?;
-            if let Some((holder, _)) = self.rival().filter(|(_, expiry)| Instant::now() < *expiry) {
+            let renewed = self.read().await?;
+            if let Some(Rival { holder, expires }) = self.rival()
+                && Instant::now() < expires
+            {
                 return Ok(Attempt::Held { holder, renewed });
             }
-            match self.write(true).await {
-                Err(error) if error.is_outdated() => {}
-                outcome => return outcome.map(|()| Attempt::Acquired),
+            let was_paused = self.last.as_ref().is_some_and(Record::is_paused);
+            if was_paused {
+                // Or our own write would take the annotation away.
+                self.api.gate.set_paused(true);
             }
+            match self.write(Intent::Hold).await {
+                Err(error) if error.is_outdated() => continue,
+                written => written?,
+            }
+            return Ok(Attempt::Acquired(Handover {
+                was_paused,
+                had_other_holder: std::mem::take(&mut self.had_other_holder),
+            }));
         }
     }
 
     /// Returns when the Lease has changed or run out.
     pub async fn await_change(&self) {
-        let Some((_, expiry)) = self.rival() else {
+        let Some(rival) = self.rival() else {
             return;
         };
-        let call = Call::on(
-            "watch",
-            self.target().resource,
-            self.id.namespace.as_deref(),
-            None,
-        )
-        .query("fieldSelector", format!("metadata.name={}", self.id.name));
-        let changed = tokio::sync::Notify::new();
+        let (changed, mut changes) = mpsc::channel(1);
         let watching = async {
-            let note = |_: &str, _: &[u8]| {
-                changed.notify_one();
-                Ok(())
-            };
-            match watch::open(&self.api, &call, self.version().unwrap_or_default()).await {
-                Ok(stream) => _ = watch::read(stream, note).await,
-                Err(error @ ApiError::Denied(_)) => self.denial.call_once(|| {
-                    tracing::warn!(
-                        "{}",
-                        crate::problem::one_line(&error.problem("watch the Lease").to_string())
-                    );
-                }),
-                Err(_) => {}
-            }
+            self.watch(&changed).await;
             // Without a watch, this falls back on polling.
-            tokio::time::sleep(self.duration / 10).await;
+            sleep(self.duration / 10).await;
         };
         tokio::select! {
             () = watching => {}
-            () = changed.notified() => {}
-            () = tokio::time::sleep_until(expiry.into()) => {}
+            _ = changes.recv() => {}
+            () = sleep_until(rival.expires.into()) => {}
         }
     }
 
-    /// Renews the Lease, and returns only when it is lost. By then the fence is closed.
+    /// Renews the Lease, and returns only when it is lost, with the cause. By then the gate is closed.
     pub async fn keep(&mut self) -> String {
-        let mut pause = self.duration / 5;
-        let mut cause = "it was not renewed in time".to_owned();
-        while let Some(deadline) = self
-            .api
-            .fence
-            .closes_at()
-            .filter(|deadline| Instant::now() < *deadline)
-        {
-            let (patience, before) = (
-                self.duration / 4,
-                self.version().unwrap_or_default().to_owned(),
-            );
-            let renewal = async {
-                tokio::time::sleep(pause).await;
-                tokio::time::timeout(patience, self.renew())
-                    .await
-                    .unwrap_or(Err(super::api::timed_out(patience)))
-            };
-            match tokio::time::timeout_at(deadline.into(), renewal).await {
-                // A watch from a version that is yet to come just stays silent, so only a new term sees what is there.
-                _ if self
-                    .version()
-                    .is_some_and(|now| compare_versions(now, &before).is_lt()) =>
-                {
-                    cause = "the cluster was restored to an earlier state".to_owned();
-                    break;
-                }
-                Ok(Ok(None)) => pause = self.duration / 5,
-                Ok(Ok(Some(rival))) => {
-                    cause = format!("{} holds it", rival.identity);
-                    break;
-                }
-                Ok(Err(error)) => (pause, cause) = (self.duration / 30, error.to_string()),
-                Err(_) => break,
-            }
-        }
-        self.api.fence.close();
+        let cause = self.renew_until_lost().await;
+        self.api.gate.close();
         cause
-    }
-
-    /// Returns the rival, if one has taken the Lease.
-    async fn renew(&mut self) -> Result<Option<Holder>, ApiError> {
-        if self
-            .api
-            .fence
-            .closes_at()
-            .is_none_or(|deadline| Instant::now() >= deadline)
-        {
-            return Err(ApiError::Unreachable(
-                "this process stood still for too long".to_owned(),
-            ));
-        }
-        match self.write(true).await {
-            Err(error) if error.is_outdated() => {
-                self.look().await?;
-                self.rival()
-                    .map_or(Err(error), |(rival, _)| Ok(Some(rival)))
-            }
-            outcome => outcome.map(|()| None),
-        }
     }
 
     /// Lets a successor start at once. The caller has no write under way.
     pub async fn release(&mut self) -> Result<(), ApiError> {
-        self.api.fence.close();
-        match self.write(false).await {
+        self.api.gate.close();
+        match self.write(Intent::Release).await {
             // A renewal was cut off after it had landed.
-            Err(error) if error.is_outdated() => {
-                self.look().await?;
-                if self.rival().is_some() {
-                    Ok(())
-                } else {
-                    self.write(false).await
-                }
-            }
-            outcome => outcome,
+            Err(error) if error.is_outdated() => self.read().await?,
+            outcome => return outcome,
+        };
+        match self.rival() {
+            Some(_) => Ok(()),
+            None => self.write(Intent::Release).await,
         }
     }
 
-    async fn write(&mut self, holding: bool) -> Result<(), ApiError> {
-        let body = json!({
-            "apiVersion": API_VERSION, "kind": "Lease",
-            "metadata": {
-                "namespace": self.id.namespace, "name": self.id.name,
-                "annotations": self.own.address.iter().filter(|_| holding).map(|address| (ADDRESS, address.as_str())).collect::<Value>(),
-            },
-            "spec": {
-                "holderIdentity": if holding { &self.own.identity } else { "" },
-                "leaseDurationSeconds": self.duration.as_secs_f64().ceil() as u64,
-                "renewTime": format!("{:.6}", jiff::Timestamp::now()),
-            },
+    async fn renew_until_lost(&mut self) -> String {
+        let interval = self.duration / 5;
+        let mut pause = interval;
+        let mut cause = "it was not renewed in time".to_owned();
+        while let Some(deadline) = self.renewal_deadline() {
+            let before = self.version().unwrap_or_default().to_owned();
+            let renewal = timeout_at(deadline.into(), self.renew_after(pause)).await;
+            // A watch from a version that is yet to come just stays silent, so only a new term sees what is there.
+            if self
+                .version()
+                .is_some_and(|now| compare_versions(now, &before).is_lt())
+            {
+                return "the cluster was restored to an earlier state".to_owned();
+            }
+            match renewal {
+                Ok(Ok(None)) => pause = interval,
+                Ok(Ok(Some(rival))) => return format!("{} holds it", rival.identity),
+                Ok(Err(error)) => {
+                    pause = self.duration / 30;
+                    cause = error.to_string();
+                }
+                Err(_) => break,
+            }
+        }
+        cause
+    }
+
+    /// `None` once it has passed.
+    fn renewal_deadline(&self) -> Option<Instant> {
+        let deadline = self.api.gate.closes_at()?;
+        (Instant::now() < deadline).then_some(deadline)
+    }
+
+    async fn renew_after(&mut self, pause: Duration) -> Result<Option<Holder>, ApiError> {
+        sleep(pause).await;
+        let limit = self.duration / 4;
+        let renewal = timeout(limit, self.renew()).await;
+        renewal.map_err(|_| ApiError::timed_out(limit))?
+    }
+
+    /// Returns the rival, if one has taken the Lease.
+    async fn renew(&mut self) -> Result<Option<Holder>, ApiError> {
+        if self.renewal_deadline().is_none() {
+            let cause = "this process stood still for too long";
+            return Err(ApiError::Unreachable(cause.to_owned()));
+        }
+        let conflict = match self.write(Intent::Hold).await {
+            Err(error) if error.is_outdated() => error,
+            outcome => return outcome.map(|()| None),
+        };
+        self.read().await?;
+        match self.rival() {
+            Some(rival) => Ok(Some(rival.holder)),
+            None => Err(conflict),
+        }
+    }
+
+    fn version(&self) -> Option<&str> {
+        self.last.as_ref().map(Record::version)
+    }
+
+    fn rival(&self) -> Option<Rival> {
+        let last = self.last.as_ref()?;
+        let holder = last.holder()?;
+        let expires = last.expires();
+        (holder.identity != self.own.identity).then_some(Rival { holder, expires })
+    }
+
+    fn was_last_written_by_us(&self, lease: &Value) -> bool {
+        let names_us = lease["spec"]["holderIdentity"] == self.own.identity;
+        let is_as_we_left_it = lease["spec"] == self.last_written["spec"];
+        // A restored cluster may show a write of ours that was not the last.
+        let is_restored =
+            compare_versions(version_of(lease), version_of(&self.last_written)).is_lt();
+        (names_us || is_as_we_left_it) && !is_restored
+    }
+
+    /// Returns whether the Lease was renewed since it was last read.
+    async fn read(&mut self) -> Result<bool, ApiError> {
+        let Some(json) = location(&self.id).get_json(&self.api).await? else {
+            // Deleting the Lease doesn't stop its holder, so the record stays, and its time must still run out.
+            self.had_other_holder = true;
+            return Ok(false);
+        };
+        self.had_other_holder |= !self.was_last_written_by_us(&json);
+        if let Some(last) = &mut self.last
+            && last.json["spec"] == json["spec"]
+        {
+            last.json = json;
+            return Ok(false);
+        }
+        let was_known = self.last.is_some();
+        self.last = Some(Record {
+            json,
+            unchanged_since: Instant::now(),
         });
-        let mut call = self
-            .target()
+        Ok(was_known)
+    }
+
+    async fn write(&mut self, intent: Intent) -> Result<(), ApiError> {
+        let holder = (intent == Intent::Hold).then_some(&self.own);
+        let is_paused = self.api.gate.is_paused();
+        let body = lease_object::body(&self.id, holder, self.duration, is_paused);
+        let call = location(&self.id)
             .apply(body, self.version(), BOOKKEEPER, true)
-            .cleared_by(Clearance::None);
-        call.accept = "application/json";
+            .cleared_by(Clearance::None)
+            .whole();
         let sent = Instant::now();
-        self.last = Some((self.api.call(&call).await?.parse()?, sent));
-        if holding {
-            self.api.fence.renewed(sent, self.duration);
+        let json: Value = self.api.call(&call).await?.parse()?;
+        self.last_written = json.clone();
+        self.last = Some(Record {
+            json,
+            unchanged_since: sent,
+        });
+        if intent == Intent::Hold {
+            self.api.gate.renewed(sent, self.duration);
         }
         Ok(())
+    }
+
+    /// Reports each event to `changed`, until the watch ends or fails.
+    async fn watch(&self, changed: &mpsc::Sender<()>) {
+        let leases = location(&self.id).resource;
+        let call = Call::on("watch", leases, self.id.namespace.as_deref(), None)
+            .query("fieldSelector", format!("metadata.name={}", self.id.name));
+        let report = |_: &str, _: &[u8]| {
+            // If the channel is full, a change is reported already.
+            _ = changed.try_send(());
+            Ok(())
+        };
+        match watch::open(&self.api, &call, self.version().unwrap_or_default()).await {
+            Ok(stream) => _ = watch::read(stream, report).await,
+            Err(error @ ApiError::Denied(_)) => self.denial_logged.call_once(|| {
+                let problem = error.problem("watch the Lease");
+                tracing::warn!("{}", one_line(&problem.to_string()));
+            }),
+            Err(_) => {}
+        }
     }
 }

@@ -2,18 +2,19 @@
 
 pub mod access;
 pub mod api;
+pub mod call;
 pub mod discovery;
 pub mod error;
 pub mod events;
-pub mod fence;
+pub mod gate;
 pub mod lease;
+mod lease_object;
 pub mod live;
+pub mod missing_pods;
 pub mod objects;
-pub mod observed;
-pub mod pods;
+pub mod second_writer;
 pub mod secrets;
-pub mod seen;
+mod sinks;
 pub mod state;
 pub mod tracker;
 pub mod watch;
-pub mod workload;

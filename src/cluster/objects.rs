@@ -1,30 +1,27 @@
-//! The calls on one object. Each write names the version that it expects, so none lands on an object unseen.
+//! The calls on one object. Each write names the version that it expects, so none undoes a change that we don't know of.
+
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::api::{Api, Call, Reply};
+use super::api::Api;
+use super::call::{Call, Reply};
 use super::error::ApiError;
-use super::seen::LiveObject;
-use crate::object::{Kind, ObjectId, Resource};
+use crate::model::live::LiveObject;
+use crate::object::{Kind, ObjectId, Resource, items, remove, text};
 
-const METADATA: &str =
-    "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
-const METADATA_LIST: &str =
-    "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 /// An apply with this version creates an absent object, and conflicts with any that exists.
 const ABSENT: &str = "1";
 
-/// Asks for metadata alone, except of kinds whose status matters.
-pub fn trimmed(mut call: Call, kind: &Kind, is_list: bool) -> Call {
-    if !kind.is_workload() {
-        call.accept = if is_list { METADATA_LIST } else { METADATA };
-    }
-    call
+/// An object that was read whole, for when what is kept of it doesn't say enough.
+pub struct FullObject {
+    pub live: Arc<LiveObject>,
+    pub json: Value,
 }
 
 /// One object, and the way to address it.
 #[derive(Clone, Copy)]
-pub struct Target<'a> {
+pub struct Location<'a> {
     pub resource: &'a Resource,
     pub id: &'a ObjectId,
 }
@@ -35,14 +32,14 @@ pub enum Dependents {
     Keep,
 }
 
-impl Target<'_> {
+impl<'a> Location<'a> {
+    pub fn new(resource: &'a Resource, id: &'a ObjectId) -> Self {
+        Self { resource, id }
+    }
+
     fn call(&self, verb: &str) -> Call {
-        Call::on(
-            verb,
-            self.resource,
-            self.id.namespace.as_deref(),
-            Some(&self.id.name),
-        )
+        let namespace = self.id.namespace.as_deref();
+        Call::on(verb, self.resource, namespace, Some(&self.id.name))
     }
 
     /// `version` is `None` for an object that is thought absent.
@@ -54,17 +51,22 @@ impl Target<'_> {
         force: bool,
     ) -> Call {
         body["metadata"]["resourceVersion"] = version.unwrap_or(ABSENT).into();
-        let call = self
-            .call("patch")
+        self.apply_as_given(&body, manager, force)
+    }
+
+    /// An apply that changes nothing, and so needs to name no version.
+    pub fn dry_run_apply(&self, body: &Value, manager: &str, force: bool) -> Call {
+        self.apply_as_given(body, manager, force).dry_run()
+    }
+
+    fn apply_as_given(&self, body: &Value, manager: &str, force: bool) -> Call {
+        self.call("patch")
             .query("fieldManager", manager)
             .query("force", force.to_string())
             // An apply refuses unknown fields regardless. Otherwise the server parses it twice, for duplicate keys.
-            .query("fieldValidation", "Ignore");
-        trimmed(
-            call.body("application/apply-patch+yaml", &body),
-            &self.id.kind,
-            false,
-        )
+            .query("fieldValidation", "Ignore")
+            .body("application/apply-patch+yaml", body)
+            .trimmed(&self.id.kind)
     }
 
     pub fn merge(&self, mut patch: Value, version: &str, manager: &str) -> Call {
@@ -74,15 +76,16 @@ impl Target<'_> {
             .body("application/merge-patch+json", &patch)
     }
 
-    pub fn delete(&self, seen: &LiveObject, dependents: Dependents) -> Call {
-        let policy = if dependents == Dependents::Keep {
-            "Orphan"
-        } else {
-            "Background"
+    pub fn delete(&self, live: &LiveObject, dependents: Dependents) -> Call {
+        let policy = match dependents {
+            Dependents::Delete => "Background",
+            Dependents::Keep => "Orphan",
         };
-        let preconditions = json!({"uid": seen.uid, "resourceVersion": seen.version});
-        self.call("delete")
-            .json(&json!({"propagationPolicy": policy, "preconditions": preconditions}))
+        let options = json!({
+            "propagationPolicy": policy,
+            "preconditions": {"uid": live.uid, "resourceVersion": live.version},
+        });
+        self.call("delete").json(&options)
     }
 
     /// The whole object, or `None` if the server says that it doesn't exist.
@@ -93,36 +96,49 @@ impl Target<'_> {
         }
     }
 
-    /// Whether the server would take `body` if the object that has its name were gone.
+    /// As [`Self::get`], parsed.
+    pub async fn get_json(&self, api: &Api) -> Result<Option<Value>, ApiError> {
+        let reply = self.get(api).await?;
+        reply.map(|reply| reply.parse()).transpose()
+    }
+
+    /// Whether the server would take `body` if `old`, which has its name, were gone.
     pub async fn check_replacement(
         &self,
         api: &Api,
         body: &Value,
         old: &Value,
     ) -> Result<(), ApiError> {
-        let mut body = body.clone();
-        // What the old Service holds is free once it is gone.
-        let held: Vec<_> = crate::object::items(&old["spec"]["ports"])
-            .iter()
-            .map(|port| &port["nodePort"])
-            .collect();
-        for port in body
-            .pointer_mut("/spec/ports")
-            .and_then(Value::as_array_mut)
-            .into_iter()
-            .flatten()
-        {
-            if held.contains(&&port["nodePort"]) {
-                crate::object::remove(port, "nodePort");
-            }
-        }
         let create = Call::on("create", self.resource, self.id.namespace.as_deref(), None)
-            .query("fieldValidation", "Strict");
-        match api.call(&create.json(&body).dry_run()).await {
+            .query("fieldValidation", "Strict")
+            .json(&without_node_ports_of(old, body.clone()))
+            .dry_run();
+        match api.call(&create).await {
+            // The name is checked last, so a conflict means that all else is valid.
             Err(error) if error.code() != 409 => Err(error),
             _ => Ok(()),
         }
     }
+}
+
+/// The node ports that an old Service holds would be refused now, but are free once it is gone.
+fn without_node_ports_of(old: &Value, mut body: Value) -> Value {
+    let old_ports = items(&old["spec"]["ports"]);
+    if let Some(Value::Array(ports)) = body.pointer_mut("/spec/ports") {
+        for port in ports {
+            if old_ports
+                .iter()
+                .any(|old| old["nodePort"] == port["nodePort"])
+            {
+                remove(port, "nodePort");
+            }
+        }
+    }
+    body
+}
+
+pub fn version_of(object: &Value) -> &str {
+    text(&object["metadata"]["resourceVersion"])
 }
 
 /// A built-in kind's resource.

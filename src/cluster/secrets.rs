@@ -1,22 +1,22 @@
 //! Random secrets that are made on first use and stay in the cluster.
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::api::Api;
-use super::fence::Clearance;
-use super::objects::{Target, built_in};
+use super::gate::Clearance;
+use super::objects::{Location, built_in};
 use super::state::BOOKKEEPER;
 use crate::object::{Kind, ObjectId, text};
 use crate::problem::Problem;
 
-pub struct Stored<'a> {
+pub struct StoredSecret<'a> {
     api: &'a Api,
     id: ObjectId,
     key: &'static str,
 }
 
-impl<'a> Stored<'a> {
+impl<'a> StoredSecret<'a> {
     pub fn new(api: &'a Api, namespace: &str, name: &str, key: &'static str) -> Self {
         Self {
             api,
@@ -25,29 +25,27 @@ impl<'a> Stored<'a> {
         }
     }
 
-    fn target(&self) -> Target<'_> {
-        Target {
+    fn location(&self) -> Location<'_> {
+        Location {
             resource: built_in("v1", "Secret"),
             id: &self.id,
         }
     }
 
     pub async fn read(&self) -> Result<Option<String>, Problem> {
-        let (id, found) = (&self.id, self.target().get(self.api).await);
-        let parsed = found.and_then(|reply| reply.map(|reply| reply.parse::<Value>()).transpose());
-        let Some(secret) = parsed.map_err(|error| error.problem(format!("read {id}")))? else {
+        let id = &self.id;
+        let found = self.location().get_json(self.api).await;
+        let Some(secret) = found.map_err(|error| error.problem(format!("read {id}")))? else {
             return Ok(None);
         };
-        let bytes = BASE64_STANDARD
-            .decode(text(&secret["data"][self.key]))
-            .unwrap_or_default();
-        match String::from_utf8_lossy(&bytes).trim() {
-            "" => Err(
-                Problem::error(format!("{id} has nothing under `{}`", self.key))
-                    .fix("fill it, or delete it to have one made"),
-            ),
-            value => Ok(Some(value.to_owned())),
+        let encoded = text(&secret["data"][self.key]);
+        let bytes = BASE64_STANDARD.decode(encoded).unwrap_or_default();
+        let value = String::from_utf8_lossy(&bytes).trim().to_owned();
+        if value.is_empty() {
+            let cause = format!("{id} has nothing under `{}`", self.key);
+            return Err(Problem::error(cause).fix("fill it, or delete it to have one made"));
         }
+        Ok(Some(value))
     }
 
     /// If two processes make it at once, both end up with the one that got there first.
@@ -56,24 +54,30 @@ impl<'a> Stored<'a> {
             if let Some(value) = self.read().await? {
                 return Ok(value);
             }
-            let mut random = [0; 32];
-            getrandom::fill(&mut random).map_err(|error| {
-                Problem::error(format!("the system gives no random bytes: {error}"))
-            })?;
-            let (id, value) = (&self.id, hex::encode(random));
+            let value = random_hex()?;
             let encoded = BASE64_STANDARD.encode(&value);
-            let metadata = json!({"namespace": id.namespace, "name": id.name});
-            let body = json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": {self.key: encoded}});
-            let create = self.target().apply(body, None, BOOKKEEPER, true);
+            let body = json!({
+                "apiVersion": "v1",
+                "kind": "Secret",
+                "metadata": {"namespace": self.id.namespace, "name": self.id.name},
+                "data": {self.key: encoded},
+            });
+            let create = self.location().apply(body, None, BOOKKEEPER, true);
             match self.api.call(&create.cleared_by(clearance)).await {
                 Ok(_) => return Ok(value),
                 Err(error) if error.is_outdated() => {}
                 Err(error) => {
-                    return Err(error
-                        .hiding(&[encoded, value])
-                        .problem(format!("create {id}")));
+                    let error = error.hiding(&[encoded, value]);
+                    return Err(error.problem(format!("create {}", self.id)));
                 }
             }
         }
     }
+}
+
+fn random_hex() -> Result<String, Problem> {
+    let mut bytes = [0; 32];
+    getrandom::fill(&mut bytes)
+        .map_err(|error| Problem::error(format!("the system gives no random bytes: {error}")))?;
+    Ok(hex::encode(bytes))
 }

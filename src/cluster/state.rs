@@ -1,11 +1,11 @@
 //! The ConfigMap in which an instance keeps what must outlast a restart.
 
-use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::api::Api;
-use super::fence::Clearance;
-use super::objects::{Target, built_in};
+use super::error::ApiError;
+use super::gate::Clearance;
+use super::objects::{Location, built_in, version_of};
 use crate::model::state::State;
 use crate::object::{Instance, Kind, ObjectId, text};
 use crate::problem::Problem;
@@ -18,100 +18,92 @@ pub const BOOKKEEPER: &str = "otelsync/bookkeeping";
 pub struct StateStore {
     api: Api,
     pub id: ObjectId,
-    state: Mutex<std::sync::Arc<State>>,
-    /// The ConfigMap's version. Its lock also keeps writers in line.
+    /// The ConfigMap's version. Its lock also keeps calls in line.
     version: tokio::sync::Mutex<Option<String>>,
 }
 
 impl StateStore {
-    pub async fn load(api: Api, namespace: &str, instance: &Instance) -> Result<Self, Problem> {
-        let id = ObjectId::new(Kind::CONFIG_MAP, Some(namespace), &instance.manager());
-        let (state, version) = read(&api, &id).await?;
-        Ok(Self {
+    pub fn new(api: Api, namespace: &str, instance: &Instance) -> Self {
+        Self {
             api,
-            id,
-            state: Mutex::new(state.into()),
-            version: version.into(),
-        })
-    }
-
-    pub fn get(&self) -> std::sync::Arc<State> {
-        self.state.lock().clone()
-    }
-
-    /// Writes the changed state, unless `change` leaves it as it is. It takes effect only once it is stored.
-    pub async fn update(&self, change: impl FnOnce(&mut State)) -> Result<(), Problem> {
-        let mut version = self.version.lock().await;
-        let (before, mut state) = (self.get(), (*self.get()).clone());
-        change(&mut state);
-        if state == *before {
-            return Ok(());
+            id: ObjectId::new(Kind::CONFIG_MAP, Some(namespace), &instance.manager()),
+            version: tokio::sync::Mutex::default(),
         }
+    }
+
+    /// `None` if the ConfigMap doesn't exist.
+    pub async fn read(&self) -> Result<Option<State>, Problem> {
+        let mut version = self.version.lock().await;
+        self.fetch(&mut version).await
+    }
+
+    /// An apply creates what is absent whatever version it names, so this also brings back a deleted ConfigMap.
+    pub async fn write(&self, state: &State) -> Result<(), Problem> {
+        let mut version = self.version.lock().await;
+        let mut written = self.apply(state, version.as_deref()).await;
+        // We hold the Lease, so the other writer was an earlier try of ours, or someone adding a label.
+        if written.as_ref().is_err_and(ApiError::is_outdated) {
+            self.fetch(&mut version).await?;
+            written = self.apply(state, version.as_deref()).await;
+        }
+        let stored =
+            written.map_err(|error| error.problem(format!("write the state, {}", self.id)))?;
+        *version = Some(version_of(&stored).to_owned());
+        Ok(())
+    }
+
+    /// Takes `version` only from a state that can be read, so that no write replaces one that can't.
+    async fn fetch(&self, version: &mut Option<String>) -> Result<Option<State>, Problem> {
+        let found = self.location().get_json(&self.api).await;
+        let found = found.map_err(|error| error.problem(format!("read the state, {}", self.id)))?;
+        let Some(stored) = found else {
+            *version = None;
+            return Ok(None);
+        };
+        let state = decode(&stored["data"], &self.id)?;
+        *version = Some(version_of(&stored).to_owned());
+        Ok(Some(state))
+    }
+
+    async fn apply(&self, state: &State, version: Option<&str>) -> Result<Value, ApiError> {
         let body = json!({
-            "apiVersion": "v1", "kind": "ConfigMap",
+            "apiVersion": "v1",
+            "kind": "ConfigMap",
             "metadata": {"namespace": self.id.namespace, "name": self.id.name},
             "data": {"format": FORMAT, FILE: json!(state).to_string()},
         });
-        let write = async |version: Option<&str>| {
-            self.api
-                .call(
-                    &target(&self.id)
-                        .apply(body.clone(), version, BOOKKEEPER, true)
-                        .cleared_by(Clearance::Leader),
-                )
-                .await
-        };
-        let mut outcome = write(version.as_deref()).await;
-        // We hold the Lease, so the other writer was an earlier try of ours, or someone adding a label.
-        if outcome.as_ref().is_err_and(|error| error.is_outdated()) {
-            outcome = write(read(&self.api, &self.id).await?.1.as_deref()).await;
+        let call = self.location().apply(body, version, BOOKKEEPER, true);
+        let call = call.cleared_by(Clearance::Leader);
+        self.api.call(&call).await?.parse()
+    }
+
+    fn location(&self) -> Location<'_> {
+        Location {
+            resource: built_in("v1", "ConfigMap"),
+            id: &self.id,
         }
-        let stored: Value = outcome
-            .and_then(|reply| reply.parse())
-            .map_err(|error| error.problem(format!("write the state, {}", self.id)))?;
-        *version = Some(text(&stored["metadata"]["resourceVersion"]).to_owned());
-        *self.state.lock() = state.into();
-        Ok(())
     }
 }
 
-fn target(id: &ObjectId) -> Target<'_> {
-    Target {
-        resource: built_in("v1", "ConfigMap"),
-        id,
-    }
-}
-
-async fn read(api: &Api, id: &ObjectId) -> Result<(State, Option<String>), Problem> {
-    let found = target(id)
-        .get(api)
-        .await
-        .and_then(|reply| reply.map(|reply| reply.parse::<Value>()).transpose());
-    let Some(stored) = found.map_err(|error| error.problem(format!("read the state, {id}")))?
-    else {
-        return Ok((State::default(), None));
-    };
-    Ok((
-        decode(&stored["data"], id)?,
-        Some(text(&stored["metadata"]["resourceVersion"]).to_owned()),
-    ))
+/// Whether a ConfigMap holds a state, in whichever format.
+pub(super) fn is_state(config_map: &Value) -> bool {
+    let data = &config_map["data"];
+    data["format"].is_string() && data[FILE].is_string()
 }
 
 fn decode(data: &Value, id: &ObjectId) -> Result<State, Problem> {
-    match data["format"].as_str() {
-        Some(FORMAT) => serde_json::from_str(text(&data[FILE])).map_err(|error| {
-            Problem::error(format!("the state in {id} is damaged: {error}"))
-                .fix("delete it; pruning then waits for confirmation")
-        }),
-        Some(other) => Err(Problem::error(format!(
-            "the state in {id} has format {other}, which this version can't read"
-        ))
-        .fix("upgrade otelsync")),
-        None => Err(
-            Problem::error(format!("{id} exists and is no state of ours"))
-                .fix("choose another --instance or --state-namespace"),
-        ),
+    let Some(format) = data["format"].as_str() else {
+        let cause = format!("{id} exists and is no state of ours");
+        return Err(Problem::error(cause).fix("choose another --instance or --state-namespace"));
+    };
+    if format != FORMAT {
+        let cause = format!("the state in {id} has format {format}, which this version can't read");
+        return Err(Problem::error(cause).fix("upgrade otelsync"));
     }
+    serde_json::from_str(text(&data[FILE])).map_err(|error| {
+        Problem::error(format!("the state in {id} is damaged: {error}"))
+            .fix("delete it; pruning then waits for confirmation")
+    })
 }
 
 #[cfg(test)]
@@ -126,12 +118,8 @@ mod tests {
         let id = ObjectId::new(Kind::CONFIG_MAP, Some("ns"), "otelsync");
         let state = decode(&json!({"format": "1", "state.json": FORMAT_1}), &id).unwrap();
         assert_eq!(json!(state).to_string(), FORMAT_1);
-        assert!(
-            decode(&json!({"format": "2", "state.json": FORMAT_1}), &id)
-                .unwrap_err()
-                .cause
-                .contains("format 2")
-        );
+        let newer = decode(&json!({"format": "2", "state.json": FORMAT_1}), &id);
+        assert!(newer.unwrap_err().cause.contains("format 2"));
         assert!(decode(&json!({"other": "data"}), &id).is_err());
     }
 }

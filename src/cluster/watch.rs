@@ -8,18 +8,25 @@ use kube::client::Body;
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
+use tokio::time::Instant;
 use tokio_util::codec::{FramedRead, LinesCodec};
 use tokio_util::io::StreamReader;
 
-use super::api::{Api, Call, parse, timed_out, unreachable};
+use super::api::Api;
+use super::call::Call;
 use super::error::ApiError;
 use crate::backoff;
+use crate::model::scope::WatchState;
 
 /// A connection keeps a buffer as large as the pages that came through it.
 const PAGE: &str = "100";
 /// The server sends a bookmark about once a minute, so a longer silence means a dead connection.
 const SILENCE: Duration = Duration::from_secs(150);
 const MAX_EVENT_BYTES: usize = 8 << 20;
+/// A watch that ends sooner than this counts as a failure, even if it ends without an error.
+const SHORTEST_GOOD_WATCH: Duration = Duration::from_secs(2);
+const FIRST_PAUSE: Duration = Duration::from_millis(50);
+const LONGEST_PAUSE: Duration = Duration::from_secs(3);
 
 /// Where a watch's news goes.
 pub trait Sink {
@@ -27,8 +34,7 @@ pub trait Sink {
     fn listed(&mut self, object: &[u8]) -> Result<(), ApiError>;
     fn end_list(&mut self, version: &str);
     fn watched(&mut self, object: &[u8], is_gone: bool) -> Result<(), ApiError>;
-    /// Called with the error when the watch falls behind, and without when it is current again.
-    fn health(&mut self, _error: Option<&ApiError>) {}
+    fn set_state(&mut self, state: WatchState);
 }
 
 #[derive(Default, Deserialize)]
@@ -46,6 +52,11 @@ struct Page<'a> {
 }
 
 #[derive(Deserialize)]
+struct Versioned {
+    metadata: Position,
+}
+
+#[derive(Deserialize)]
 struct Event<'a> {
     r#type: &'a str,
     object: &'a RawValue,
@@ -57,21 +68,18 @@ pub async fn list(
     call: &Call,
     mut each: impl FnMut(&[u8]) -> Result<(), ApiError>,
 ) -> Result<String, ApiError> {
-    let mut next = call.clone().query("limit", PAGE);
+    let first = call.clone().query("limit", PAGE);
+    let mut next = first.clone();
     loop {
         let reply = api.call(&next).await?;
         let page: Page = reply.parse()?;
-        page.items
-            .iter()
-            .flatten()
-            .try_for_each(|item| each(item.get().as_bytes()))?;
+        for item in page.items.unwrap_or_default() {
+            each(item.get().as_bytes())?;
+        }
         if page.metadata.r#continue.is_empty() {
             return Ok(page.metadata.resource_version);
         }
-        next = call
-            .clone()
-            .query("limit", PAGE)
-            .query("continue", page.metadata.r#continue);
+        next = first.clone().query("continue", page.metadata.r#continue);
     }
 }
 
@@ -82,15 +90,13 @@ pub async fn open(api: &Api, call: &Call, version: &str) -> Result<Body, ApiErro
         .query("watch", "true")
         .query("allowWatchBookmarks", "true")
         .query("resourceVersion", version);
-    match tokio::time::timeout(api.timeout, api.send(&call, None))
-        .await
-        .map_err(|_| timed_out(api.timeout))?
-    {
-        Ok(response) => Ok(response.into_body()),
-        Err((error, asked)) => {
-            tokio::time::sleep(asked.unwrap_or_default()).await;
-            Err(error)
+    match tokio::time::timeout(api.timeout, api.send(&call, None)).await {
+        Ok(Ok(response)) => Ok(response.into_body()),
+        Ok(Err(failure)) => {
+            tokio::time::sleep(failure.retry_after.unwrap_or_default()).await;
+            Err(failure.error)
         }
+        Err(_) => Err(ApiError::timed_out(api.timeout)),
     }
 }
 
@@ -102,18 +108,25 @@ pub async fn read(
     let bytes = StreamReader::new(stream.into_data_stream().map_err(std::io::Error::other));
     let mut lines = FramedRead::new(bytes, LinesCodec::new_with_max_length(MAX_EVENT_BYTES));
     while let Ok(Some(line)) = tokio::time::timeout(SILENCE, lines.next()).await {
-        let line = line.map_err(|error| unreachable(&error))?;
-        let event: Event = parse(line.as_bytes())?;
+        let line = line.map_err(|error| ApiError::unreachable(&error))?;
+        let event: Event = serde_json::from_str(&line)?;
         let object = event.object.get().as_bytes();
         if event.r#type == "ERROR" {
-            let code = parse::<Value>(object)?["code"]
-                .as_u64()
-                .and_then(|code| code.try_into().ok());
-            return Err(ApiError::from_status(code.unwrap_or(500), object, None));
+            let status: Value = serde_json::from_slice(object)?;
+            let code = u16::deserialize(&status["code"]).unwrap_or(500);
+            return Err(ApiError::from_status(code, object, None));
         }
         each(event.r#type, object)?;
     }
     Ok(())
+}
+
+/// Where a watch goes on from.
+pub struct Cursor {
+    /// `None` if the server no longer has the history since then, so that only a list will do.
+    version: Option<String>,
+    /// A stream from `version` that is open already.
+    stream: Option<Body>,
 }
 
 pub struct Watch<S> {
@@ -124,6 +137,42 @@ pub struct Watch<S> {
 }
 
 impl<S: Sink> Watch<S> {
+    /// Lists, and opens the watch.
+    pub async fn start(&mut self) -> Result<Cursor, ApiError> {
+        let version = self.relist().await?;
+        let stream = match open(&self.api, &self.watch, &version).await {
+            Err(error) if is_final(&error) => return Err(error),
+            opened => opened.ok(),
+        };
+        Ok(Cursor {
+            version: Some(version),
+            stream,
+        })
+    }
+
+    /// Returns only when the kind is gone, or may not be read any more.
+    pub async fn follow(&mut self, mut cursor: Cursor) -> ApiError {
+        let mut failures = 0;
+        loop {
+            let began = Instant::now();
+            if let Err(error) = self.resume(&mut cursor).await {
+                if is_final(&error) {
+                    return error;
+                }
+                if error.code() == 410 {
+                    cursor.version = None;
+                }
+                self.sink.set_state(WatchState::Behind);
+            }
+            if began.elapsed() > SHORTEST_GOOD_WATCH {
+                failures = 0;
+            } else {
+                failures += 1;
+            }
+            tokio::time::sleep(backoff::delay(failures, FIRST_PAUSE, LONGEST_PAUSE)).await;
+        }
+    }
+
     async fn relist(&mut self) -> Result<String, ApiError> {
         self.sink.begin_list();
         let version = list(&self.api, &self.list, |object| self.sink.listed(object)).await?;
@@ -131,66 +180,26 @@ impl<S: Sink> Watch<S> {
         Ok(version)
     }
 
-    /// Lists and opens the watch. The future then follows it, until the kind is gone or may not be read any more.
-    pub async fn start(mut self) -> Result<impl Future<Output = ApiError>, ApiError> {
-        let version = self.relist().await?;
-        let stream = open(&self.api, &self.watch, &version).await;
-        match stream {
-            Err(error) if is_final(&error) => Err(error),
-            stream => Ok(self.follow(Some(version), stream.ok())),
-        }
-    }
-
-    async fn follow(mut self, mut version: Option<String>, mut stream: Option<Body>) -> ApiError {
-        let mut failures = 0;
-        loop {
-            let began = tokio::time::Instant::now();
-            match self.resume(&mut version, stream.take()).await {
-                Err(error) if is_final(&error) => return error,
-                Err(error) if error.code() == 410 => version = None,
-                Err(error) => self.sink.health(Some(&error)),
-                Ok(()) => {}
-            }
-            failures = if began.elapsed() > Duration::from_secs(2) {
-                0
-            } else {
-                failures + 1
-            };
-            tokio::time::sleep(backoff::delay(
-                failures,
-                Duration::from_millis(50),
-                Duration::from_secs(3),
-            ))
-            .await;
-        }
-    }
-
-    async fn resume(
-        &mut self,
-        version: &mut Option<String>,
-        stream: Option<Body>,
-    ) -> Result<(), ApiError> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            metadata: Position,
-        }
-        let reached = match version {
-            Some(reached) => reached,
-            None => version.insert(self.relist().await?),
+    /// Reads one stream to its end.
+    async fn resume(&mut self, cursor: &mut Cursor) -> Result<(), ApiError> {
+        let version = match &mut cursor.version {
+            Some(version) => version,
+            None => cursor.version.insert(self.relist().await?),
         };
-        let stream = match stream {
+        let stream = match cursor.stream.take() {
             Some(stream) => stream,
-            None => open(&self.api, &self.watch, reached).await?,
+            None => open(&self.api, &self.watch, version).await?,
         };
-        self.sink.health(None);
-        read(stream, |change, object| {
+        self.sink.set_state(WatchState::Current);
+        let take_in = |change: &str, object: &[u8]| {
             if change != "BOOKMARK" {
                 self.sink.watched(object, change == "DELETED")?;
             }
-            *reached = parse::<Versioned>(object)?.metadata.resource_version;
+            let reached: Versioned = serde_json::from_slice(object)?;
+            *version = reached.metadata.resource_version;
             Ok(())
-        })
-        .await
+        };
+        read(stream, take_in).await
     }
 }
 

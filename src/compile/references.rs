@@ -43,7 +43,7 @@ impl ReferenceHashes {
     }
 
     /// Replaces each unit that is due by its annotated form. Without `key`, a hash tells nothing of a Secret's value.
-    pub fn stamp(&mut self, units: &mut Units, key: &[u8], instance: &Instance) {
+    pub fn annotate(&mut self, units: &mut Units, key: &[u8], instance: &Instance) {
         let mut earlier = std::mem::take(&mut self.0);
         for id in Self::due(units) {
             let original = units[&id].clone();
@@ -55,7 +55,7 @@ impl ReferenceHashes {
             };
             let annotated = match earlier.remove(&id) {
                 Some(known) if is_current(&known) => known.annotated,
-                _ => Arc::new(annotate(&original, units, key, instance)),
+                _ => Arc::new(annotated_form(&original, units, key, instance)),
             };
             units.insert(id.clone(), annotated.clone());
             let remembered = Remembered {
@@ -68,7 +68,7 @@ impl ReferenceHashes {
     }
 }
 
-fn annotate(unit: &Unit, units: &Units, key: &[u8], instance: &Instance) -> Unit {
+fn annotated_form(unit: &Unit, units: &Units, key: &[u8], instance: &Instance) -> Unit {
     let mut annotated = unit.clone();
     for object in &mut annotated.objects {
         if !object.id.kind.is_workload() {

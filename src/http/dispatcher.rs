@@ -4,19 +4,21 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
+use jiff::Timestamp;
 use parking_lot::RwLock;
 
 use super::auth::Token;
 use super::client::Client;
 use crate::cluster::lease::Holder;
-use crate::model::request::Reason;
+use crate::engine::Leader;
+use crate::model::request::Request;
 use crate::model::settings::Settings;
 use crate::model::status::{Detail, Status, SyncReport};
 use crate::problem::{Problem, one_line};
 use crate::report::metrics::Metrics;
-use crate::sync::Engine;
-use crate::task;
 use crate::trigger::queue::Queue;
+
+const RELAY_RETRY: Duration = Duration::from_millis(250);
 
 #[derive(Clone)]
 pub enum Role {
@@ -24,18 +26,16 @@ pub enum Role {
     /// It can neither lead nor stand by.
     Blocked(Problem),
     Standby(Holder),
-    Leader(Arc<Engine>),
+    Leader(Leader),
 }
 
 /// What the HTTP server and the replica share.
 pub struct Dispatcher {
-    pub settings: Settings,
+    pub settings: Arc<Settings>,
     pub queue: Arc<Queue>,
     pub metrics: Arc<Metrics>,
     pub token: Token,
     pub role: RwLock<Role>,
-    /// New commits are taken at the times of a schedule.
-    pub is_scheduled: bool,
     pub peers: reqwest::Client,
 }
 
@@ -44,7 +44,7 @@ impl Dispatcher {
         self.role.read().clone()
     }
 
-    fn leader(&self, holder: &Holder) -> Result<Client, Problem> {
+    fn client_for(&self, holder: &Holder) -> Result<Client, Problem> {
         let busy = || {
             Problem::error(format!(
                 "the Lease is held by {}, which serves no HTTP",
@@ -52,24 +52,23 @@ impl Dispatcher {
             ))
             .fix("wait for it to finish")
         };
-        Ok(Client::to_leader(
-            self.peers.clone(),
-            holder.address.as_deref().ok_or_else(busy)?,
-            self.token.current()?,
-        ))
+        let address = holder.address.as_deref().ok_or_else(busy)?;
+        let token = self.token.current()?;
+        Ok(Client::to_leader(self.peers.clone(), address, token))
     }
 
     /// The leader's status, wherever the leader is. A request that was forwarded once goes no further.
     pub async fn status(&self, detail: &Detail, is_forwarded: bool) -> Status {
         let problem = match self.role() {
-            Role::Leader(engine) => {
-                let detail = detail.clone();
-                return task::blocking(move || engine.status(&detail)).await;
-            }
+            Role::Leader(leader) => match leader.status(detail.clone()).await {
+                Ok(status) => return status,
+                Err(problem) => problem.into_warning(),
+            },
             Role::Starting => Problem::warning("the daemon is starting"),
             Role::Blocked(problem) => problem,
             Role::Standby(holder) => {
-                if let Some(Ok(leader)) = (!is_forwarded).then(|| self.leader(&holder))
+                if !is_forwarded
+                    && let Ok(leader) = self.client_for(&holder)
                     && let Ok(status) = leader.status(detail).await
                 {
                     return status;
@@ -89,12 +88,9 @@ impl Dispatcher {
 
     pub async fn set_paused(&self, paused: bool, is_forwarded: bool) -> Result<(), Problem> {
         match self.role() {
-            Role::Leader(engine) => engine
-                .set_paused(paused)
-                .await
-                .map(|()| self.queue.push(Reason::Upkeep)),
+            Role::Leader(leader) => leader.set_paused(paused).await,
             Role::Standby(holder) if !is_forwarded => {
-                self.leader(&holder)?.set_paused(paused).await
+                self.client_for(&holder)?.set_paused(paused).await
             }
             Role::Blocked(problem) => Err(problem),
             Role::Starting | Role::Standby(_) => {
@@ -107,25 +103,28 @@ impl Dispatcher {
     pub async fn relay(&self) -> Infallible {
         loop {
             let batch = self.queue.next().await;
-            let report = SyncReport::begun(batch.request());
-            match self.role() {
-                Role::Blocked(problem) => batch.answer(SyncReport {
-                    error: Some(problem),
-                    ..report
-                }),
-                _ if report.is_routine() => batch.answer(report),
-                role => {
-                    if let Role::Standby(holder) = role
-                        && let Ok(leader) = self.leader(&holder)
-                        && let Ok(report) =
-                            leader.sync_and_wait(&batch.request().confirmations).await
-                    {
-                        batch.answer(report);
-                        continue;
-                    }
-                    tokio::time::sleep(Duration::from_millis(250)).await;
-                }
+            match self.answer_without_leading(batch.request()).await {
+                Some(report) => batch.answer(report),
+                None => tokio::time::sleep(RELAY_RETRY).await,
             }
+        }
+    }
+
+    /// `None` if the request has to wait for a leader.
+    async fn answer_without_leading(&self, request: &Request) -> Option<SyncReport> {
+        let report = SyncReport::begun(request, Timestamp::now());
+        match self.role() {
+            Role::Blocked(problem) => Some(SyncReport {
+                error: Some(problem),
+                ..report
+            }),
+            // The leader has timers of its own.
+            _ if report.is_routine() => Some(report),
+            Role::Standby(holder) => {
+                let leader = self.client_for(&holder).ok()?;
+                leader.sync_and_wait(&request.confirmations).await.ok()
+            }
+            Role::Starting | Role::Leader(_) => None,
         }
     }
 

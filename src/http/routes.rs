@@ -18,6 +18,7 @@ use super::{auth, page, webhook};
 use crate::model::request::{Reason, Request};
 use crate::model::status::Detail;
 use crate::problem::Problem;
+use crate::task;
 
 const METRICS_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 const PAGE_POLICY: &str =
@@ -69,8 +70,8 @@ async fn ready(State(dispatcher): State<Arc<Dispatcher>>) -> (StatusCode, &'stat
 }
 
 async fn metrics(State(dispatcher): State<Arc<Dispatcher>>) -> impl IntoResponse {
-    let census = if let Role::Leader(engine) = dispatcher.role() {
-        Some(engine.census())
+    let census = if let Role::Leader(leader) = dispatcher.role() {
+        leader.census().await.ok()
     } else {
         None
     };
@@ -85,7 +86,8 @@ async fn status(
 ) -> Response {
     let is_forwarded = headers.contains_key(FORWARDED);
     let status = dispatcher.status(&detail, is_forwarded).await;
-    Json(status).into_response()
+    // A fleet's status is megabytes, and this thread renews the Lease.
+    task::blocking(move || Json(status).into_response()).await
 }
 
 #[derive(Default, Deserialize)]
@@ -158,7 +160,7 @@ async fn show_page(
         unit: view.unit.clone(),
     };
     let status = dispatcher.status(&detail, false).await;
-    let page = page::render(&status, &view);
+    let page = task::blocking(move || page::render(&status, &view)).await;
     let headers = [
         (header::CONTENT_SECURITY_POLICY, PAGE_POLICY),
         (header::CACHE_CONTROL, "no-store"),

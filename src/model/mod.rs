@@ -1,9 +1,16 @@
 //! Plain data that the stages hand to each other.
 
+pub mod event;
 pub mod health;
+pub mod live;
+pub mod observed;
+pub mod our_fields;
 pub mod pipeline;
+pub mod pod;
 pub mod request;
+pub mod scope;
 pub mod settings;
 pub mod snapshot;
 pub mod state;
 pub mod status;
+pub mod workload;

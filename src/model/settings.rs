@@ -16,6 +16,18 @@ pub struct Settings {
     pub adopt: GlobSet,
     pub limits: Limits,
     pub concurrency: usize,
+    pub operation: Operation,
+}
+
+/// When the process takes new commits.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Operation {
+    /// A daemon that takes each commit as it comes.
+    Continuous,
+    /// A daemon that takes commits only at the times of a schedule.
+    Scheduled,
+    /// A command that syncs once and exits.
+    Once,
 }
 
 impl Settings {

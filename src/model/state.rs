@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::object::{Kind, Resource, UnitId};
+use crate::object::{Kind, Resource, UnitId, fields, kind};
 use crate::problem::Problem;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -33,6 +33,10 @@ impl From<&Resource> for AppliedKind {
 impl AppliedKind {
     pub fn kind(&self) -> Kind {
         Kind::of(&self.api_version, &self.kind)
+    }
+
+    pub fn version(&self) -> &str {
+        kind::split_api_version(&self.api_version).1
     }
 }
 
@@ -63,14 +67,26 @@ impl Hold {
 
 /// An object that is being deleted in order to be made anew.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Replacement {
     pub unit: UnitId,
     pub uid: String,
     pub body: Value,
     /// What others had set on the old object, as a merge patch.
     pub carried: Value,
+    /// The fields of `body` that others had added to the old object's spec.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub added_by_others: Vec<fields::Path>,
 }
 
+/// Units that left Git in the commit in which others came, and that those may be meant to replace.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Succession {
+    pub leaving: BTreeSet<UnitId>,
+    pub arriving: BTreeSet<UnitId>,
+}
+
+/// Fields are only ever added, and a new one is left out while it is empty.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct State {
@@ -85,6 +101,18 @@ pub struct State {
     /// Units whose prune was confirmed and is not finished.
     pub confirmed: BTreeSet<UnitId>,
     /// For each file that can't be read, the units that it held before.
-    pub shields: BTreeMap<String, BTreeSet<UnitId>>,
+    #[serde(rename = "shields")]
+    pub protected: BTreeMap<String, BTreeSet<UnitId>>,
     pub replacements: Vec<Replacement>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub successions: Vec<Succession>,
+    /// Units of `commit` that have no object, and so would pass for new ones after a restart.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub unapplied: BTreeSet<UnitId>,
+    /// Units of `commit` that are to be left alone, for when that commit can't be read any more.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub unmanaged: BTreeSet<UnitId>,
+    /// The branch or tag that a short `--ref` named, so that it can't come to mean the other.
+    #[serde(rename = "followedRef", skip_serializing_if = "Option::is_none")]
+    pub followed_ref: Option<String>,
 }

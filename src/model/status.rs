@@ -137,6 +137,7 @@ impl Detail {
     }
 }
 
+/// How many units are in each state.
 #[derive(Default)]
 pub struct Census {
     pub units: BTreeMap<Health, usize>,
@@ -188,9 +189,9 @@ pub struct SyncReport {
 }
 
 impl SyncReport {
-    pub fn begun(request: &Request) -> Self {
+    pub fn begun(request: &Request, started: Timestamp) -> Self {
         Self {
-            started: Timestamp::now(),
+            started,
             reasons: request.reasons.iter().copied().collect(),
             ..Self::default()
         }

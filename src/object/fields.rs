@@ -9,6 +9,11 @@ use super::json::{self, entries, items};
 
 pub type Path = Vec<String>;
 
+/// The path through the fields of these names.
+pub fn path(names: &[&str]) -> Path {
+    names.iter().map(|name| format!("f:{name}")).collect()
+}
+
 /// The fields of `desired` that `set` lacks.
 ///
 /// A member with nothing below it is an atomic value, unless the kind has no schema for it: `doubt_leaves` lists
@@ -123,11 +128,20 @@ pub fn contains(set: &Value, path: &[String]) -> bool {
 }
 
 pub fn insert(set: &mut Value, path: &[String]) {
-    let mut member = json!({});
-    for step in path.iter().rev() {
-        member = json!({step: member});
+    unite(set, &nested(path, json!({})));
+}
+
+/// The members of `set` at and below `path`, as a set of their own.
+pub fn part(set: &Value, path: &[String]) -> Value {
+    match path.iter().fold(set, |set, step| &set[step]) {
+        Value::Null => json!({}),
+        inner => nested(path, inner.clone()),
     }
-    unite(set, &member);
+}
+
+fn nested(path: &[String], inner: Value) -> Value {
+    let steps = path.iter().rev();
+    steps.fold(inner, |inner, step| json!({step: inner}))
 }
 
 /// Removes `path`, all below it, and the steps to it that then lead nowhere.

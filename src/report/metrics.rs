@@ -26,11 +26,9 @@ pub struct Metrics {
     pub failed_fetches: Counter,
 }
 
-fn result(is_ok: bool) -> Label {
-    [(
-        "result",
-        if is_ok { "success" } else { "failure" }.to_owned(),
-    )]
+fn result_label(is_ok: bool) -> Label {
+    let result = if is_ok { "success" } else { "failure" };
+    [("result", result.to_owned())]
 }
 
 impl Default for Metrics {
@@ -90,7 +88,7 @@ impl Default for Metrics {
             registry,
         };
         for is_ok in [true, false] {
-            metrics.syncs.get_or_create(&result(is_ok)).inc_by(0);
+            metrics.syncs.get_or_create(&result_label(is_ok)).inc_by(0);
         }
         metrics
     }
@@ -98,7 +96,7 @@ impl Default for Metrics {
 
 impl Metrics {
     pub fn count_sync(&self, report: &SyncReport) {
-        self.syncs.get_or_create(&result(report.ok)).inc();
+        self.syncs.get_or_create(&result_label(report.ok)).inc();
         self.durations.observe(report.seconds);
         if report.ok {
             self.last_sync.set(jiff::Timestamp::now().as_second());
@@ -120,13 +118,18 @@ impl Metrics {
         let mut text = String::new();
         prometheus_client::encoding::text::encode_registry(&mut text, &self.registry)
             .expect("writing to a string can't fail");
-        // The library writes OpenMetrics, whose comments name a counter without the `_total` that its samples have.
-        let counters: Vec<_> = text
-            .lines()
-            .filter_map(|line| line.strip_prefix("# TYPE ")?.strip_suffix(" counter"))
-            .collect();
-        counters.iter().fold(text.clone(), |text, name| {
-            text.replace(&format!(" {name} "), &format!(" {name}_total "))
-        })
+        with_total_suffixes(&text)
     }
+}
+
+/// The library writes OpenMetrics, whose comments name a counter without the `_total` that its samples have.
+fn with_total_suffixes(open_metrics: &str) -> String {
+    let counters = open_metrics
+        .lines()
+        .filter_map(|line| line.strip_prefix("# TYPE ")?.strip_suffix(" counter"));
+    let mut text = open_metrics.to_owned();
+    for name in counters {
+        text = text.replace(&format!(" {name} "), &format!(" {name}_total "));
+    }
+    text
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use tokio::sync::{Notify, oneshot};
+use tokio::sync::{oneshot, watch};
 
 use crate::model::request::Request;
 use crate::model::status::SyncReport;
@@ -19,7 +19,7 @@ struct Waiting {
 #[derive(Default)]
 pub struct Queue {
     waiting: Mutex<Option<Waiting>>,
-    wake: Notify,
+    pushed: watch::Sender<()>,
 }
 
 impl Queue {
@@ -45,55 +45,55 @@ impl Queue {
         let Waiting { request, callers } = waiting.get_or_insert_default();
         request.reasons.extend(more.request.reasons);
         request.confirmations.extend(more.request.confirmations);
-        request.confirmations.drain(
-            ..request
-                .confirmations
-                .len()
-                .saturating_sub(MAX_CONFIRMATIONS),
-        );
+        let excess = request
+            .confirmations
+            .len()
+            .saturating_sub(MAX_CONFIRMATIONS);
+        request.confirmations.drain(..excess);
         callers.retain(|caller| !caller.is_closed());
         callers.extend(more.callers);
-        self.wake.notify_one();
+        self.pushed.send_replace(());
     }
 
-    pub async fn next(&self) -> Batch<'_> {
+    /// Takes all that waits. Cancelling this loses no request.
+    pub async fn next(self: &Arc<Self>) -> Batch {
+        let mut pushed = self.pushed.subscribe();
         loop {
             if let Some(waiting) = self.waiting.lock().take() {
                 return Batch {
-                    queue: self,
+                    queue: self.clone(),
                     waiting,
                     is_answered: false,
                 };
             }
-            self.wake.notified().await;
+            pushed.changed().await.expect("the queue holds the sender");
         }
     }
 }
 
 /// The requests that one sync serves. Dropped without an answer, as when the Lease is lost, it goes back in the queue.
-pub struct Batch<'a> {
-    queue: &'a Queue,
+pub struct Batch {
+    queue: Arc<Queue>,
     waiting: Waiting,
     is_answered: bool,
 }
 
-impl Batch<'_> {
+impl Batch {
     pub fn request(&self) -> &Request {
         &self.waiting.request
     }
 
     pub fn answer(mut self, report: SyncReport) {
         let report = Arc::new(report);
-        // A caller may have hung up.
-        self.waiting
-            .callers
-            .drain(..)
-            .for_each(|caller| drop(caller.send(report.clone())));
+        for caller in self.waiting.callers.drain(..) {
+            // A caller may have hung up.
+            _ = caller.send(report.clone());
+        }
         self.is_answered = true;
     }
 }
 
-impl Drop for Batch<'_> {
+impl Drop for Batch {
     fn drop(&mut self) {
         if !self.is_answered {
             self.queue.merge(std::mem::take(&mut self.waiting));
@@ -110,7 +110,7 @@ mod tests {
 
     #[test]
     fn requests_during_a_sync_merge_into_one_more_and_wait_for_that_one() {
-        let queue = Queue::default();
+        let queue = Arc::new(Queue::default());
         queue.push(Reason::Start);
         let running = queue.next().now_or_never().unwrap();
         (0..1000).for_each(|_| queue.push(Reason::Webhook));

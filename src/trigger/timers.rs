@@ -4,6 +4,7 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use croner::Cron;
+use croner::errors::CronError;
 use croner::parser::{CronParser, Seconds, Year};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
@@ -18,44 +19,51 @@ pub struct Schedule {
     zone: TimeZone,
 }
 
-impl FromStr for Schedule {
-    type Err = String;
+#[derive(Debug, thiserror::Error)]
+pub enum ScheduleError {
+    #[error("unknown time zone `{0}`")]
+    UnknownZone(String),
+    #[error("{0}; write five fields, such as \"TZ=Europe/Berlin 0 9 * * 1-5\"")]
+    InvalidFields(#[source] CronError),
+    #[error("that time never comes")]
+    NeverDue,
+}
 
-    fn from_str(text: &str) -> Result<Self, String> {
-        let text = text.trim();
-        let zoned = text
-            .strip_prefix("CRON_TZ=")
-            .or(text.strip_prefix("TZ="))
-            .and_then(|rest| rest.split_once(char::is_whitespace));
-        let zone = zoned.map_or(Ok(TimeZone::UTC), |(name, _)| {
-            TimeZone::get(name).map_err(|_| format!("unknown time zone `{name}`"))
-        })?;
+impl FromStr for Schedule {
+    type Err = ScheduleError;
+
+    fn from_str(text: &str) -> Result<Self, ScheduleError> {
+        let (zone, fields) = split_zone(text.trim())?;
         let parser = CronParser::builder()
             .seconds(Seconds::Disallowed)
             .year(Year::Disallowed)
             .sloppy_ranges(true)
             .build();
-        let example =
-            |error| format!("{error}; write five fields, such as \"TZ=Europe/Berlin 0 9 * * 1-5\"");
-        let schedule = Self {
-            cron: parser
-                .parse(zoned.map_or(text, |(_, fields)| fields.trim()))
-                .map_err(example)?,
-            zone,
-        };
-        schedule
-            .after(Timestamp::now())
-            .map(|_| schedule)
-            .ok_or("that time never comes".to_owned())
+        let cron = parser.parse(fields).map_err(ScheduleError::InvalidFields)?;
+        let schedule = Self { cron, zone };
+        match schedule.after(Timestamp::now()) {
+            Some(_) => Ok(schedule),
+            None => Err(ScheduleError::NeverDue),
+        }
     }
+}
+
+/// The zone, and the fields after it.
+fn split_zone(text: &str) -> Result<(TimeZone, &str), ScheduleError> {
+    let after_prefix = text.strip_prefix("CRON_TZ=").or(text.strip_prefix("TZ="));
+    let parts = after_prefix.and_then(|rest| rest.split_once(char::is_whitespace));
+    let Some((name, fields)) = parts else {
+        return Ok((TimeZone::UTC, text));
+    };
+    let zone = TimeZone::get(name).map_err(|_| ScheduleError::UnknownZone(name.to_owned()))?;
+    Ok((zone, fields.trim()))
 }
 
 impl Schedule {
     fn after(&self, moment: Timestamp) -> Option<Timestamp> {
-        self.cron
-            .find_next_occurrence(&moment.to_zoned_datetime(self.zone.clone()), false)
-            .ok()
-            .map(|next| next.timestamp())
+        let local = moment.to_zoned_datetime(self.zone.clone());
+        let next = self.cron.find_next_occurrence(&local, false).ok()?;
+        Some(next.timestamp())
     }
 
     pub async fn run(&self, queue: &Queue) {
@@ -96,15 +104,9 @@ mod tests {
             // 02:30 is lost to daylight saving that night.
             ("CRON_TZ=Europe/Berlin 30 2 * * 0", "2027-03-28T01:00:00Z"),
         ] {
-            assert_eq!(
-                text.parse::<Schedule>()
-                    .unwrap()
-                    .after(now)
-                    .unwrap()
-                    .to_string(),
-                want,
-                "{text}"
-            );
+            let schedule: Schedule = text.parse().unwrap();
+            let next = schedule.after(now).unwrap();
+            assert_eq!(next.to_string(), want, "{text}");
         }
         for wrong in [
             "* * * *",

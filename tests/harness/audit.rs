@@ -65,7 +65,8 @@ impl<'a> Audit<'a> {
         let marker = format!("/version?marker={}", fastrand::u64(..));
         self.plane.admin.get(&marker);
         let mut log = BufReader::new(File::open(self.plane.folder.join("audit.log")).unwrap());
-        let (mut requests, mut line) = (Vec::new(), String::new());
+        let mut requests = Vec::new();
+        let mut line = String::new();
         eventually("the audit log is current", || {
             log.seek(SeekFrom::Start(self.offset)).unwrap();
             loop {

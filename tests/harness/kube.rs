@@ -169,7 +169,8 @@ impl Kube {
         )
         .to_vec();
         objects.iter_mut().for_each(|object| {
-            (object["kind"], object["apiVersion"]) = (kind.into(), api_version(kind).into())
+            object["kind"] = kind.into();
+            object["apiVersion"] = api_version(kind).into();
         });
         objects
     }

@@ -20,12 +20,12 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-const PATIENCE: Duration = Duration::from_secs(90);
+const LONGEST_WAIT: Duration = Duration::from_secs(90);
 
 /// Waits until `probe` gives something.
 #[track_caller]
 pub fn until<T>(what: &str, probe: impl FnMut() -> Option<T>) -> T {
-    wait(PATIENCE, what, probe)
+    wait(LONGEST_WAIT, what, probe)
 }
 
 /// As [`eventually`], for what would be too late after `limit`.

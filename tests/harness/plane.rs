@@ -44,7 +44,9 @@ impl Plane {
         let authority = write_certificates(&folder);
         let mut random = [0; 16];
         getrandom::fill(&mut random).unwrap();
-        let (token, port, etcd_port) = (hex::encode(random), free_port(), free_port());
+        let token = hex::encode(random);
+        let port = free_port();
+        let etcd_port = free_port();
         folder.write(
             "tokens.csv",
             format!("{token},admin,admin,system:masters\n"),
@@ -93,10 +95,8 @@ impl Plane {
     }
 
     fn start_etcd(&self) {
-        let (clients, peers) = (
-            format!("http://127.0.0.1:{}", self.etcd_port),
-            format!("http://127.0.0.1:{}", free_port()),
-        );
+        let clients = format!("http://127.0.0.1:{}", self.etcd_port);
+        let peers = format!("http://127.0.0.1:{}", free_port());
         let mut etcd = tools::command("etcd");
         etcd.args([
             "--data-dir=etcd",

@@ -31,7 +31,9 @@ impl Proxy {
     pub fn start(server: &Kube) -> Self {
         let rule: Arc<Mutex<Rule>> = Arc::new(Mutex::new(Arc::new(|_| Fault::None)));
         let watches = Arc::<Mutex<Vec<TcpStream>>>::default();
-        let (server, shared_rule, shared_watches) = (server.clone(), rule.clone(), watches.clone());
+        let server = server.clone();
+        let shared_rule = rule.clone();
+        let shared_watches = watches.clone();
         let port = serve(move |request, stream| {
             let rule = shared_rule.lock().unwrap().clone();
             match rule(&request) {

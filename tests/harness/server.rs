@@ -16,7 +16,8 @@ pub struct Request {
 
 /// Serves one request on each connection until the process ends, and returns the port.
 pub fn serve(handler: impl Fn(Request, TcpStream) + Send + Sync + 'static) -> u16 {
-    let (listener, handler) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(handler));
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let handler = Arc::new(handler);
     let port = listener.local_addr().unwrap().port();
     std::thread::spawn(move || {
         for stream in listener.incoming().flatten() {

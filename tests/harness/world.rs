@@ -44,7 +44,9 @@ impl<'a> World<'a> {
     }
 
     pub fn on(plane: &'a Plane) -> Self {
-        let (ns, folder, admin) = (format!("t{}", next()), Scratch::new(), &plane.admin);
+        let ns = format!("t{}", next());
+        let folder = Scratch::new();
+        let admin = &plane.admin;
         let home = format!("{ns}-home");
         admin.create_namespace(&ns);
         admin.create_namespace(&home);
@@ -52,10 +54,8 @@ impl<'a> World<'a> {
             &json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"namespace": home, "name": "otelsync"}}),
             "admin",
         );
-        let (token, repo) = (
-            admin.as_account(&home, "otelsync").token,
-            Repo::init(folder.join("repo")),
-        );
+        let token = admin.as_account(&home, "otelsync").token;
+        let repo = Repo::init(folder.join("repo"));
         let mut world = Self {
             plane,
             admin,
@@ -71,7 +71,8 @@ impl<'a> World<'a> {
         world
             .env
             .insert("TMPDIR".to_owned(), world.folder.display().to_string());
-        let (instance, repo) = (world.ns.clone(), world.repo.root.display().to_string());
+        let instance = world.ns.clone();
+        let repo = world.repo.root.display().to_string();
         // Syncs come when a test asks for one, unless it sets an interval of its own.
         world
             .set("instance", instance)
@@ -196,7 +197,8 @@ impl<'a> World<'a> {
         if !self.granted.lock().unwrap().insert(manifests.to_owned()) {
             return Vec::new();
         }
-        let (mut objects, name) = (documents(manifests), json!(format!("daemon-{}", next())));
+        let mut objects = documents(manifests);
+        let name = json!(format!("daemon-{}", next()));
         for object in &mut objects {
             object["metadata"]["name"] = name.clone();
             if let Some(role) = object.pointer_mut("/roleRef/name") {

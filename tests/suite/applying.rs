@@ -421,12 +421,12 @@ fn a_changed_secret_rolls_its_collector_and_shows_nowhere() {
     );
     world.push("s.yaml", secret("hunter2", "a"));
     let daemon = world.start();
-    let stamp = || {
+    let reference_hash = || {
         daemon.try_sync();
         world.get("Deployment", "a-collector")["spec"]["template"]["metadata"]["annotations"]["otelsync/references"]
             .clone()
     };
-    let first = stamp();
+    let first = reference_hash();
     assert!(
         first.is_string()
             && !world
@@ -436,10 +436,10 @@ fn a_changed_secret_rolls_its_collector_and_shows_nowhere() {
     );
     for unchanged in [secret("hunter2", "b").to_string(), "data: [".to_owned()] {
         world.push("s.yaml", unchanged);
-        assert_eq!(stamp(), first);
+        assert_eq!(reference_hash(), first);
     }
     world.push("s.yaml", secret("hunter3", "b"));
-    assert_ne!(stamp(), first);
+    assert_ne!(reference_hash(), first);
     world.admin.patch(
         &world.path("Secret", "s"),
         "someone",
@@ -457,8 +457,8 @@ fn a_changed_secret_rolls_its_collector_and_shows_nowhere() {
     .concat();
     assert!(!shown.contains("hunter") && !shown.contains("aHVudGVy"));
 
-    // With another key, the same value gives another stamp.
-    let second = stamp();
+    // With another key, the same value gives another hash.
+    let second = reference_hash();
     daemon.stop();
     world.admin.delete(&path(
         "Secret",

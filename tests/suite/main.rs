@@ -20,6 +20,7 @@ mod holds;
 mod http;
 mod leadership;
 mod lease_lapses;
+mod logs;
 mod model;
 mod pauses;
 mod permissions;

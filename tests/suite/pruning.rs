@@ -117,7 +117,7 @@ fn another_source_under_the_same_instance_writes_nothing_at_all() {
 }
 
 #[test]
-fn a_broken_file_shields_its_own_units_and_no_others_even_after_a_restart() {
+fn a_broken_file_protects_its_own_units_and_no_others_even_after_a_restart() {
     let world = fleet(3);
     let daemon = world.start();
     daemon.sync();
@@ -169,10 +169,8 @@ fn a_label_is_no_proof() {
 fn an_object_made_anew_since_we_looked_stays() {
     let mut world = fleet(2);
     let proxy = world.proxy();
-    let (admin, account) = (
-        world.admin.clone(),
-        world.get("ServiceAccount", "c1-collector"),
-    );
+    let admin = world.admin.clone();
+    let account = world.get("ServiceAccount", "c1-collector");
     proxy.set(move |request| {
         if request.method == "DELETE" && request.target.contains("serviceaccounts") {
             admin.delete(&crate::harness::kube::path_of(&account));
@@ -196,7 +194,8 @@ fn an_object_made_anew_since_we_looked_stays() {
 #[test]
 fn letting_go_of_a_shared_namespace_does_not_bring_it_back() {
     let mut world = fleet(2);
-    let (proxy, name) = (world.proxy(), format!("{}-shared", world.ns));
+    let proxy = world.proxy();
+    let name = format!("{}-shared", world.ns);
     world.admin.create_namespace(&name);
     world.push(
         "fleet/namespace.yaml",
@@ -207,7 +206,8 @@ fn letting_go_of_a_shared_namespace_does_not_bring_it_back() {
         ),
     );
     world.run(&["sync"]).expect(0);
-    let (admin, namespace) = (world.admin.clone(), path("Namespace", "", &name));
+    let admin = world.admin.clone();
+    let namespace = path("Namespace", "", &name);
     let doomed = namespace.clone();
     proxy.set(move |request| {
         if request.method == "PATCH" && request.target.starts_with(&doomed) && admin.has(&doomed) {

@@ -79,7 +79,7 @@ fn a_branch_does_not_replace_a_deleted_tag() {
 }
 
 #[test]
-fn with_an_empty_cache_a_full_name_is_exact_and_a_short_one_warns() {
+fn with_an_empty_cache_a_full_name_is_exact_and_a_short_one_keeps_its_meaning() {
     let mut world = following_a_branch();
     let (_server, url) = world.repo.serve();
     world.set("repo", url).run(&["sync"]).expect(0);
@@ -91,7 +91,9 @@ fn with_an_empty_cache_a_full_name_is_exact_and_a_short_one_warns() {
     let exact = world.run(&["sync", "--ref", "refs/heads/live"]).expect(1);
     assert_mentions(exact.all(), &["no branch, tag or commit"]);
     assert!(world.has("ConfigMap", "new"));
-    assert_mentions(world.run(&["sync"]).all(), &["--ref refs/heads/live"]);
+    let short = world.run(&["sync"]).expect(1);
+    assert_mentions(short.all(), &["was a branch", "--ref refs/heads/live"]);
+    assert!(world.has("ConfigMap", "new"));
 }
 
 /// How long a slow save leaves a file away.

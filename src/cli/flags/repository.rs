@@ -1,22 +1,20 @@
 //! Where the files come from.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::Duration;
 
 use clap::Args;
-use parking_lot::Mutex;
 
 use super::parse::duration;
 use super::reading::Reading;
 use crate::cli::usage::wrong_usage;
+use crate::engine::Reader;
 use crate::model::state::Origin;
 use crate::problem::Problem;
 use crate::rbac::ceiling::Ceiling;
 use crate::secret;
 use crate::source::address::Address;
 use crate::source::{Selection, Source, git};
-use crate::sync::reader::Reader;
 
 #[derive(Args)]
 #[command(next_help_heading = "Source")]
@@ -114,11 +112,8 @@ impl Repository {
         };
         let selection = Selection::new(&self.path, reading.kustomize_binary.clone());
         let source = Source::open(&self.address(), selection, settings)?;
-        let compiler = Arc::new(Mutex::new(reading.compiler(Some(ceiling))));
-        Ok(Reader {
-            source: Arc::new(Mutex::new(source)),
-            compiler,
-            patience: self.git_timeout * 2 + Duration::from_secs(60),
-        })
+        let compiler = reading.compiler(Some(ceiling));
+        let timeout = self.git_timeout * 2 + Duration::from_secs(60);
+        Ok(Reader::new(source, compiler, timeout))
     }
 }

@@ -1,5 +1,6 @@
 //! Which cluster, and how it is applied to.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use clap::{ArgAction, Args};
@@ -11,9 +12,9 @@ use super::reading::Reading;
 use super::repository::Repository;
 use crate::cli::usage::wrong_usage;
 use crate::cluster::api::Api;
-use crate::model::settings::{Limits, Settings};
+use crate::engine::Reader;
+use crate::model::settings::{Limits, Operation, Settings};
 use crate::problem::Problem;
-use crate::sync::reader::Reader;
 
 #[derive(Args)]
 #[command(next_help_heading = "Cluster")]
@@ -123,7 +124,11 @@ pub struct Target {
 }
 
 impl Target {
-    pub async fn open(&self, rebind: bool) -> Result<(Api, Reader, Settings), Problem> {
+    pub async fn open(
+        &self,
+        operation: Operation,
+        rebind: bool,
+    ) -> Result<(Api, Reader, Arc<Settings>), Problem> {
         let origin = self.repository.origin();
         let api = self.connection.connect().await?;
         let home = api.default_namespace();
@@ -138,8 +143,9 @@ impl Target {
             concurrency: self.applying.concurrency.into(),
             origin,
             rebind,
+            operation,
         };
         let reader = self.repository.reader(&self.reading, ceiling)?;
-        Ok((api, reader, settings))
+        Ok((api, reader, Arc::new(settings)))
     }
 }

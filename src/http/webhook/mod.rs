@@ -16,7 +16,8 @@ use super::dispatcher::Dispatcher;
 use super::protocol::header_text;
 use super::server::READ_TIMEOUT;
 use crate::model::request::Reason;
-use crate::secret;
+use crate::model::settings::Operation;
+use crate::{secret, task};
 
 const MAX_BODY_BYTES: usize = 4 << 20;
 /// All bodies together, as they are read before they can be verified.
@@ -104,17 +105,23 @@ pub async fn receive(
     let secret = receiver.secret()?;
     let reading = tokio::time::timeout(READ_TIMEOUT, receiver.read(&headers, body));
     let (body, _share) = reading.await.unwrap_or(Err(Refusal::TooSlow))?;
-    let now = jiff::Timestamp::now().as_second();
-    if !signature::is_authentic(&headers, &body, &secret, now) {
-        return Err(Refusal::BadSignature);
-    }
-    if !event::concerns(&headers, &body, receiver.reference.as_deref()) {
+    let reference = receiver.reference.clone();
+    // A body may be megabytes, and this thread renews the Lease.
+    let examine = move || {
+        let now = jiff::Timestamp::now().as_second();
+        if !signature::is_authentic(&headers, &body, &secret, now) {
+            return Err(Refusal::BadSignature);
+        }
+        Ok(event::concerns(&headers, &body, reference.as_deref()))
+    };
+    let concerns_us = task::blocking(examine).await?;
+    if !concerns_us {
         return Ok((
             StatusCode::OK,
             "ignored: not a push to the ref that is synced\n",
         ));
     }
-    if receiver.dispatcher.is_scheduled {
+    if receiver.dispatcher.settings.operation == Operation::Scheduled {
         return Ok((
             StatusCode::OK,
             "ignored: new commits are taken on a schedule\n",

@@ -26,7 +26,7 @@ use crate::problem::Problem;
 
 /// How long the folder must be still before it is read, and how long that is waited for.
 const QUIET: Duration = Duration::from_millis(200);
-const PATIENCE: Duration = Duration::from_secs(5);
+const MAX_WAIT_FOR_QUIET: Duration = Duration::from_secs(5);
 /// How long a file must stay away to count as deleted, and how often one read waits for that.
 const GRACE: Duration = Duration::from_secs(2);
 const MAX_WAITS: usize = 3;
@@ -101,7 +101,7 @@ impl FolderSource {
 
     fn scan_when_quiet(&self) -> Result<Scan, Problem> {
         let began = Instant::now();
-        while began.elapsed() < PATIENCE {
+        while began.elapsed() < MAX_WAIT_FOR_QUIET {
             let last_change = self.activity.lock().last_change;
             if let Some(time) = last_change {
                 sleep(QUIET.saturating_sub(time.elapsed()));

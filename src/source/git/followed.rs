@@ -73,14 +73,14 @@ impl FollowedRef {
 
     fn changed(&self, earlier: RefKind, now: RefKind) -> Problem {
         let name = &self.name;
-        let spelling = |kind: RefKind| match kind {
-            RefKind::Commit => "the commit's full id".to_owned(),
-            kind => kind.qualify(name),
+        let flag = |kind: RefKind| match kind {
+            RefKind::Commit => "--ref with the full id".to_owned(),
+            kind => format!("--ref {}", kind.qualify(name)),
         };
         Problem::error(format!("`{name}` was a {earlier}, and now names a {now}")).fix(format!(
-            "set --ref to {} for the {earlier}, or to {} for the {now}",
-            spelling(earlier),
-            spelling(now)
+            "write {} for the {earlier}, or {} for the {now}",
+            flag(earlier),
+            flag(now)
         ))
     }
 

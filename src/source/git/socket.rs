@@ -40,9 +40,9 @@ impl Connection {
         let socket = Arc::new(connect_to_any_address(host, port)?);
         let (sender, dropped) = mpsc::channel();
         let watched = socket.clone();
-        let patience = time_left();
+        let limit = time_left();
         thread::Builder::new().spawn(move || {
-            dropped.recv_timeout(patience).ok();
+            dropped.recv_timeout(limit).ok();
             watched.shutdown(Shutdown::Both).ok();
         })?;
         Ok(Self {

@@ -1,0 +1,278 @@
+//! Hands each input to the part that it concerns, and then lets all parts go as far as they can.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use fastrand::Rng;
+use jiff::Timestamp;
+
+use super::context::{Context, View};
+use super::effect::Effect;
+use super::goal::{Goal, Standing};
+use super::input::{Input, Term, Timer};
+use super::journal::Journal;
+use super::pause::PauseRequest;
+use super::pruner::Pruner;
+use super::state_check::StateCheck;
+use super::store::Store;
+use super::sync_run::SyncRun;
+use super::units::Units;
+use super::window::Window;
+use super::{status, triggers};
+use crate::model::observed::Observed;
+use crate::model::request::{Reason, Request};
+use crate::model::settings::Settings;
+use crate::model::state::State;
+use crate::model::status::{Census, Detail, Status};
+
+pub struct Controller {
+    settings: Arc<Settings>,
+    goal: Goal,
+    store: Store,
+    rng: Rng,
+    parts: Parts,
+}
+
+#[derive(Default)]
+struct Parts {
+    is_leading: bool,
+    has_led: bool,
+    units: Units,
+    journal: Journal,
+    pruner: Pruner,
+    sync: Option<SyncRun>,
+    pause: Option<PauseRequest>,
+    window: Option<Window>,
+    state_check: StateCheck,
+}
+
+impl Controller {
+    /// Two controllers with the same `seed` answer the same inputs alike.
+    pub fn new(settings: Arc<Settings>, seed: u64) -> Self {
+        Self {
+            settings,
+            goal: Goal::default(),
+            store: Store::default(),
+            rng: Rng::with_seed(seed),
+            parts: Parts::default(),
+        }
+    }
+
+    /// Each change in `observed` must have come as [`Input::News`] before any other input does.
+    pub fn handle(&mut self, input: Input, observed: &Observed, now: Instant) -> Vec<Effect> {
+        let mut cx = Context {
+            settings: &self.settings,
+            goal: &mut self.goal,
+            store: &mut self.store,
+            observed,
+            now,
+            rng: &mut self.rng,
+            effects: Vec::new(),
+        };
+        let was_paused = cx.store.is_paused() && self.parts.is_leading;
+        self.parts.take(input, &mut cx);
+        if self.parts.is_leading {
+            self.parts.follow_pause(was_paused, &mut cx);
+            self.parts.advance(&mut cx);
+        }
+        cx.effects
+    }
+
+    /// Whether all writes but the state's must be held back.
+    pub fn is_paused(&self) -> bool {
+        self.store.is_paused()
+    }
+
+    /// The commit that the cluster is being kept at.
+    pub fn commit(&self) -> Option<&str> {
+        self.goal.commit()
+    }
+
+    pub fn status(&self, detail: &Detail, observed: &Observed, now: Instant) -> Status {
+        let parts = &self.parts;
+        Status {
+            syncing: parts.sync.is_some(),
+            ..status::of(
+                detail,
+                &parts.units,
+                &parts.journal,
+                self.view(observed, now),
+            )
+        }
+    }
+
+    /// How many units are in each state, without the cost of a whole status.
+    pub fn census(&self, observed: &Observed, now: Instant) -> Census {
+        status::census(&self.parts.units, self.view(observed, now))
+    }
+
+    fn view<'a>(&'a self, observed: &'a Observed, now: Instant) -> View<'a> {
+        View {
+            settings: &self.settings,
+            goal: &self.goal,
+            store: &self.store,
+            observed,
+            now,
+        }
+    }
+}
+
+impl Parts {
+    fn take(&mut self, input: Input, cx: &mut Context) {
+        match (input, &mut self.sync) {
+            (Input::Lead(term), _) => self.lead(term, cx),
+            (Input::Follow, _) => self.follow(cx.store),
+            _ if !self.is_leading => {}
+            (Input::Sync { request, started }, _) => self.begin_sync(request, started, cx),
+            (Input::Pause(paused), _) => self.pause = Some(PauseRequest::begin(paused, cx.store)),
+            (Input::News(news), _) => {
+                triggers::objects_changed(&news.changes, &mut self.units, cx);
+                self.pruner.note_change(&self.units, cx);
+            }
+            (Input::Read(result), Some(sync)) => sync.take_reading(result, &mut self.journal, cx),
+            (Input::Watched(warnings), Some(sync)) => sync.take_watch_warnings(warnings),
+            (Input::Surveyed(result), Some(sync)) => sync.take_survey(result, cx),
+            (Input::Read(_) | Input::Watched(_) | Input::Surveyed(_), None) => {}
+            (Input::Done { unit, result }, _) => self.units.take_result(&unit, result, cx),
+            (
+                Input::Diagnosed {
+                    unit,
+                    workload,
+                    cause,
+                },
+                _,
+            ) => {
+                if let Some(stall) = self
+                    .units
+                    .records
+                    .get_mut(&unit)
+                    .and_then(|it| it.stall.as_mut())
+                {
+                    stall.take_answer(&workload, cause);
+                }
+                self.units.touch(&unit, cx);
+            }
+            (Input::StateStored(result), _) => {
+                cx.store.end_write(result);
+                self.pause.take_if(|pause| pause.answer(cx));
+                self.units.unpark(cx);
+            }
+            (Input::StateChecked(result), _) => self.state_check.take_result(result, cx),
+            (Input::Wake(timer), _) => self.wake(timer, cx),
+        }
+    }
+
+    fn wake(&mut self, timer: Timer, cx: &mut Context) {
+        match (timer, &mut self.window) {
+            (Timer::Unit(id), _) => triggers::time_has_come(&id, &mut self.units, cx),
+            (Timer::Pruning, _) => self.pruner.wake(self.sync.is_some(), &mut self.units, cx),
+            (Timer::Window, Some(window)) => window.wake(cx),
+            // The state is checked whenever that is due.
+            (Timer::Window, None) | (Timer::State, _) => {}
+        }
+    }
+
+    fn lead(&mut self, term: Term, cx: &mut Context) {
+        self.follow(cx.store);
+        let remembered = self.has_led.then(|| cx.store.wanted.clone());
+        let wanted = state_to_lead_with(&term, remembered);
+        if term.had_other_leader {
+            self.window = None;
+            if cx.goal.commit() != wanted.commit.as_deref() {
+                *cx.goal = Goal::default();
+                self.units = Units::default();
+            } else if cx.goal.standing == Standing::Current {
+                cx.goal.standing = Standing::Stale;
+            }
+        }
+        *cx.store = Store::new(wanted, term.state);
+        self.window = self.window.take().and_then(|window| window.plan_retry(cx));
+        self.is_leading = true;
+        self.has_led = true;
+    }
+
+    fn follow(&mut self, store: &mut Store) {
+        if let Some(sync) = self.sync.take() {
+            sync.cancel(store);
+        }
+        if let Some(pause) = self.pause.take() {
+            pause.cancel(store);
+        }
+        self.units.end_term();
+        self.pruner = Pruner::default();
+        self.state_check = StateCheck::default();
+        self.is_leading = false;
+    }
+
+    fn begin_sync(&mut self, request: Request, started: Timestamp, cx: &mut Context) {
+        let has_open_window = self.window.as_ref().is_some_and(|it| it.is_open(cx.now));
+        if request.reasons.contains(&Reason::Schedule) && !has_open_window {
+            self.window = Some(Window::open(cx.now));
+        }
+        // The commit that this sync brings may want what is about to be deleted.
+        self.pruner.stop();
+        self.units.withdraw_approvals();
+        self.units.totals.begin_sync();
+        self.sync = Some(SyncRun::begin(request, started, cx));
+    }
+
+    fn follow_pause(&mut self, was_paused: bool, cx: &mut Context) {
+        match (was_paused, cx.store.is_paused()) {
+            (false, true) => self.units.unpark(cx),
+            (true, false) => {
+                triggers::resumed(&mut self.units, cx);
+                self.pruner.note_change(&self.units, cx);
+            }
+            _ => {}
+        }
+    }
+
+    fn advance(&mut self, cx: &mut Context) {
+        loop {
+            self.units.run(cx);
+            if !self.pruner.advance(&mut self.units, cx) && !self.advance_sync(cx) {
+                break;
+            }
+        }
+        if std::mem::take(&mut self.units.has_written) {
+            self.pruner.note_change(&self.units, cx);
+        }
+        self.state_check.advance(cx);
+        if let Some(state) = cx.store.begin_write() {
+            cx.effects.push(Effect::StoreState(state));
+        }
+    }
+
+    fn advance_sync(&mut self, cx: &mut Context) -> bool {
+        if let Some(sync) = self.sync.take_if(|sync| sync.has_ended()) {
+            if sync.takes_new_commits() {
+                let missed = self.window.take().filter(|_| sync.has_missed_commit);
+                self.window = missed.and_then(|window| window.plan_retry(cx));
+            }
+            sync.close(&self.units, &mut self.journal, cx);
+        }
+        let Some(sync) = &mut self.sync else {
+            return false;
+        };
+        sync.advance(&mut self.units, &mut self.pruner, &self.journal, cx)
+    }
+}
+
+/// What this process knows counts, unless another has led since. A pause counts wherever it is found.
+fn state_to_lead_with(term: &Term, remembered: Option<State>) -> State {
+    match (&term.state, remembered) {
+        (Some(found), Some(remembered)) if !term.had_other_leader => State {
+            paused: found.paused,
+            ..remembered
+        },
+        (Some(found), _) => found.clone(),
+        (None, Some(remembered)) => State {
+            paused: remembered.paused || (term.was_paused && term.had_other_leader),
+            ..remembered
+        },
+        (None, None) => State {
+            paused: term.was_paused,
+            ..State::default()
+        },
+    }
+}

@@ -1,0 +1,81 @@
+//! What the syncs have found that belongs to no unit.
+
+use std::collections::VecDeque;
+
+use super::context::{Context, View};
+use super::effect::{Effect, Level};
+use super::goal::Standing;
+use super::units::Units;
+use crate::model::state::Hold;
+use crate::model::status::SyncReport;
+use crate::problem::Problem;
+
+const SYNCS_KEPT: usize = 20;
+
+#[derive(Default)]
+pub struct Journal {
+    /// Why the source could not be read, the last time that it was asked.
+    pub fetch_error: Option<Problem>,
+    pub problems: Vec<Problem>,
+    /// The newest first. Polls that found nothing to do are left out.
+    pub syncs: VecDeque<SyncReport>,
+    pub last: Option<SyncReport>,
+}
+
+impl Journal {
+    /// Completes the report of a sync, and answers with it.
+    pub fn close(
+        &mut self,
+        mut report: SyncReport,
+        mut problems: Vec<Problem>,
+        units: &Units,
+        cx: &mut Context,
+    ) {
+        if cx.goal.standing == Standing::Unread {
+            let cause = "no commit has been read since the start, so nothing is repaired or pruned";
+            problems.push(Problem::warning(cause));
+        }
+        report.changes = units.totals.tally;
+        report.failed = units.groups.failing.len();
+        report.error = first_error(&problems, units, cx.view());
+        report.ok = report.error.is_none();
+
+        for problem in problems.iter().filter(|it| !self.problems.contains(it)) {
+            cx.log_problem(None, problem);
+        }
+        if !self.is_repetition(&report) {
+            cx.log(Level::Info, None, &report.summary());
+            self.syncs.push_front(report.clone());
+            self.syncs.truncate(SYNCS_KEPT);
+        }
+        self.problems = problems;
+        self.last = Some(report.clone());
+        cx.effects.push(Effect::SyncEnded(report));
+    }
+
+    fn is_repetition(&self, report: &SyncReport) -> bool {
+        let is_alike =
+            |last: &SyncReport| last.commit == report.commit && last.error == report.error;
+        report.is_routine() && report.changes.is_empty() && self.last.as_ref().is_some_and(is_alike)
+    }
+}
+
+fn first_error(problems: &[Problem], units: &Units, view: View) -> Option<Problem> {
+    let mut general = problems.iter().chain(view.goal.desired.file_problems());
+    if let Some(error) = general.find(|problem| problem.is_error()) {
+        return Some(error.clone());
+    }
+    let mut failing = units.groups.failing.iter();
+    if let Some(error) = failing.find_map(|id| units.records.get(id).error(view.goal.unit(id)?)) {
+        return Some(error);
+    }
+    if view.is_paused() {
+        return Some(Problem::error("the instance is paused").fix("run `otelsync resume`"));
+    }
+    if units.totals.was_interrupted {
+        return Some(
+            Problem::error("writes were stopped during the sync").fix("the next sync completes it"),
+        );
+    }
+    view.state().hold.as_ref().map(Hold::problem)
+}

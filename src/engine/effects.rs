@@ -1,0 +1,121 @@
+//! Carries out each effect. One that has to wait becomes a task of the term.
+
+use futures::FutureExt;
+use tracing::{Instrument, Span};
+
+use super::log::{self, LogContext};
+use super::outputs::Outputs;
+use super::term::Term;
+use crate::controller::{Effect, Input};
+use crate::model::event::Subject;
+use crate::model::status::SyncReport;
+use crate::problem::Problem;
+
+pub fn carry_out(effect: Effect, term: &mut Term, outputs: &Outputs, context: LogContext) {
+    let workers = term.workers.clone();
+    match effect {
+        Effect::Read {
+            revision,
+            followed_ref,
+        } => {
+            let loader = term.loader.clone();
+            let api = term.api.clone();
+            spawn(term, context.without_commit().span(None), async move {
+                let mut loader = loader.lock().await;
+                let loading = loader.load(revision, followed_ref, &api, workers.discovery());
+                Input::Read(loading.await)
+            });
+        }
+        Effect::WatchKinds(kinds) => spawn(term, context.span(None), async move {
+            Input::Watched(workers.watch_kinds(&kinds).await)
+        }),
+        Effect::WatchPods => spawn(term, context.span(None), async move {
+            Input::Watched(workers.watch_pods().await)
+        }),
+        Effect::Survey(desired) => spawn(term, context.span(None), async move {
+            Input::Surveyed(workers.survey(desired).await)
+        }),
+        Effect::Run { unit, job } => spawn(term, context.span(Some(&unit)), async move {
+            let result = workers.run(&unit, job).await;
+            Input::Done { unit, result }
+        }),
+        Effect::Diagnose { unit, workload } => spawn(term, context.span(Some(&unit)), async move {
+            Input::Diagnosed {
+                unit,
+                cause: workers.diagnose(&workload).await,
+                workload: workload.id.clone(),
+            }
+        }),
+        Effect::StoreState(state) => {
+            let store = term.store.clone();
+            spawn(term, context.span(None), async move {
+                Input::StateStored(store.write(&state).await)
+            });
+        }
+        Effect::CheckState => {
+            let store = term.store.clone();
+            spawn(term, context.span(None), async move {
+                Input::StateChecked(store.read().await)
+            });
+        }
+        Effect::WakeAt(time, timer) => _ = term.timers.insert_at(timer, time.into()),
+        Effect::RequestSync(reason) => outputs.queue.push(reason),
+        Effect::CommitBegun(commit) => {
+            if let Some(poster) = &outputs.poster {
+                poster.begun(&commit);
+            }
+        }
+        Effect::SyncEnded(report) => answer_sync(term, outputs, report),
+        Effect::PauseStored(result) => answer_pause(term, result),
+        Effect::Log { level, unit, text } => {
+            let span = context.span(unit.as_ref());
+            span.in_scope(|| log::write(level, &text));
+        }
+        Effect::Event {
+            subject,
+            reason,
+            text,
+        } => {
+            let subject = subject.unwrap_or_else(|| state_as_subject(term));
+            term.events.emit(subject, reason, &text);
+        }
+        Effect::CountRepair => _ = outputs.metrics.repairs.inc(),
+        Effect::CountPruned(count) => _ = outputs.metrics.pruned.inc_by(count as u64),
+    }
+}
+
+fn spawn(term: &mut Term, span: Span, work: impl Future<Output = Input> + Send + 'static) {
+    term.tasks.spawn(work.instrument(span).map(Some));
+}
+
+fn answer_sync(term: &mut Term, outputs: &Outputs, report: SyncReport) {
+    outputs.metrics.count_sync(&report);
+    if let Some(poster) = &outputs.poster {
+        poster.ended(&report);
+    }
+    if let Some(caller) = term.sync.take() {
+        // It may have stopped waiting.
+        _ = caller.send(report);
+    }
+}
+
+/// Whoever pauses may edit the cluster as soon as they are answered, so no write of ours may land after that.
+fn answer_pause(term: &mut Term, result: Result<(), Problem>) {
+    let Some(caller) = term.pause.take() else {
+        return;
+    };
+    let gate = term.api.gate.clone();
+    term.tasks.spawn(async move {
+        gate.drain().await;
+        _ = caller.send(result);
+        None
+    });
+}
+
+fn state_as_subject(term: &Term) -> Subject {
+    Subject {
+        id: term.store.id.clone(),
+        api_version: "v1".to_owned(),
+        uid: None,
+    }
+}

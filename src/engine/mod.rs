@@ -1,0 +1,21 @@
+//! Runs the controller: feeds it inputs and carries out its effects, on a thread of its own.
+
+mod command;
+mod driver;
+mod effects;
+mod handle;
+mod leader;
+mod loader;
+mod log;
+mod outputs;
+mod preflight;
+mod preview;
+mod reader;
+mod term;
+
+pub use self::handle::Engine;
+pub use self::leader::Leader;
+pub use self::outputs::Outputs;
+pub use self::preflight::check_may_lead;
+pub use self::preview::preview;
+pub use self::reader::Reader;

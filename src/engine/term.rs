@@ -1,0 +1,71 @@
+//! All that lasts only as long as this process holds the Lease.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use tokio::sync::{Mutex, oneshot, watch};
+use tokio::task::JoinSet;
+use tokio_util::time::DelayQueue;
+
+use super::command::{PauseCall, SyncCall};
+use super::loader::Loader;
+use crate::cluster::api::Api;
+use crate::cluster::events::Events;
+use crate::cluster::live::Live;
+use crate::cluster::state::StateStore;
+use crate::controller::{Input, Timer};
+use crate::model::settings::Settings;
+use crate::model::status::SyncReport;
+use crate::problem::Problem;
+use crate::workers::Workers;
+
+/// Dropping it ends its tasks, timers and watches, so that nothing of it reaches the controller afterwards.
+pub struct Term {
+    pub api: Api,
+    pub live: Arc<Live>,
+    pub workers: Arc<Workers>,
+    pub store: Arc<StateStore>,
+    pub events: Events,
+    /// Borrowed from the driver for the term.
+    pub loader: Arc<Mutex<Loader>>,
+    /// The effects under way. Each ends with its answer, if it has one.
+    pub tasks: JoinSet<Option<Input>>,
+    pub timers: DelayQueue<Timer>,
+    pub progress: watch::Sender<()>,
+    /// The caller of the sync that is running.
+    pub sync: Option<oneshot::Sender<SyncReport>>,
+    pub waiting_syncs: VecDeque<SyncCall>,
+    /// The caller of the pause or resume that is being stored.
+    pub pause: Option<oneshot::Sender<Result<(), Problem>>>,
+    pub waiting_pauses: VecDeque<PauseCall>,
+}
+
+impl Term {
+    pub fn new(api: Api, settings: &Arc<Settings>, loader: Arc<Mutex<Loader>>) -> Self {
+        let live = Arc::<Live>::default();
+        let workers = Workers::new(api.clone(), settings.clone(), live.clone());
+        let store = StateStore::new(api.clone(), &settings.state_namespace, &settings.instance);
+        Self {
+            events: Events::start(api.clone(), settings.instance.clone()),
+            api,
+            live,
+            workers: Arc::new(workers),
+            store: Arc::new(store),
+            loader,
+            tasks: JoinSet::new(),
+            timers: DelayQueue::new(),
+            progress: watch::Sender::default(),
+            sync: None,
+            waiting_syncs: VecDeque::new(),
+            pause: None,
+            waiting_pauses: VecDeque::new(),
+        }
+    }
+
+    /// Sends the last Events, starts no more writes, and waits for those under way.
+    pub async fn wind_down(&self) {
+        self.events.flush().await;
+        self.api.gate.stop();
+        self.api.gate.drain().await;
+    }
+}

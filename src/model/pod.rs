@@ -1,0 +1,138 @@
+//! The little that is kept of a collector's pod: what it uses, whether it is going, and why it fails.
+
+use std::collections::{BTreeSet, HashMap};
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::object::marks::{COMPONENT_LABEL, INSTANCE_LABEL};
+use crate::object::{Digest, Kind, ObjectId, items, pod_spec, text};
+use crate::secret;
+
+const STARTING: [&str; 2] = ["ContainerCreating", "PodInitializing"];
+const LAST_WORDS_BYTES: usize = 2048;
+
+/// Joins pods to their workload, by the namespace and the labels that tell them from other collectors'.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct PodGroup(Digest);
+
+impl PodGroup {
+    pub fn of(namespace: Option<&str>, labels: &HashMap<String, String>) -> Option<Self> {
+        let instance = labels.get(INSTANCE_LABEL)?;
+        let component = labels.get(COMPONENT_LABEL)?;
+        let key = format!("{} {instance} {component}", namespace?);
+        Some(Self(Digest::of(key.as_bytes())))
+    }
+}
+
+/// The objects that a pod needs, each by its [`ObjectId::fingerprint`].
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Uses(Box<[u64]>);
+
+impl Uses {
+    pub fn of(spec: &Value, namespace: Option<&str>) -> Self {
+        let needed = pod_spec::dependencies(spec, namespace);
+        needed.iter().map(ObjectId::fingerprint).collect()
+    }
+
+    pub fn contains(&self, id: &ObjectId) -> bool {
+        self.0.contains(&id.fingerprint())
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = u64> {
+        self.0.iter().copied()
+    }
+}
+
+impl FromIterator<u64> for Uses {
+    fn from_iter<I: IntoIterator<Item = u64>>(fingerprints: I) -> Self {
+        let distinct = BTreeSet::from_iter(fingerprints);
+        Self(distinct.into_iter().collect())
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Crash {
+    pub reason: String,
+    /// The end of the container's log, as the kubelet passes it on.
+    pub last_words: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Pod {
+    pub group: PodGroup,
+    pub uses: Uses,
+    pub is_terminating: bool,
+    pub crash: Option<Box<Crash>>,
+}
+
+#[derive(Deserialize)]
+struct Wire {
+    metadata: Metadata,
+    #[serde(default)]
+    spec: Value,
+    #[serde(default)]
+    status: Value,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Metadata {
+    name: String,
+    namespace: String,
+    labels: HashMap<String, String>,
+    deletion_timestamp: Option<String>,
+}
+
+impl Pod {
+    /// The pod is `None` if it is no collector's, or has ended for good.
+    pub fn parse(json: &[u8]) -> serde_json::Result<(ObjectId, Option<Self>)> {
+        let wire: Wire = serde_json::from_slice(json)?;
+        let namespace = Some(wire.metadata.namespace.as_str());
+        let id = ObjectId::new(Kind::POD, namespace, &wire.metadata.name);
+        let has_ended = matches!(text(&wire.status["phase"]), "Succeeded" | "Failed");
+        let is_terminating = wire.metadata.deletion_timestamp.is_some();
+        let group = PodGroup::of(namespace, &wire.metadata.labels).filter(|_| !has_ended);
+        let pod = group.map(|group| Self {
+            group,
+            uses: Uses::of(&wire.spec, namespace),
+            is_terminating,
+            crash: first_crash(&wire.status).filter(|_| !is_terminating),
+        });
+        Ok((id, pod))
+    }
+}
+
+fn first_crash(status: &Value) -> Option<Box<Crash>> {
+    let first = items(&status["initContainerStatuses"]).iter();
+    let mut containers = first.chain(items(&status["containerStatuses"]));
+    containers.find_map(crash).map(Box::new)
+}
+
+fn crash(container: &Value) -> Option<Crash> {
+    let waiting = &container["state"]["waiting"];
+    let terminated = &container["state"]["terminated"];
+    let waits_for = waiting["reason"].as_str();
+    let is_stuck = waits_for.is_some_and(|reason| !STARTING.contains(&reason));
+    let has_failed = terminated["exitCode"].as_i64().unwrap_or_default() != 0;
+    if !is_stuck && !has_failed {
+        return None;
+    }
+    let state = if is_stuck { waiting } else { terminated };
+    let last_run = if is_stuck {
+        &container["lastState"]["terminated"]
+    } else {
+        terminated
+    };
+    let mut reason = text(&state["reason"]).to_owned();
+    if let Some(code) = last_run["exitCode"].as_i64() {
+        reason += &format!(" ({}, exit code {code})", text(&last_run["reason"]));
+    }
+    let message = last_run["message"].as_str();
+    let words = message.unwrap_or(text(&state["message"])).trim();
+    let start = words.ceil_char_boundary(words.len().saturating_sub(LAST_WORDS_BYTES));
+    Some(Crash {
+        reason,
+        last_words: secret::hide(&words[start..], [""; 0]),
+    })
+}

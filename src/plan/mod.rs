@@ -1,0 +1,21 @@
+//! The rules that the controller goes by, as pure functions of a commit and of what was seen in the cluster.
+
+pub mod additions;
+pub mod clashes;
+mod dependents;
+pub mod field_owners;
+pub mod health;
+pub mod hold;
+pub mod leftovers;
+pub mod order;
+pub mod orphans;
+pub mod our_part;
+pub mod protection;
+pub mod replacement;
+pub mod rollout;
+pub mod step;
+pub mod succession;
+pub mod widen;
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,78 @@
+//! Which units that are gone from a commit may only seem so, because a file can't be read.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::compile::{Desired, UnparsedFile};
+use crate::object::UnitId;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ProtectedUnits {
+    /// For each unreadable file whose past is known, the units that it may hold.
+    pub by_file: BTreeMap<String, BTreeSet<UnitId>>,
+    /// There is a broken file whose past is not known, which could hold any unit.
+    pub covers_all: bool,
+}
+
+/// What is known from before a commit.
+#[derive(Clone, Copy)]
+pub struct Past<'a> {
+    /// The commit before, unless this is the first since the start.
+    pub desired: Option<&'a Desired>,
+    /// [`ProtectedUnits::by_file`] of that commit.
+    pub by_file: &'a BTreeMap<String, BTreeSet<UnitId>>,
+}
+
+impl ProtectedUnits {
+    /// `absent` are the units that are not in the commit, and that the cluster or the past has.
+    pub fn of(desired: &Desired, past: Past, absent: &BTreeSet<UnitId>) -> Self {
+        let mut protected = Self::default();
+        for file in &desired.unparsed {
+            let Some(mut units) = past.units_of(file, absent) else {
+                protected.covers_all = true;
+                continue;
+            };
+            // A unit may have moved into the file with the very commit that broke it.
+            if file.is_broken() {
+                let text = String::from_utf8_lossy(&file.bytes);
+                let may_be_named = |unit: &&UnitId| text.is_empty() || text.contains(unit.name());
+                units.extend(absent.iter().filter(may_be_named).cloned());
+            }
+            units.retain(|unit| absent.contains(unit));
+            // What can still be read of it now is its past for whatever happens to it next.
+            units.extend(units_in(desired, file));
+            protected.by_file.insert(file.path.to_string(), units);
+        }
+        protected
+    }
+
+    /// Whether a file that can't be read may hold `unit`.
+    pub fn covers(&self, unit: &UnitId) -> bool {
+        self.covers_all || self.by_file.values().any(|units| units.contains(unit))
+    }
+}
+
+fn units_in(desired: &Desired, file: &UnparsedFile) -> BTreeSet<UnitId> {
+    let units = desired.units.values().filter(|unit| unit.file == file.path);
+    units.map(|unit| unit.id.clone()).collect()
+}
+
+impl Past<'_> {
+    /// The units that the file may have held, or `None` if it is broken and may have held any.
+    fn units_of(&self, file: &UnparsedFile, absent: &BTreeSet<UnitId>) -> Option<BTreeSet<UnitId>> {
+        let remembered = self.by_file.get(&*file.path);
+        let mut unparsed_before = self.desired.iter().flat_map(|before| &before.unparsed);
+        let was_unknown = remembered.is_none() && unparsed_before.any(|it| it.path == file.path);
+        let held = self.desired.map(|before| units_in(before, file));
+        let mut units = held.unwrap_or_default();
+        let has_past = remembered.is_some() || !units.is_empty();
+        if file.is_broken() && (was_unknown || !has_past) {
+            return None;
+        }
+        // It is no object at all. If it is new, it held nothing; if we can't tell, it may have held any.
+        if !has_past && (self.desired.is_none() || was_unknown) {
+            return Some(absent.clone());
+        }
+        units.extend(remembered.into_iter().flatten().cloned());
+        Some(units)
+    }
+}

@@ -1,0 +1,23 @@
+//! Does the controller's jobs against the cluster, and decides nothing about units.
+
+mod adopt;
+mod apply;
+mod applying;
+mod context;
+mod create;
+mod delete;
+mod diagnose;
+mod dry_run;
+mod explain_fight;
+mod mark_used;
+mod prepare;
+mod preview;
+mod recover;
+mod rehearse;
+mod replace;
+mod run;
+mod successor;
+mod verify;
+mod watches;
+
+pub use self::run::Workers;

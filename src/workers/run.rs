@@ -1,0 +1,93 @@
+//! The entry to all work against the cluster.
+
+use std::sync::Arc;
+
+use super::context::Context;
+use super::preview::{self, Preview};
+use super::{
+    apply, delete, diagnose, explain_fight, mark_used, prepare, recover, rehearse, replace, verify,
+    watches,
+};
+use crate::cluster::api::Api;
+use crate::cluster::discovery::Discovery;
+use crate::cluster::live::Live;
+use crate::compile::Desired;
+use crate::controller::job::{Done, Job, Stop};
+use crate::diff::Change;
+use crate::model::settings::Settings;
+use crate::model::state::{AppliedKind, State};
+use crate::object::{Object, Resource, UnitId};
+use crate::problem::Problem;
+
+/// Puts all that it learns of the cluster into `live`. Dropping it ends its watches.
+pub struct Workers {
+    context: Context,
+}
+
+impl Workers {
+    pub fn new(api: Api, settings: Arc<Settings>, live: Arc<Live>) -> Self {
+        Self {
+            context: Context::new(api, settings, live),
+        }
+    }
+
+    pub async fn run(&self, unit: &UnitId, job: Job) -> Result<Done, Stop> {
+        let context = &self.context;
+        match job {
+            Job::Verify(objects) => verify::run(context, &objects).await,
+            Job::Prepare(preparation) => prepare::run(context, &preparation).await,
+            Job::Rehearse(workloads) => rehearse::run(context, unit, &workloads).await,
+            Job::Apply(write) => apply::run(context, unit, &write).await,
+            Job::MarkUsed { id, last_used } => mark_used::run(context, &id, last_used).await,
+            Job::Replace(replacing) => replace::run(context, &replacing).await,
+            Job::Delete { leftover, version } => delete::run(context, &leftover, &version).await,
+            Job::Recover(objects) => recover::run(context, &objects).await,
+            Job::ExplainFight(object) => explain_fight::run(context, &object).await,
+        }
+    }
+
+    /// Returns a warning for each kind that can't be watched everywhere.
+    pub async fn watch_kinds(&self, kinds: &[AppliedKind]) -> Vec<Problem> {
+        watches::watch_kinds(&self.context, kinds).await
+    }
+
+    /// Returns a warning if collectors' pods can't be watched everywhere.
+    pub async fn watch_pods(&self) -> Vec<Problem> {
+        watches::watch_pods(&self.context).await
+    }
+
+    /// Watches each kind that the commit has or that a definition could render, where that is allowed.
+    pub async fn survey(&self, desired: Arc<Desired>) -> Result<Vec<Resource>, Problem> {
+        watches::survey(&self.context, &desired).await
+    }
+
+    /// Why the workload lacks pods, if that can be found out.
+    pub async fn diagnose(&self, workload: &Object) -> Option<String> {
+        diagnose::run(&self.context, workload).await
+    }
+
+    /// Asks the cluster what a sync would do. The kinds in `state` must be watched already.
+    ///
+    /// It takes the picture of the cluster with it, so no job can follow.
+    pub async fn preview(
+        &self,
+        desired: Arc<Desired>,
+        state: Option<State>,
+    ) -> Result<Preview, Problem> {
+        preview::run(&self.context, &desired, state).await
+    }
+
+    /// Fills in the live form of what is deleted, and of the config that a new one succeeds.
+    pub async fn read_earlier_forms(&self, changes: &mut [Change]) -> Result<(), Problem> {
+        preview::read_earlier_forms(&self.context, changes).await
+    }
+
+    pub fn discovery(&self) -> &Discovery {
+        &self.context.discovery
+    }
+
+    /// Makes the next job ask again for each right that the daemon was found to lack.
+    pub fn forget_refusals(&self) {
+        self.context.access.forget_refusals();
+    }
+}

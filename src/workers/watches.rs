@@ -1,0 +1,99 @@
+//! Starts the watches of whole kinds. One that is running already costs no request.
+
+use std::collections::BTreeMap;
+
+use futures::future::join_all;
+
+use super::context::Context;
+use crate::cluster::error::ApiError;
+use crate::compile::Desired;
+use crate::model::scope::Scope;
+use crate::model::state::AppliedKind;
+use crate::object::{Kind, Resource};
+use crate::problem::Problem;
+use crate::rbac::daemon;
+
+pub async fn watch_kinds(context: &Context, kinds: &[AppliedKind]) -> Vec<Problem> {
+    let starts = kinds.iter().map(|applied| watch_kind(context, applied));
+    let outcomes = join_all(starts).await;
+    let mut warnings = Vec::new();
+    for (applied, outcome) in kinds.iter().zip(outcomes) {
+        if let Err(error) = outcome {
+            let doing = format!("list {}, so none of them is pruned", applied.kind);
+            warnings.push(error.problem(doing).into_warning());
+        }
+    }
+    warnings
+}
+
+async fn watch_kind(context: &Context, applied: &AppliedKind) -> Result<(), ApiError> {
+    let kind = applied.kind();
+    let found = context.discovery.resolve_any(&kind, applied.version());
+    match found.await? {
+        Some(resource) if is_in_reach(context, &resource) => {
+            let started = context.tracker.track(&resource).await;
+            started.inspect_err(|_| context.discovery.forget(&resource))
+        }
+        // Its objects went with its CRD, or are outside the namespaces that the instance is confined to.
+        _ => {
+            context.tracker.write_off(&kind);
+            Ok(())
+        }
+    }
+}
+
+fn is_in_reach(context: &Context, resource: &Resource) -> bool {
+    resource.namespaced || !context.is_confined()
+}
+
+pub async fn watch_pods(context: &Context) -> Vec<Problem> {
+    match context.tracker.track_pods().await {
+        Ok(()) => Vec::new(),
+        Err(error) => vec![error.problem("watch pods").into_warning()],
+    }
+}
+
+/// Returns the kinds that could be watched somewhere.
+pub async fn survey(context: &Context, desired: &Desired) -> Result<Vec<Resource>, Problem> {
+    let mut versions: BTreeMap<&Kind, &str> = BTreeMap::new();
+    for resource in daemon::rendered_kinds() {
+        versions.insert(&resource.kind, &resource.version);
+    }
+    for object in desired.units.values().flat_map(|unit| &unit.objects) {
+        versions.insert(&object.id.kind, &object.version);
+    }
+    let mut starts = Vec::new();
+    for (kind, version) in versions {
+        starts.push(watch_where_allowed(context, kind, version));
+    }
+    let mut watched = Vec::new();
+    for outcome in join_all(starts).await {
+        let resource = outcome.map_err(|error| error.problem("look for objects of this instance"));
+        watched.extend(resource?);
+    }
+    Ok(watched)
+}
+
+async fn watch_where_allowed(
+    context: &Context,
+    kind: &Kind,
+    version: &str,
+) -> Result<Option<Resource>, ApiError> {
+    // A group that is down must not hold up the units that have nothing to do with it.
+    let Ok(Some(resource)) = context.discovery.resolve(kind, version).await else {
+        return Ok(None);
+    };
+    if !is_in_reach(context, &resource) {
+        return Ok(None);
+    }
+    let mut is_watched = false;
+    for scope in Scope::each(kind, &context.settings.namespaces) {
+        let namespaces = Vec::from_iter(scope.namespace.as_deref().map(str::to_owned));
+        let rights = daemon::to_watch(&resource, &namespaces).into_iter();
+        if context.access.lacking(rights.collect()).await?.is_empty() {
+            context.tracker.track_in(&resource, scope).await?;
+            is_watched = true;
+        }
+    }
+    Ok(is_watched.then_some(resource))
+}
