@@ -3,7 +3,7 @@
 use clap::{Args, ValueEnum};
 
 use super::flags::Target;
-use super::{Outcome, print, print_json};
+use super::output::{Outcome, print, print_json};
 use crate::definition::Catalog;
 use crate::diff::{self, Forecast, Summary, format};
 use crate::engine;

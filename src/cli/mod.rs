@@ -22,9 +22,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 use tracing::level_filters::LevelFilter;
 
-use self::output::{Format, Outcome, complain, print, print_json};
-use self::signals::shutdown_signal;
-use self::usage::wrong_usage;
+use self::output::{Format, Outcome, complain, print};
 use crate::problem::Problem;
 
 /// GitOps for OpenTelemetry Collectors

@@ -9,7 +9,9 @@ use indicatif::{ProgressBar, ProgressStyle};
 use tokio_util::sync::CancellationToken;
 
 use super::flags::{Target, Writing, duration};
-use super::{Format, Outcome, print, print_json, shutdown_signal, table};
+use super::output::{Format, Outcome, print, print_json};
+use super::signals::shutdown_signal;
+use super::table;
 use crate::cluster::lease::{Attempt, Handover, Holder, Lease};
 use crate::daemon;
 use crate::engine::{self, Engine, Leader, Outputs};

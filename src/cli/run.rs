@@ -11,7 +11,9 @@ use parking_lot::RwLock;
 use tokio::net::TcpListener;
 
 use super::flags::{Target, Writing, duration};
-use super::{Outcome, shutdown_signal, wrong_usage};
+use super::output::Outcome;
+use super::signals::shutdown_signal;
+use super::usage::wrong_usage;
 use crate::cluster::api::Api;
 use crate::cluster::gate::Clearance;
 use crate::cluster::lease::Lease;
