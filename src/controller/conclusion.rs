@@ -17,6 +17,7 @@ pub fn refresh(id: &UnitId, record: &mut Record, view: View) {
     if !view.preserves(id) {
         record.last_good = LastGood::default();
     }
+    record.last_good.catch_up(view.observed);
     match view.goal.unit(id).filter(|form| form.is_applicable()) {
         Some(form) => {
             record.last_good.advance(form, false, view.observed);

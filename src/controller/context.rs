@@ -11,10 +11,10 @@ use crate::compile::Unit;
 use crate::model::event::{EventReason, Subject};
 use crate::model::observed::Observed;
 use crate::model::settings::Settings;
-use crate::model::state::State;
-use crate::object::UnitId;
+use crate::model::state::{AppliedKind, State};
+use crate::object::{Kind, ObjectId, UnitId};
 use crate::plan::leftovers::{self, Leftover, PruneDecision};
-use crate::plan::orphans;
+use crate::plan::{orphans, rollout};
 use crate::problem::{Problem, one_line};
 
 /// All that a decision may look at.
@@ -40,6 +40,21 @@ impl<'a> View<'a> {
         self.goal.preserves(unit, self.state())
     }
 
+    /// Whether the collector may have a workload of a kind that can't be listed.
+    pub fn may_miss_workload_of(&self, form: &Unit) -> bool {
+        if !self.observed.has_stopped_watch() {
+            return false;
+        }
+        let Some(workload) = rollout::workloads(form).next() else {
+            return false;
+        };
+        let kinds = self.state().kinds.iter().map(AppliedKind::kind);
+        kinds.filter(Kind::is_workload).any(|kind| {
+            let beside = ObjectId::new(kind, workload.id.namespace.as_deref(), "");
+            self.observed.is_unlistable(&beside)
+        })
+    }
+
     /// The objects that a unit of the commit has left behind, each with what becomes of it now.
     pub fn leftovers_of(&self, form: &Unit) -> Vec<Leftover> {
         let mut found = leftovers::of_form(form, &self.goal.desired, self.observed);
@@ -48,6 +63,9 @@ impl<'a> View<'a> {
             if let Some(reason) = orphans::general_reason_to_keep(self.settings.limits, state) {
                 leftovers::spare_all(&mut found, PruneDecision::Keep(reason));
             }
+        }
+        if form.id.is_collector() && self.may_miss_workload_of(form) {
+            leftovers::spare_all(&mut found, PruneDecision::Wait(leftovers::UNSEEN_WORKLOAD));
         }
         leftovers::spare_used(&form.id, &mut found, self.observed);
         found

@@ -205,8 +205,11 @@ impl Parts {
     }
 
     fn begin_sync(&mut self, request: Request, started: Timestamp, cx: &mut Context) {
-        let has_open_window = self.window.as_ref().is_some_and(|it| it.is_open(cx.now));
-        if request.reasons.contains(&Reason::Schedule) && !has_open_window {
+        let is_retry = self
+            .window
+            .as_ref()
+            .is_some_and(Window::has_asked_for_retry);
+        if request.reasons.contains(&Reason::Schedule) && !is_retry {
             self.window = Some(Window::open(cx.now));
         }
         // The commit that this sync brings may want what is about to be deleted.
@@ -266,12 +269,9 @@ fn state_to_lead_with(term: &Term, remembered: Option<State>) -> State {
             ..remembered
         },
         (Some(found), _) => found.clone(),
-        (None, Some(remembered)) => State {
-            paused: remembered.paused || (term.was_paused && term.had_other_leader),
-            ..remembered
-        },
-        (None, None) => State {
-            paused: term.was_paused,
+        (None, Some(remembered)) if !term.had_other_leader => remembered,
+        (None, remembered) => State {
+            paused: term.was_paused || remembered.is_some_and(|it| it.paused),
             ..State::default()
         },
     }

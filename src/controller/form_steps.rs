@@ -50,7 +50,7 @@ impl<'a> FormSteps<'a> {
             attempt,
             record,
             view,
-            has_old_pods: form.id.is_collector() && rollout::has_old_pods(form, view.observed),
+            has_old_pods: form.id.is_collector() && may_have_old_pods(form, record, view),
         }
     }
 
@@ -312,6 +312,19 @@ impl<'a> FormSteps<'a> {
         });
         inherited.filter(|count| *count > 1)
     }
+}
+
+/// Even with no pod left, the last good workload comes back if the form's own is refused.
+fn may_have_old_pods(form: &Unit, record: &Record, view: View) -> bool {
+    let mut fallbacks = record
+        .last_good
+        .form()
+        .into_iter()
+        .flat_map(|it| rollout::workloads(it));
+    let is_other = |old: &Object| form.object(&old.id).is_none_or(|new| new.hash != old.hash);
+    let may_fall_back =
+        fallbacks.any(is_other) && !rollout::are_workloads_applied(form, view.observed);
+    may_fall_back || rollout::has_old_pods(form, view.observed) || view.may_miss_workload_of(form)
 }
 
 fn is_in_place(id: &ObjectId, view: View) -> bool {

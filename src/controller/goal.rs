@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use crate::compile::{Desired, Unit, UnparsedFile};
+use crate::model::fingerprints::UnitFingerprints;
 use crate::model::state::State;
 use crate::object::{Kind, ObjectId, UnitId};
 use crate::plan::protection::ProtectedUnits;
@@ -29,6 +30,7 @@ pub struct Goal {
     /// The rest is worked out once for each commit, so that a sync with no new commit needn't look at every unit.
     pub kinds: BTreeSet<Kind>,
     pub unmanaged: BTreeSet<UnitId>,
+    pub fingerprints: UnitFingerprints,
     /// The CRD of each kind that the commit defines.
     pub definitions: HashMap<Kind, ObjectId>,
     pub has_collectors: bool,
@@ -41,6 +43,7 @@ impl Goal {
         let mut goal = Self {
             standing: Standing::Current,
             protected,
+            fingerprints: UnitFingerprints::of(desired.units.keys()),
             is_whole: desired.missing.is_none() && desired.unparsed.is_empty(),
             ..Self::default()
         };

@@ -12,6 +12,8 @@ pub struct LastGood {
     form: Option<Arc<Unit>>,
     /// The oldest form whose pods may still run, while it is not `form`.
     outgoing: Option<Arc<Unit>>,
+    /// The form that was last being written. A write can land without an answer, and show only later.
+    begun: Option<Arc<Unit>>,
     /// The form was read back from the cluster, which is worth doing only once.
     was_recovered: bool,
 }
@@ -40,6 +42,18 @@ impl LastGood {
         self.form.is_none() && !self.was_recovered
     }
 
+    pub fn note_writing(&mut self, form: &Arc<Unit>) {
+        self.begun = Some(form.clone());
+    }
+
+    /// Takes in writes that have turned out to have landed, whatever has become of the commit.
+    pub fn catch_up(&mut self, observed: &Observed) {
+        let has_landed = |form: &mut Arc<Unit>| rollout::are_workloads_applied(form, observed);
+        if let Some(begun) = self.begun.take_if(has_landed) {
+            self.advance(&begun, false, observed);
+        }
+    }
+
     /// Moves on to `wanted` as far as the cluster has. Until its workloads are applied, nothing of it counts as good.
     /// `is_written` says that all of it was applied that can be.
     pub fn advance(&mut self, wanted: &Arc<Unit>, is_written: bool, observed: &Observed) {
@@ -52,7 +66,7 @@ impl LastGood {
         let next = if objects.all(|object| self.has(object) || has_reached(object, observed)) {
             wanted.clone()
         } else if self.form.is_some() || is_written {
-            let mixed = self.mix(wanted, has_rolled || is_written, observed);
+            let mixed = self.mix(wanted, has_rolled, is_written, observed);
             if self.form.as_ref().is_some_and(|form| form.matches(&mixed)) {
                 return;
             }
@@ -72,16 +86,20 @@ impl LastGood {
     }
 
     /// Each object in the newest form that it has reached.
-    fn mix(&self, wanted: &Unit, drops_unwanted: bool, observed: &Observed) -> Unit {
+    fn mix(&self, wanted: &Unit, has_rolled: bool, is_written: bool, observed: &Observed) -> Unit {
         let mut objects = Vec::new();
         for object in &wanted.objects {
-            if has_reached(object, observed) {
+            // Its turn came before the workload's, so the pods need it even if it was deleted since, or suspended.
+            let is_needed = has_rolled
+                && leftovers::serves_pods(&object.id.kind)
+                && observed.get(&object.id).is_none_or(|live| live.suspended);
+            if is_needed || has_reached(object, observed) {
                 objects.push(object.clone());
             } else {
                 objects.extend(self.object(&object.id).cloned());
             }
         }
-        if !drops_unwanted {
+        if !has_rolled && !is_written {
             let earlier = self.form.iter().flat_map(|form| &form.objects);
             objects.extend(
                 earlier

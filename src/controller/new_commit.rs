@@ -40,6 +40,8 @@ pub fn prepare(desired: Arc<Desired>, cx: &mut Context) -> Goal {
     let state = &mut cx.store.wanted;
     state.successions = succession::after_commit(&state.successions, change, &desired, &protected);
     state.protected = protected.by_file.clone();
+    // A unit that has come back is asked about anew when it next leaves.
+    state.confirmed.retain(|id| !desired.units.contains_key(id));
     Goal::new(desired, protected)
 }
 
@@ -78,42 +80,50 @@ fn change_since(
 fn change_since_stored(desired: &Desired, mut leaving: BTreeSet<UnitId>, view: View) -> Succession {
     let state = view.state();
     let is_new_commit = state.commit.as_ref() != Some(&desired.revision.id);
-    leaving.retain(|id| is_new_commit && !is_known_to_have_left(id, state));
-    let is_new = |id: &&UnitId| {
-        let is_known = state.unapplied.contains(*id) || state.unmanaged.contains(*id);
-        is_new_commit && !is_known && !view.observed.objects().has_unit(id)
+    // What an unreadable file hid had only seemed to leave.
+    let was_hidden = |id: &UnitId| state.protected.values().any(|units| units.contains(id));
+    leaving.retain(|id| is_new_commit && (was_hidden(id) || !is_known_to_have_left(id, state)));
+    let units = desired.units.keys().filter(|_| is_new_commit);
+    let mut arriving: BTreeSet<_> = match &state.units {
+        Some(earlier) => earlier.missing(units),
+        // The state is from a version that stored no units.
+        None => {
+            let objects = view.observed.objects();
+            units.filter(|id| !objects.has_unit(id)).cloned().collect()
+        }
     };
-    let arriving = desired.units.keys().filter(is_new).cloned().collect();
+    // They left with a commit that was begun and never recorded, and have come back.
+    let earlier_leavers = state.successions.iter().flat_map(|it| &it.leaving);
+    let is_back = |id: &&UnitId| is_new_commit && desired.units.contains_key(id);
+    arriving.extend(earlier_leavers.filter(is_back).cloned());
     Succession { leaving, arriving }
 }
 
 /// Names the goal as the commit that the cluster is kept at.
 pub fn name_commit(goal: &Goal, state: &mut State) {
     state.commit = goal.commit().map(str::to_owned);
+    state.units = Some(goal.fingerprints.clone());
     state.unmanaged = goal.unmanaged.clone();
 }
 
 /// Takes back [`prepare`] and [`name_commit`], for a commit that did not become the goal.
 pub fn revert(earlier: State, state: &mut State) {
     state.commit = earlier.commit;
+    state.units = earlier.units;
     state.unmanaged = earlier.unmanaged;
     state.protected = earlier.protected;
+    state.confirmed = earlier.confirmed;
     state.successions = earlier.successions;
 }
 
 /// Records the goal as applied, and drops the kinds that have no objects left, whose rights the admin may take away.
 pub fn record(units: &Units, cx: &mut Context) {
     let view = cx.view();
-    let unsettled = units.groups.failing.union(&units.groups.retrying);
-    let has_no_object =
-        |id: &&UnitId| view.goal.unit(id).is_some() && !view.observed.objects().has_unit(id);
-    let unapplied = unsettled.filter(has_no_object).cloned().collect();
     let mut kinds = view.state().kinds.clone();
     kinds.retain(|applied| may_be_in_use(&applied.kind(), units, view));
 
     let state = &mut cx.store.wanted;
     name_commit(cx.goal, state);
-    state.unapplied = unapplied;
     state.kinds = kinds;
 }
 

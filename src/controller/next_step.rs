@@ -71,8 +71,11 @@ fn replacement(id: &UnitId, attempt: &mut Attempt, view: View) -> Option<Next> {
 
 fn api_version(id: &ObjectId, view: View) -> Option<Box<str>> {
     let mut kinds = view.state().kinds.iter();
-    let applied = kinds.find(|applied| applied.kind() == id.kind)?;
-    Some(applied.version().into())
+    match kinds.find(|applied| applied.kind() == id.kind) {
+        Some(applied) => Some(applied.version().into()),
+        // The kind was dropped from the state before this object showed up in its watch.
+        None => id.kind.known().map(|known| (*known.version).into()),
+    }
 }
 
 fn recovery(id: &UnitId, view: View) -> Next {
@@ -90,10 +93,15 @@ fn removal(id: &UnitId, approved: &[ObjectId], attempt: &Attempt, view: View) ->
 }
 
 fn deletion(leftovers: Vec<Leftover>, attempt: &Attempt, view: View) -> Option<Next> {
+    let can_go = |it: &Leftover| {
+        !attempt.passed_over.contains(&it.id) && view.observed.is_certain_of(&it.id)
+    };
     leftovers
         .into_iter()
-        .filter(|it| it.is_due() && !attempt.passed_over.contains(&it.id))
-        .filter(|it| view.observed.is_certain_of(&it.id))
+        .filter(Leftover::is_due)
+        // Workloads come first, and one that could not be deleted still needs the rest.
+        .take_while(|it| can_go(it) || !it.id.kind.is_workload())
+        .filter(can_go)
         .find_map(|leftover| {
             let version = api_version(&leftover.id, view)?;
             let purpose = Purpose::Delete(leftover.id.clone());

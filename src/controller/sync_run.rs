@@ -274,9 +274,10 @@ impl SyncRun {
         let new_commit = self.new_commit(cx.goal).cloned();
         let goal = new_commit.map(|desired| new_commit::prepare(desired, cx));
         // A scheduled daemon that starts goes on with the stored commit, so that must never be behind the cluster.
+        // In a pause it is stored with the resume.
         let may_be_pinned = cx.settings.operation != Operation::Continuous;
         let next_goal = goal.as_ref().unwrap_or(cx.goal);
-        if may_be_pinned && next_goal.standing == Standing::Current && !cx.store.is_paused() {
+        if may_be_pinned && next_goal.standing == Standing::Current {
             new_commit::name_commit(next_goal, &mut cx.store.wanted);
         }
         Stage::Saving(Box::new(Saving {

@@ -17,6 +17,9 @@ pub fn objects_changed(changes: &Changes, units: &mut Units, cx: &mut Context) {
     for (id, unit) in changes {
         let owner = cx.goal.desired.owners.get(id);
         affected.extend(owner.into_iter().chain(unit).cloned());
+        if owner.is_none() && unit.is_none() {
+            affected.extend(keepers_of(id, units));
+        }
         for unblocked in unblocked_by(id, units, cx) {
             units.end_backoff(&unblocked);
             affected.insert(unblocked);
@@ -25,6 +28,13 @@ pub fn objects_changed(changes: &Changes, units: &mut Units, cx: &mut Context) {
     for id in &affected {
         units.touch(id, cx);
     }
+}
+
+/// The units that are kept at a form with this object. A stranger's object of that name may have stood in the way.
+fn keepers_of(id: &ObjectId, units: &Units) -> Vec<UnitId> {
+    let kept = units.groups.absent.iter().chain(&units.groups.failing);
+    let has_it = |unit: &&UnitId| units.records.get(unit).last_good.object(id).is_some();
+    kept.filter(has_it).cloned().collect()
 }
 
 /// The units whose next try may well succeed, now that this object has changed.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::attempt::{Attempt, Next};
+use super::attempt::{Attempt, Next, Purpose};
 use super::context::Context;
 use super::effect::Effect;
 use super::groups::Groups;
@@ -154,7 +154,11 @@ impl Units {
     }
 
     fn next_step(&self, id: &UnitId, attempt: &mut Attempt, cx: &Context) -> Next {
-        let is_busy = |other: &UnitId| self.queue.contains(other) || self.deferred.contains(other);
+        // To wait out each retry of a failing unit would pass for a recovery each time.
+        let is_busy = |other: &UnitId| {
+            let has_work = self.queue.contains(other) || self.deferred.contains(other);
+            has_work && !self.groups.failing.contains(other)
+        };
         next_step::next(id, attempt, self.records.get(id), &is_busy, cx.view())
     }
 
@@ -194,6 +198,9 @@ impl Units {
                 if attempt.is_written {
                     // What is about to be deleted must be no part of the form that we would fall back to.
                     conclusion::note_progress(&attempt, self.records.entry(id), cx.observed);
+                }
+                if let (Target::Apply(form), Purpose::Write(_)) = (&attempt.target, &purpose) {
+                    self.records.entry(id).last_good.note_writing(form);
                 }
                 attempt.running = Some(purpose);
                 let unit = id.clone();

@@ -18,6 +18,7 @@ pub struct Window {
     closes: Instant,
     failures: u32,
     retry_at: Option<Instant>,
+    has_asked: bool,
 }
 
 impl Window {
@@ -26,6 +27,7 @@ impl Window {
             closes: now + LENGTH,
             failures: 0,
             retry_at: None,
+            has_asked: false,
         }
     }
 
@@ -40,17 +42,20 @@ impl Window {
         }
         self.failures += 1;
         self.retry_at = Some(at);
+        self.has_asked = false;
         cx.effects.push(Effect::WakeAt(at, Timer::Window));
         Some(self)
     }
 
-    pub fn is_open(&self, now: Instant) -> bool {
-        now < self.closes
+    /// If it hasn't, a sync of the schedule is for a new window.
+    pub fn has_asked_for_retry(&self) -> bool {
+        self.has_asked
     }
 
     pub fn wake(&mut self, cx: &mut Context) {
         let is_due = self.retry_at.take_if(|at| *at <= cx.now).is_some();
-        if is_due && self.is_open(cx.now) {
+        if is_due && cx.now < self.closes {
+            self.has_asked = true;
             cx.effects.push(Effect::RequestSync(Reason::Schedule));
         }
     }

@@ -1,6 +1,7 @@
 //! Plain data that the stages hand to each other.
 
 pub mod event;
+pub mod fingerprints;
 pub mod health;
 pub mod live;
 pub mod observed;

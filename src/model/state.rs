@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::fingerprints::UnitFingerprints;
 use crate::object::{Kind, Resource, UnitId, fields, kind};
 use crate::problem::Problem;
 
@@ -106,9 +107,9 @@ pub struct State {
     pub replacements: Vec<Replacement>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub successions: Vec<Succession>,
-    /// Units of `commit` that have no object, and so would pass for new ones after a restart.
-    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
-    pub unapplied: BTreeSet<UnitId>,
+    /// The units of `commit`, so that a newcomer can be told from them after a restart.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub units: Option<UnitFingerprints>,
     /// Units of `commit` that are to be left alone, for when that commit can't be read any more.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub unmanaged: BTreeSet<UnitId>,

@@ -28,6 +28,7 @@ pub const STILL_BOUND: &str = "a binding that stays may refer to it";
 pub const BEING_DELETED: &str = "it is being deleted";
 pub const NOT_UPDATED: &str = "a workload that is not updated may need it";
 pub const NOT_REPLACED: &str = "its replacement is not available yet";
+pub const UNSEEN_WORKLOAD: &str = "a workload that can't be listed may need it";
 const OLD_PODS: &str = "old pods may still need it";
 const IN_USE: &str = "a pod or a pod template still uses it";
 
@@ -158,7 +159,7 @@ pub fn of_form(form: &Unit, desired: &Desired, observed: &Observed) -> Vec<Lefto
 }
 
 /// Whether a collector's running pods can depend on an object of this kind.
-fn serves_pods(kind: &Kind) -> bool {
+pub fn serves_pods(kind: &Kind) -> bool {
     pod_spec::may_depend_on(kind)
         || kind.is_role()
         || kind.is_binding()

@@ -11,7 +11,7 @@ use crate::model::observed::Observed;
 use crate::model::scope::Scope;
 use crate::model::settings::Limits;
 use crate::model::state::{Hold, State, Succession};
-use crate::object::UnitId;
+use crate::object::{ObjectId, UnitId, pod_spec};
 use crate::rbac::daemon::rendered_kinds;
 
 pub const HELD: &str = "the prune is held until it is confirmed";
@@ -115,6 +115,11 @@ impl Situation<'_> {
             } else if self.may_have_unseen_objects(unit, &leftovers) {
                 let reason = "a kind that it may have objects of can't be listed";
                 spare_all(&mut leftovers, PruneDecision::Keep(reason));
+            } else if leftovers.iter().any(|it| self.may_have_unseen_user(&it.id)) {
+                spare_all(
+                    &mut leftovers,
+                    PruneDecision::Keep(leftovers::UNSEEN_WORKLOAD),
+                );
             }
             if !leftovers.is_empty() {
                 units.insert(unit.clone(), leftovers);
@@ -129,6 +134,12 @@ impl Situation<'_> {
             let may_hold_more = unit.is_collector() && is_rendered && reaches(scope, unit);
             may_hold_more || leftovers.iter().any(|leftover| scope.holds(&leftover.id))
         })
+    }
+
+    fn may_have_unseen_user(&self, id: &ObjectId) -> bool {
+        let is_beside =
+            |scope: &Scope| scope.kind.is_workload() && scope.reaches(id.namespace.as_deref());
+        pod_spec::may_depend_on(&id.kind) && self.doubted.iter().any(is_beside)
     }
 
     fn spare_dependents(&self, pruning: &mut Pruning) {

@@ -48,7 +48,9 @@ pub fn has_old_pods(form: &Unit, observed: &Observed) -> bool {
             .object(id)
             .is_some_and(|object| live.hash == Some(object.hash));
         let makes_old_pods = !is_of_form && live.terminating.is_none();
-        let is_rolling = is_of_form && workload.has_old_pods();
+        // Its status doesn't count the newest pods yet, nor those that it is about to take over.
+        let has_uncounted_pods = !workload.observed && observed.pods().any_in(workload.pods);
+        let is_rolling = is_of_form && (workload.has_old_pods() || has_uncounted_pods);
         makes_old_pods || is_rolling || observed.pods().any_terminating(workload.pods)
     })
 }

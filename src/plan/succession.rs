@@ -23,13 +23,13 @@ pub fn after_commit(
     let mut successions = Vec::new();
     for succession in earlier {
         let mut succession = succession.clone();
-        let newcomers = succession.arriving.len();
+        let has_all_newcomers = succession.arriving.iter().all(has);
         succession
             .arriving
             .retain(|unit| has(unit) || protected.covers(unit));
         succession.leaving.retain(|unit| !has(unit));
         // The newcomer was itself renamed, as when a mistake in its name is mended.
-        if succession.arriving.len() < newcomers && !change.arriving.is_empty() {
+        if !has_all_newcomers && !change.arriving.is_empty() {
             change.leaving.append(&mut succession.leaving);
             change.arriving.append(&mut succession.arriving);
         }
@@ -49,7 +49,8 @@ pub fn is_complete(
 ) -> bool {
     let leavers = succession.leaving.iter();
     let mut old_workloads = leavers.flat_map(|unit| rollout::live_workloads(unit, observed));
-    let has_old_capacity = old_workloads.any(|workload| workload.available > 0);
+    // A pod that is restarting counts too, as the newcomer's may never start.
+    let has_old_capacity = old_workloads.any(|it| it.available > 0 || it.existing > 0);
     let old_names: BTreeSet<_> = succession.leaving.iter().map(UnitId::name).collect();
     succession.arriving.iter().all(|id| {
         let Some(unit) = desired.units.get(id) else {
@@ -61,7 +62,8 @@ pub fn is_complete(
     })
 }
 
-/// The leaver that `newcomer` stands for, where that is plain: its namesake, or the only one for the only one.
+/// The leaver that `newcomer` stands for, where that is plain: its namesake, or the largest if no other newcomer
+/// lacks a workload.
 pub fn predecessor<'a>(
     newcomer: &UnitId,
     successions: &'a [Succession],
@@ -72,9 +74,9 @@ pub fn predecessor<'a>(
     let has_workload = |unit: &&UnitId| rollout::live_workloads(unit, observed).next().is_some();
     let leavers: Vec<_> = succession.leaving.iter().filter(has_workload).collect();
     let namesake = leavers.iter().find(|unit| unit.name() == newcomer.name());
-    let new_collectors = succession.arriving.iter().filter(|it| it.is_collector());
-    let is_one_for_one = leavers.len() == 1 && new_collectors.count() <= 1;
-    namesake
-        .or(leavers.first().filter(|_| is_one_for_one))
-        .copied()
+    let mut others = succession.arriving.iter().filter(|it| *it != newcomer);
+    let has_rival = others.any(|it| it.is_collector() && !has_workload(&it));
+    let count = |unit: &&&UnitId| rollout::largest_count([**unit], observed);
+    let largest = leavers.iter().max_by_key(count);
+    namesake.or(largest.filter(|_| !has_rival)).copied()
 }

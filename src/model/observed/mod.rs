@@ -82,6 +82,11 @@ impl Observed {
         self.watches_around(id).any(WatchState::is_certain)
     }
 
+    pub fn is_unlistable(&self, id: &ObjectId) -> bool {
+        self.watches_around(id)
+            .any(|state| state == WatchState::Stopped)
+    }
+
     pub fn has_stopped_watch(&self) -> bool {
         let mut states = self.watches.values();
         states.any(|state| *state == WatchState::Stopped)
@@ -106,6 +111,15 @@ impl Observed {
         // The units of these objects start the watch again, or say why they can't.
         if state == WatchState::Stopped && earlier.is_some_and(WatchState::is_running) {
             for (id, live) in self.objects.iter().filter(|(id, _)| scope.holds(id)) {
+                self.changes.insert(id.clone(), live.unit.clone());
+            }
+        }
+        // Any rollout may have waited to learn that it has left no workload of this kind behind.
+        if scope.kind.is_workload()
+            && earlier == Some(WatchState::Stopped)
+            && earlier != Some(state)
+        {
+            for (id, live) in self.objects.iter().filter(|(id, _)| id.kind.is_workload()) {
                 self.changes.insert(id.clone(), live.unit.clone());
             }
         }

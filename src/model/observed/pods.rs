@@ -46,6 +46,10 @@ impl Pods {
             .find_map(|(id, pod)| Some((id, pod.crash.as_deref()?)))
     }
 
+    pub fn any_in(&self, group: Option<PodGroup>) -> bool {
+        self.of(group).next().is_some()
+    }
+
     pub fn any_terminating(&self, group: Option<PodGroup>) -> bool {
         self.of(group).any(|(_, pod)| pod.is_terminating)
     }
