@@ -37,6 +37,8 @@ mod rbac;
 mod render;
 mod report;
 mod secret;
+#[cfg(test)]
+mod simulation;
 mod source;
 mod task;
 #[cfg(test)]
