@@ -26,9 +26,8 @@ const TELLING_KINDS: [(&str, &str); 4] = [
 
 /// To be called before the Lease is taken.
 pub async fn check(api: &Api, settings: &Settings, has_own_state: bool) -> Result<(), Problem> {
-    // A daemon with a state is the instance's rightful writer. A command's state may be a stray from an earlier mistake.
-    let is_settled = has_own_state && settings.operation != Operation::Once;
-    if settings.rebind || is_settled {
+    // A daemon with a state is the rightful writer. A command's state may be a stray from an earlier mistake.
+    if settings.rebind || (has_own_state && settings.operation != Operation::Once) {
         return Ok(());
     }
     let is_confined = !settings.namespaces.is_empty();
@@ -42,7 +41,9 @@ pub async fn check(api: &Api, settings: &Settings, has_own_state: bool) -> Resul
     let failed =
         |error: ApiError| error.problem(format!("look for another state of instance {instance}"));
 
-    if let Some(other) = search.other_state().await.map_err(failed)? {
+    if let Some(other) = search.other_state().await.map_err(failed)?
+        && (!has_own_state || search.has_leader_in(&other).await.map_err(failed)?)
+    {
         let cause = format!(
             "instance {instance} keeps its state in namespace {other}, so with a state in {here} this process would be a second writer"
         );
@@ -91,6 +92,18 @@ impl Search<'_> {
             watch::list(self.api, &list, &mut examine).await?;
         }
         Ok(other)
+    }
+
+    /// Whether someone holds the instance's Lease in `namespace`, as far as we may look.
+    async fn has_leader_in(&self, namespace: &str) -> Result<bool, ApiError> {
+        let id = lease_object::id_of(namespace, &self.settings.instance);
+        match lease_object::location(&id).get_json(self.api).await {
+            Ok(lease) => {
+                Ok(lease.is_some_and(|it| !text(&it["spec"]["holderIdentity"]).is_empty()))
+            }
+            Err(error) if error.code() == 403 => Ok(false),
+            Err(error) => Err(error),
+        }
     }
 
     /// An object of this instance, if no process has ever led from our state namespace.

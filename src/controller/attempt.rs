@@ -58,6 +58,10 @@ pub struct Writing {
     pub is_repair: bool,
 }
 
+#[expect(
+    clippy::large_enum_variant,
+    reason = "it is only returned, and never stored"
+)]
 pub enum Next {
     Run(Job, Purpose),
     /// Let the units that are queued go first.

@@ -263,7 +263,10 @@ impl<'a> FormSteps<'a> {
         let others = all.iter().map(|open| open.object);
         let workloads: Vec<_> = others.filter(is_changed_workload).cloned().collect();
         self.attempt.is_rehearsed = true;
-        (!workloads.is_empty()).then(|| Next::Run(Job::Rehearse(workloads), Purpose::Check))
+        if workloads.is_empty() {
+            return None;
+        }
+        Some(Next::Run(Job::Rehearse(workloads), Purpose::Check))
     }
 
     /// Only the workload tells which config was used last, and it is about to forget.

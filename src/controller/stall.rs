@@ -9,9 +9,9 @@ use crate::object::{Kind, Object, ObjectId};
 use crate::plan::rollout;
 
 /// A controller creates the pods that it owes at once, unless they are refused.
-const PATIENCE_FOR_CREATION: Duration = Duration::from_secs(10);
+const CREATION_TIMEOUT: Duration = Duration::from_secs(10);
 /// A Deployment's default `progressDeadlineSeconds`.
-const PATIENCE_FOR_PROGRESS: Duration = Duration::from_secs(600);
+const PROGRESS_TIMEOUT: Duration = Duration::from_secs(600);
 
 #[derive(Clone, Copy, PartialEq)]
 struct Progress {
@@ -76,9 +76,9 @@ impl Stall {
 
     fn deadline(&self) -> Instant {
         if self.lacks_pods {
-            self.since + PATIENCE_FOR_CREATION
+            self.since + CREATION_TIMEOUT
         } else {
-            self.since + PATIENCE_FOR_PROGRESS
+            self.since + PROGRESS_TIMEOUT
         }
     }
 
@@ -102,7 +102,7 @@ impl Stall {
         }
     }
 
-    /// What is wrong, once patience has run out.
+    /// What is wrong, once its time is up.
     pub fn complaint(&self, now: Instant) -> Option<String> {
         let id = &self.workload.id;
         let wanted = self.progress.wanted;
@@ -114,8 +114,8 @@ impl Stall {
             ));
         }
         let available = self.progress.available;
-        let minutes = PATIENCE_FOR_PROGRESS.as_secs() / 60;
-        let is_overdue = self.since + PATIENCE_FOR_PROGRESS <= now;
+        let minutes = PROGRESS_TIMEOUT.as_secs() / 60;
+        let is_overdue = self.since + PROGRESS_TIMEOUT <= now;
         is_overdue.then(|| {
             format!("{id} has had {available} of {wanted} pods available for {minutes} minutes")
         })

@@ -96,7 +96,7 @@ pub fn to_manage(
 
 impl Setup<'_> {
     /// To read and write one object in the daemon's own namespace.
-    fn to_store(&self, target: &str, name: &str) -> Vec<Right> {
+    fn rights_to_store(&self, target: &str, name: &str) -> Vec<Right> {
         let home = Some(self.state_namespace);
         Right::each(&["get", "create", "patch"], target)
             .map(|right| right.within(home).named(Some(name)))
@@ -107,12 +107,12 @@ impl Setup<'_> {
     fn for_itself(&self) -> Vec<Right> {
         let name = self.instance.manager();
         let home = Some(self.state_namespace);
-        let mut rights = self.to_store("configmaps", &name);
-        rights.extend(self.to_store(LEASES, &name));
+        let mut rights = self.rights_to_store("configmaps", &name);
+        rights.extend(self.rights_to_store(LEASES, &name));
         rights.push(Right::new("watch", LEASES).within(home).named(Some(&name)));
         rights.push(Right::new("create", EVENTS).within(home));
         if let Some(secret) = self.token_secret {
-            rights.extend(self.to_store("secrets", secret));
+            rights.extend(self.rights_to_store("secrets", secret));
         }
 
         let mut in_each_namespace: Vec<_> = Right::each(FOLLOW, "pods").collect();
@@ -147,7 +147,7 @@ impl Setup<'_> {
             }
         }
         if hashes_references {
-            rights.extend(self.to_store("secrets", &self.instance.key_secret()));
+            rights.extend(self.rights_to_store("secrets", &self.instance.key_secret()));
         }
         // A Role for a namespace that doesn't exist yet can't be installed, so unconfined rights are cluster-wide.
         for right in granted.iter().cloned() {

@@ -12,13 +12,13 @@ use crate::problem::Problem;
 use crate::rbac::{self, Right, daemon};
 
 /// How long the API server may take to serve the kind of a CRD that was just applied.
-const CRD_PATIENCE: Duration = Duration::from_secs(10);
+const CRD_TIMEOUT: Duration = Duration::from_secs(10);
 const POLL: Duration = Duration::from_millis(100);
 
 pub async fn run(context: &Context, preparation: &Preparation) -> Result<Done, Stop> {
     let mut served = Vec::new();
     let mut left_out = Vec::new();
-    let deadline = Instant::now() + CRD_PATIENCE;
+    let deadline = Instant::now() + CRD_TIMEOUT;
     for object in &preparation.objects {
         let is_coming = preparation.coming_kinds.contains(&object.id.kind);
         match look_up(context, object, is_coming.then_some(deadline)).await {

@@ -11,7 +11,7 @@ use crate::model::state::Replacement;
 use crate::object::{ObjectId, kind, text};
 
 /// After this the job ends, and the unit waits for the old object to go.
-const PATIENCE: Duration = Duration::from_secs(5);
+const DELETION_TIMEOUT: Duration = Duration::from_secs(5);
 const POLL: Duration = Duration::from_millis(50);
 
 pub async fn run(context: &Context, replacing: &Replacing) -> Result<Done, Stop> {
@@ -93,7 +93,7 @@ async fn await_deletion(
     at: Location<'_>,
     uid: &str,
 ) -> Result<Option<FullObject>, Stop> {
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + DELETION_TIMEOUT;
     let is_going = |found: &FullObject| *found.live.uid == *uid && found.live.terminating.is_some();
     loop {
         let present = context.read(at).await?;

@@ -92,6 +92,19 @@ fn a_sync_that_looks_for_the_state_in_another_namespace_writes_nothing_unless_it
     world.run(&["sync", "--rebind"]).expect(0);
     assert!(world.has("Deployment", "b-collector"));
     world.run(&["sync"]).expect(0);
+
+    // Now there are two states, and the one whose daemon runs is the instance's.
+    let home = world.home.clone();
+    world.set("state-namespace", &home);
+    let daemon = world.start();
+    daemon.try_sync();
+    world.set("state-namespace", &elsewhere);
+    world.repo.remove("b.yaml");
+    world.repo.commit("Remove a collector");
+    let ran = world.run(&["sync"]);
+    assert_mentions(ran.all(), &["second writer"]);
+    assert_ne!(ran.code, 0);
+    assert!(world.has("Deployment", "b-collector"));
 }
 
 #[track_caller]
