@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use super::objects::{Location, built_in, version_of};
-use crate::object::{Instance, Kind, ObjectId, text};
+use crate::object::{Instance, Kind, ObjectId, Resource, text};
 
 const API_VERSION: &str = "coordination.k8s.io/v1";
 /// Annotation: where the holder serves HTTP.
@@ -80,7 +80,16 @@ pub fn id_of(namespace: &str, instance: &Instance) -> ObjectId {
 }
 
 pub fn location(id: &ObjectId) -> Location<'_> {
-    Location::new(built_in(API_VERSION, "Lease"), id)
+    Location::new(resource(), id)
+}
+
+pub fn resource() -> &'static Resource {
+    built_in(API_VERSION, "Lease")
+}
+
+/// Whether it names a holder, alive or not.
+pub fn is_held(lease: &Value) -> bool {
+    !text(&lease["spec"]["holderIdentity"]).is_empty()
 }
 
 #[cfg(test)]

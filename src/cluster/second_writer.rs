@@ -1,4 +1,4 @@
-//! Keeps a process from running an instance that already has its state in another namespace.
+//! Keeps a process from running an instance that is already run from another namespace.
 //!
 //! The Lease is kept beside the state, so two such processes would both lead, and each would ignore the other's pause.
 
@@ -49,11 +49,15 @@ pub async fn check(api: &Api, settings: &Settings, has_own_state: bool) -> Resul
         );
         return Err(refusal(cause, &other));
     }
-    // A confined instance may have its state where we can't look.
-    if is_confined
-        && !has_own_state
-        && let Some(id) = search.object_made_from_elsewhere().await.map_err(failed)?
-    {
+    // A daemon whose state was deleted writes it again only with its next change.
+    if let Some(other) = search.other_held_lease().await.map_err(failed)? {
+        let cause = format!(
+            "instance {instance} has a held Lease in namespace {other}, so with a Lease in {here} this process would be a second writer"
+        );
+        return Err(refusal(cause, &other));
+    }
+    // The state and the Lease may be where we can't look.
+    if !has_own_state && let Some(id) = search.object_made_from_elsewhere().await.map_err(failed)? {
         let cause = format!(
             "instance {instance} owns {id} but has neither state nor Lease in namespace {here}, so this process may be a second writer"
         );
@@ -77,17 +81,34 @@ struct Search<'a> {
 impl Search<'_> {
     /// The namespace of a state of this instance that is not our own.
     async fn other_state(&self) -> Result<Option<String>, ApiError> {
+        let config_maps = built_in("v1", "ConfigMap");
+        self.other_namespace_with(config_maps, state::is_state)
+            .await
+    }
+
+    /// The namespace of a held Lease of this instance that is not our own.
+    async fn other_held_lease(&self) -> Result<Option<String>, ApiError> {
+        self.other_namespace_with(lease_object::resource(), lease_object::is_held)
+            .await
+    }
+
+    /// Another namespace with an object that is named after the instance and passes `test`.
+    async fn other_namespace_with(
+        &self,
+        resource: &Resource,
+        test: fn(&Value) -> bool,
+    ) -> Result<Option<String>, ApiError> {
         let by_name = format!("metadata.name={}", self.settings.instance.manager());
         let mut other = None;
         let mut examine = |json: &[u8]| {
-            let config_map: Value = serde_json::from_slice(json)?;
-            let namespace = text(&config_map["metadata"]["namespace"]);
-            if state::is_state(&config_map) && namespace != self.settings.state_namespace {
+            let object: Value = serde_json::from_slice(json)?;
+            let namespace = text(&object["metadata"]["namespace"]);
+            if test(&object) && namespace != self.settings.state_namespace {
                 other.get_or_insert_with(|| namespace.to_owned());
             }
             Ok(())
         };
-        for list in self.allowed_lists(built_in("v1", "ConfigMap")).await? {
+        for list in self.allowed_lists(resource).await? {
             let list = list.query("fieldSelector", &by_name);
             watch::list(self.api, &list, &mut examine).await?;
         }
@@ -98,9 +119,7 @@ impl Search<'_> {
     async fn has_leader_in(&self, namespace: &str) -> Result<bool, ApiError> {
         let id = lease_object::id_of(namespace, &self.settings.instance);
         match lease_object::location(&id).get_json(self.api).await {
-            Ok(lease) => {
-                Ok(lease.is_some_and(|it| !text(&it["spec"]["holderIdentity"]).is_empty()))
-            }
+            Ok(lease) => Ok(lease.as_ref().is_some_and(lease_object::is_held)),
             Err(error) if error.code() == 403 => Ok(false),
             Err(error) => Err(error),
         }

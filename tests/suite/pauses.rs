@@ -55,10 +55,8 @@ fn a_pause_outlasts_the_loss_of_both_its_state_and_the_lease() {
     eventually("the pause is stored", || world.state()["paused"] == true);
 }
 
-#[test]
-fn a_sync_that_looks_for_the_state_in_another_namespace_writes_nothing_unless_it_rebinds() {
-    let mut world = World::new();
-    let daemon = paused(&world);
+/// Gives the commands that start from now on a new state namespace, and returns it.
+fn move_state_namespace(world: &mut World) -> String {
     let elsewhere = format!("{}-elsewhere", world.ns);
     world.admin.create_namespace(&elsewhere);
     world.set("state-namespace", &elsewhere);
@@ -71,6 +69,53 @@ fn a_sync_that_looks_for_the_state_in_another_namespace_writes_nothing_unless_it
         manifests += &format!("---\n{object}\n");
     }
     world.grant(&manifests);
+    elsewhere
+}
+
+#[track_caller]
+fn assert_second_writer(world: &World, cause: &str) {
+    let mut audit = world.audit();
+    let ran = world.run(&["sync"]).expect(1);
+    assert_mentions(ran.all(), &[cause, "second writer", "--rebind"]);
+    assert_eq!(audit.writes(), NO_WRITES);
+}
+
+#[test]
+fn a_daemon_whose_state_is_deleted_still_keeps_a_second_writer_out() {
+    let mut world = World::new();
+    world.push("a.yaml", gateway("a"));
+    let _daemon = world.start_healthy(&["a"]);
+    world.admin.delete(&world.state_path());
+    let elsewhere = move_state_namespace(&mut world);
+    world.write("b.yaml", gateway("b"));
+    world.repo.commit("Add a collector");
+    assert_second_writer(&world, "neither state nor Lease");
+    assert!(world.admin.list("Lease", &elsewhere, "").is_empty());
+
+    // A stray state is no excuse, if the daemon's Lease can be found.
+    world.run(&["sync", "--rebind"]).expect(0);
+    let rule =
+        json!({"apiGroups": ["coordination.k8s.io"], "resources": ["leases"], "verbs": ["list"]});
+    let role = manifest("ClusterRole", "leases", json!({"rules": [rule]}));
+    let binding = manifest(
+        "ClusterRoleBinding",
+        "leases",
+        json!({
+            "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "leases"},
+            "subjects": [{"kind": "ServiceAccount", "namespace": world.home, "name": "otelsync"}],
+        }),
+    );
+    world.grant(&format!("---\n{role}\n---\n{binding}\n"));
+    world.write("c.yaml", gateway("c"));
+    world.repo.commit("Add a collector");
+    assert_second_writer(&world, &format!("held Lease in namespace {}", world.home));
+}
+
+#[test]
+fn a_sync_that_looks_for_the_state_in_another_namespace_writes_nothing_unless_it_rebinds() {
+    let mut world = World::new();
+    let daemon = paused(&world);
+    let elsewhere = move_state_namespace(&mut world);
 
     let mut audit = world.audit();
     let mut assert_refused = || {
