@@ -108,7 +108,7 @@ impl Tracker {
     }
 
     /// Takes it as known that the kind has no objects here, and ends its watches.
-    pub fn write_off(&self, kind: &Kind) {
+    pub fn assume_empty(&self, kind: &Kind) {
         let slots = self.slots.lock();
         let mut scopes = Scope::each(kind, &self.namespaces);
         if !self.namespaces.is_empty() {

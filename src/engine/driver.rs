@@ -15,7 +15,7 @@ use super::log::LogContext;
 use super::outputs::Outputs;
 use super::preflight::check_source;
 use super::reader::Reader;
-use super::term::Term;
+use super::term::TermResources;
 use crate::cluster::api::Api;
 use crate::cluster::lease::Handover;
 use crate::controller::{self, Controller, Input};
@@ -72,10 +72,10 @@ impl Driver {
         }
     }
 
-    async fn prepare_term(&self) -> Result<(Term, Option<State>), Problem> {
+    async fn prepare_term(&self) -> Result<(TermResources, Option<State>), Problem> {
         // A client's connections run on the thread that made it.
         let api = self.api.reconnect()?;
-        let term = Term::new(api, &self.settings, self.loader.clone());
+        let term = TermResources::new(api, &self.settings, self.loader.clone());
         // The last leader may have changed the state since it was checked.
         let state = term.store.read().await?;
         check_source(&self.settings, state.as_ref())?;
@@ -85,7 +85,7 @@ impl Driver {
         Ok((term, state))
     }
 
-    async fn lead(&mut self, mut term: Term, state: Option<State>, call: LeadCall) {
+    async fn lead(&mut self, mut term: TermResources, state: Option<State>, call: LeadCall) {
         let found = controller::Term {
             state,
             had_other_leader: std::mem::take(&mut self.had_other_leader),
@@ -117,38 +117,38 @@ impl Driver {
 
     async fn serve(
         &mut self,
-        term: &mut Term,
+        term: &mut TermResources,
         commands: &mut mpsc::UnboundedReceiver<Command>,
     ) -> Ending {
         loop {
-            let step = tokio::select! {
+            let wakeup = tokio::select! {
                 command = commands.recv() => match command {
-                    Some(command) => Step::Obey(command),
+                    Some(command) => Wakeup::Obey(command),
                     None => return Ending::Abort,
                 },
-                Some(joined) = term.tasks.join_next() => Step::Feed(task::outcome(joined)),
-                Some(due) = term.timers.next() => Step::Feed(Some(Input::Wake(due.into_inner()))),
-                () = term.live.await_news() => Step::Feed(None),
+                Some(joined) = term.tasks.join_next() => Wakeup::Feed(task::outcome(joined)),
+                Some(due) = term.timers.next() => Wakeup::Feed(Some(Input::Wake(due.into_inner()))),
+                () = term.live.await_news() => Wakeup::Feed(None),
             };
             // The controller must know of each change in `Observed` before it decides by it.
             self.feed_news(term);
-            match step {
-                Step::Feed(None) => {}
-                Step::Feed(Some(input)) => self.feed(term, input),
-                Step::Obey(Command::Sync(call)) => term.waiting_syncs.push_back(call),
-                Step::Obey(Command::Pause(call)) => term.waiting_pauses.push_back(call),
-                Step::Obey(Command::Status(detail, reply)) => {
+            match wakeup {
+                Wakeup::Feed(None) => {}
+                Wakeup::Feed(Some(input)) => self.feed(term, input),
+                Wakeup::Obey(Command::Sync(call)) => term.waiting_syncs.push_back(call),
+                Wakeup::Obey(Command::Pause(call)) => term.waiting_pauses.push_back(call),
+                Wakeup::Obey(Command::Status(detail, reply)) => {
                     _ = reply.send(self.status(term, &detail));
                 }
-                Step::Obey(Command::Census(reply)) => _ = reply.send(self.census(term)),
-                Step::Obey(Command::End(ending)) => return ending,
+                Wakeup::Obey(Command::Census(reply)) => _ = reply.send(self.census(term)),
+                Wakeup::Obey(Command::End(ending)) => return ending,
             }
             self.begin_waiting_calls(term);
         }
     }
 
     /// The controller takes one pause and one sync at a time, and may answer either at once.
-    fn begin_waiting_calls(&mut self, term: &mut Term) {
+    fn begin_waiting_calls(&mut self, term: &mut TermResources) {
         loop {
             if term.pause.is_none()
                 && let Some(call) = term.waiting_pauses.pop_front()
@@ -175,19 +175,19 @@ impl Driver {
         }
     }
 
-    fn status(&self, term: &Term, detail: &Detail) -> Status {
+    fn status(&self, term: &TermResources, detail: &Detail) -> Status {
         let observed = term.live.observed();
         let mut status = self.controller.status(detail, &observed, Instant::now());
         status.problems.extend(term.events.denial());
         status
     }
 
-    fn census(&self, term: &Term) -> Census {
+    fn census(&self, term: &TermResources) -> Census {
         let observed = term.live.observed();
         self.controller.census(&observed, Instant::now())
     }
 
-    fn feed_news(&mut self, term: &mut Term) {
+    fn feed_news(&mut self, term: &mut TermResources) {
         let mut observed = term.live.observed();
         let news = observed.has_news().then(|| observed.take_news());
         drop(observed);
@@ -196,7 +196,7 @@ impl Driver {
         }
     }
 
-    fn feed(&mut self, term: &mut Term, input: Input) {
+    fn feed(&mut self, term: &mut TermResources, input: Input) {
         let observed = term.live.observed();
         let effects = self.controller.handle(input, &observed, Instant::now());
         drop(observed);
@@ -214,7 +214,7 @@ impl Driver {
 
 /// What woke the loop.
 #[expect(clippy::large_enum_variant, reason = "only one exists at a time")]
-enum Step {
+enum Wakeup {
     Obey(Command),
     /// `None` if there is only news, or if a task had nothing to tell.
     Feed(Option<Input>),

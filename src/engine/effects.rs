@@ -5,13 +5,13 @@ use tracing::{Instrument, Span};
 
 use super::log::{self, LogContext};
 use super::outputs::Outputs;
-use super::term::Term;
+use super::term::TermResources;
 use crate::controller::{Effect, Input};
 use crate::model::event::Subject;
 use crate::model::status::SyncReport;
 use crate::problem::Problem;
 
-pub fn carry_out(effect: Effect, term: &mut Term, outputs: &Outputs, context: LogContext) {
+pub fn carry_out(effect: Effect, term: &mut TermResources, outputs: &Outputs, context: LogContext) {
     let workers = term.workers.clone();
     match effect {
         Effect::Read {
@@ -84,11 +84,11 @@ pub fn carry_out(effect: Effect, term: &mut Term, outputs: &Outputs, context: Lo
     }
 }
 
-fn spawn(term: &mut Term, span: Span, work: impl Future<Output = Input> + Send + 'static) {
+fn spawn(term: &mut TermResources, span: Span, work: impl Future<Output = Input> + Send + 'static) {
     term.tasks.spawn(work.instrument(span).map(Some));
 }
 
-fn answer_sync(term: &mut Term, outputs: &Outputs, report: SyncReport) {
+fn answer_sync(term: &mut TermResources, outputs: &Outputs, report: SyncReport) {
     outputs.metrics.count_sync(&report);
     if let Some(poster) = &outputs.poster {
         poster.ended(&report);
@@ -100,7 +100,7 @@ fn answer_sync(term: &mut Term, outputs: &Outputs, report: SyncReport) {
 }
 
 /// Whoever pauses may edit the cluster as soon as they are answered, so no write of ours may land after that.
-fn answer_pause(term: &mut Term, result: Result<(), Problem>) {
+fn answer_pause(term: &mut TermResources, result: Result<(), Problem>) {
     let Some(caller) = term.pause.take() else {
         return;
     };
@@ -112,7 +112,7 @@ fn answer_pause(term: &mut Term, result: Result<(), Problem>) {
     });
 }
 
-fn state_as_subject(term: &Term) -> Subject {
+fn state_as_subject(term: &TermResources) -> Subject {
     Subject {
         id: term.store.id.clone(),
         api_version: "v1".to_owned(),

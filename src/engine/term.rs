@@ -20,7 +20,7 @@ use crate::problem::Problem;
 use crate::workers::Workers;
 
 /// Dropping it ends its tasks, timers and watches, so that nothing of it reaches the controller afterwards.
-pub struct Term {
+pub struct TermResources {
     pub api: Api,
     pub live: Arc<Live>,
     pub workers: Arc<Workers>,
@@ -40,7 +40,7 @@ pub struct Term {
     pub waiting_pauses: VecDeque<PauseCall>,
 }
 
-impl Term {
+impl TermResources {
     pub fn new(api: Api, settings: &Arc<Settings>, loader: Arc<Mutex<Loader>>) -> Self {
         let live = Arc::<Live>::default();
         let workers = Workers::new(api.clone(), settings.clone(), live.clone());

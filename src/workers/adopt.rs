@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::applying::{Applying, Next};
-use super::context::Context;
+use super::context::JobContext;
 use crate::cluster::objects::{FullObject, Location};
 use crate::controller::job::{Change, Stop};
 use crate::definition::header::{COLLECTOR_KIND, OPERATOR_GROUP};
@@ -30,7 +30,7 @@ pub async fn run(
     }
     let body = object.body();
     check_possible(context, id, &body, &theirs).await?;
-    if turns_traffic(id, &body, &theirs) && !applying.write.has_running_pods {
+    if deselects_pods(id, &body, &theirs) && !applying.write.has_running_pods {
         let reason = format!("{id} is taken over once our pods are available");
         return Ok(Next::without_write(Change::Postponed(reason)));
     }
@@ -63,7 +63,7 @@ pub fn check_allowed(
 
 /// Nothing else may control the object, and a workload's pods must be able to run on.
 async fn check_possible(
-    context: &Context,
+    context: &JobContext,
     id: &ObjectId,
     body: &Value,
     theirs: &FullObject,
@@ -92,13 +92,13 @@ async fn check_possible(
 }
 
 /// Whether the object is a Service that would no longer select the pods that it sends traffic to.
-fn turns_traffic(id: &ObjectId, body: &Value, theirs: &FullObject) -> bool {
+fn deselects_pods(id: &ObjectId, body: &Value, theirs: &FullObject) -> bool {
     let their_selector = &theirs.json["spec"]["selector"];
     id.kind == Kind::SERVICE && !replacement::selects(&body["spec"]["selector"], their_selector)
 }
 
 /// Makes the fields of the object's maker ours, and frees it of its former owner.
-fn takeover_patch(context: &Context, body: &Value, theirs: &FullObject) -> Value {
+fn takeover_patch(context: &JobContext, body: &Value, theirs: &FullObject) -> Value {
     let mut patch = context.field_owners(theirs).inherit(body).into_patch();
     let other_owners = owners(theirs).iter().filter(|owner| !is_operators(owner));
     patch["metadata"]["ownerReferences"] = other_owners.cloned().collect();
@@ -118,7 +118,7 @@ fn is_operators(owner: &Value) -> bool {
 }
 
 /// The operator would undo our writes for as long as it manages the resource.
-async fn check_released(context: &Context, owned: &ObjectId, owner: &Value) -> Result<(), Stop> {
+async fn check_released(context: &JobContext, owned: &ObjectId, owner: &Value) -> Result<(), Stop> {
     let api_version = text(&owner["apiVersion"]);
     let kind = text(&owner["kind"]);
     let name = text(&owner["name"]);

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::applying::{Applying, Next};
-use super::context::{Context, TRIES, keeps_changing};
+use super::context::{JobContext, TRIES, keeps_changing};
 use super::create::{self, Handover};
-use super::{adopt, successor, verify};
+use super::{adopt, before_replace, verify};
 use crate::cluster::error::ApiError;
 use crate::cluster::objects::Location;
 use crate::controller::job::{Change, Done, Stop, Write};
@@ -18,7 +18,7 @@ use crate::plan::widen::{self, Shape};
 use crate::plan::{clashes, our_part, replacement};
 use crate::problem::Problem;
 
-pub async fn run(context: &Context, unit: &UnitId, write: &Write) -> Result<Done, Stop> {
+pub async fn run(context: &JobContext, unit: &UnitId, write: &Write) -> Result<Done, Stop> {
     let id = &write.object.id;
     let resource = context.resolve(&write.object).await?;
     let at = Location::new(&resource, id);
@@ -124,7 +124,7 @@ async fn update(applying: &Applying<'_>, object: &Object, live: &LiveObject) -> 
             return applying.patch(&present, owners.into_patch()).await;
         }
         if replacement::stays_headless(&body, &present.json) {
-            return successor::prepare(applying, &body, &present).await;
+            return before_replace::prepare(applying, &body, &present).await;
         }
     }
     send(applying, object, body, Some(live)).await
@@ -146,7 +146,7 @@ async fn send(
         Ok(reply) => reply,
         Err(error) if error.is_outdated() => return Ok(Next::Reread),
         Err(error) if error.code() == 422 && live.is_some() => {
-            return make_way(applying, object, &body, error).await;
+            return resolve_invalid_apply(applying, object, &body, error).await;
         }
         Err(error) => return Err(applying.refused(&body, error)),
     };
@@ -165,7 +165,7 @@ async fn send(
 }
 
 /// An apply was invalid. If that is because of the live object and not of ours, clears the way.
-async fn make_way(
+async fn resolve_invalid_apply(
     applying: &Applying<'_>,
     object: &Object,
     body: &Value,
@@ -185,7 +185,7 @@ async fn make_way(
         return Err(applying.refused(body, error));
     }
     if error.is_immutable() {
-        return successor::prepare(applying, body, &present).await;
+        return before_replace::prepare(applying, body, &present).await;
     }
     let owners = context.field_owners(&present);
     let mut clashes = clashes::find(body, &present.json);

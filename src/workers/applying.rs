@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::context::{Context, secret_values};
+use super::context::{JobContext, secret_values};
 use crate::cluster::call::Reply;
 use crate::cluster::error::ApiError;
 use crate::cluster::objects::{FullObject, Location};
@@ -14,7 +14,7 @@ use crate::object::UnitId;
 use crate::secret;
 
 pub struct Applying<'a> {
-    pub context: &'a Context,
+    pub context: &'a JobContext,
     pub unit: &'a UnitId,
     pub write: &'a Write,
     pub at: Location<'a>,

@@ -25,7 +25,7 @@ use crate::problem::Problem;
 /// status.
 pub const TRIES: usize = 12;
 
-pub struct Context {
+pub struct JobContext {
     pub api: Api,
     pub settings: Arc<Settings>,
     pub live: Arc<Live>,
@@ -36,7 +36,7 @@ pub struct Context {
     pub manager: String,
 }
 
-impl Context {
+impl JobContext {
     pub fn new(api: Api, settings: Arc<Settings>, live: Arc<Live>) -> Self {
         let instance = settings.instance.clone();
         let namespaces = settings.namespaces.clone();

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::context::{Context, TRIES};
+use super::context::{JobContext, TRIES};
 use crate::cluster::call::Reply;
 use crate::cluster::error::ApiError;
 use crate::cluster::objects::{FullObject, Location};
@@ -48,7 +48,7 @@ impl Handover {
         self.count.is_none() && self.metadata.is_null() && self.fields.is_empty()
     }
 
-    fn patch(&self, context: &Context, made: &FullObject) -> Value {
+    fn patch(&self, context: &JobContext, made: &FullObject) -> Value {
         let mut owners = context.field_owners(made).give(&self.fields, CARRIED_OVER);
         if self.count.is_some() {
             owners = owners.release_replicas();
@@ -65,7 +65,7 @@ impl Handover {
 
 /// Conflicts with an object that exists. The reply holds the whole object.
 pub async fn create(
-    context: &Context,
+    context: &JobContext,
     at: Location<'_>,
     body: &Value,
     handover: &Handover,
@@ -80,7 +80,7 @@ pub async fn create(
 
 /// Returns the object as it is afterwards, unless it is gone or no longer ours. It is safe to repeat.
 pub async fn hand_over(
-    context: &Context,
+    context: &JobContext,
     at: Location<'_>,
     mut made: FullObject,
     handover: &Handover,

@@ -2,14 +2,14 @@
 
 use serde_json::json;
 
-use super::context::{Context, TRIES, keeps_changing};
+use super::context::{JobContext, TRIES, keeps_changing};
 use crate::cluster::call::{Call, Reply};
 use crate::cluster::objects::{Dependents, Location};
 use crate::controller::job::{Done, Stop};
 use crate::model::live::LiveObject;
 use crate::plan::leftovers::{self, Leftover, PruneDecision};
 
-pub async fn run(context: &Context, leftover: &Leftover, version: &str) -> Result<Done, Stop> {
+pub async fn run(context: &JobContext, leftover: &Leftover, version: &str) -> Result<Done, Stop> {
     let id = &leftover.id;
     let failed = |error| context.stop(error, format!("delete {id}"));
     let found = context.discovery.resolve_any(&id.kind, version).await;
@@ -47,7 +47,7 @@ pub async fn run(context: &Context, leftover: &Leftover, version: &str) -> Resul
 }
 
 /// An apply of no fields at all. With the uid, it can't create the Namespace again if its owner has just deleted it.
-fn release(context: &Context, at: Location<'_>, live: &LiveObject) -> Call {
+fn release(context: &JobContext, at: Location<'_>, live: &LiveObject) -> Call {
     let bare = json!({
         "apiVersion": "v1",
         "kind": "Namespace",
@@ -57,7 +57,7 @@ fn release(context: &Context, at: Location<'_>, live: &LiveObject) -> Call {
 }
 
 /// An object that stays, or that waits for a finalizer, comes back in the answer.
-fn record(context: &Context, leftover: &Leftover, reply: &Reply) {
+fn record(context: &JobContext, leftover: &Leftover, reply: &Reply) {
     let id = &leftover.id;
     let stays = leftover.decision == PruneDecision::Release;
     match context.parse(id, reply) {

@@ -1,11 +1,11 @@
 //! Finds out why a workload lacks pods, with no more rights than the daemon has anyway.
 
-use super::context::Context;
+use super::context::JobContext;
 use crate::cluster::missing_pods;
 use crate::cluster::objects::Location;
 use crate::object::Object;
 
-pub async fn run(context: &Context, workload: &Object) -> Option<String> {
+pub async fn run(context: &JobContext, workload: &Object) -> Option<String> {
     let live = context.live.get(&workload.id)?;
     let resource = context.resolve(workload).await.ok()?;
     let at = Location::new(&resource, &workload.id);

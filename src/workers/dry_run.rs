@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::context::{Context, not_served};
-use super::{adopt, successor, verify};
+use super::context::{JobContext, not_served};
+use super::{adopt, before_replace, verify};
 use crate::cluster::error::ApiError;
 use crate::cluster::objects::{FullObject, Location};
 use crate::compile::{Desired, Unit};
@@ -20,7 +20,7 @@ use crate::plan::{clashes, replacement};
 type Outcome = Option<(Action, Value)>;
 
 pub struct DryRun<'a> {
-    context: &'a Context,
+    context: &'a JobContext,
     /// The namespaces that a sync would make first, as a dry run can't.
     coming_namespaces: BTreeSet<&'a str>,
     /// Likewise the kinds of the commit's CRDs.
@@ -28,7 +28,7 @@ pub struct DryRun<'a> {
 }
 
 impl<'a> DryRun<'a> {
-    pub fn new(context: &'a Context, desired: &'a Desired) -> Self {
+    pub fn new(context: &'a JobContext, desired: &'a Desired) -> Self {
         let ids = desired.owners.keys();
         let namespaces = ids.filter(|id| id.kind == Kind::NAMESPACE);
         let units = desired.units.values();
@@ -143,8 +143,8 @@ impl<'a> DryRun<'a> {
             Ok(_) if stays_headless => Ok(Some((Action::Replace, body))),
             Ok(after) => Ok(Some((action, after))),
             Err(error) if error.is_immutable() => {
-                let successor = successor::check(context, at, &body, present).await?;
-                Ok(Some((Action::Replace, successor.body)))
+                let new_object = before_replace::check(context, at, &body, present).await?;
+                Ok(Some((Action::Replace, new_object.body)))
             }
             Err(error)
                 if error.code() == 422 && !clashes::find(&body, &present.json).is_empty() =>

@@ -1,12 +1,12 @@
 //! Finds out who keeps changing an object that we keep repairing.
 
-use super::context::Context;
+use super::context::JobContext;
 use crate::cluster::objects::Location;
 use crate::controller::job::{Done, Stop};
 use crate::object::{Object, fields};
 use crate::plan::step;
 
-pub async fn run(context: &Context, object: &Object) -> Result<Done, Stop> {
+pub async fn run(context: &JobContext, object: &Object) -> Result<Done, Stop> {
     let id = &object.id;
     let resource = context.resolve(object).await?;
     let Some(present) = context.read(Location::new(&resource, id)).await? else {

@@ -2,13 +2,13 @@
 
 use serde_json::json;
 
-use super::context::{Context, TRIES, keeps_changing};
+use super::context::{JobContext, TRIES, keeps_changing};
 use crate::cluster::objects::{Location, built_in};
 use crate::controller::job::{Done, Stop};
 use crate::model::live::LAST_USED;
 use crate::object::ObjectId;
 
-pub async fn run(context: &Context, id: &ObjectId, last_used: i64) -> Result<Done, Stop> {
+pub async fn run(context: &JobContext, id: &ObjectId, last_used: i64) -> Result<Done, Stop> {
     let at = Location::new(built_in("v1", "ConfigMap"), id);
     let mut known = context.live.get(id);
     for _ in 0..TRIES {

@@ -3,6 +3,7 @@
 mod adopt;
 mod apply;
 mod applying;
+mod before_replace;
 mod context;
 mod create;
 mod delete;
@@ -16,7 +17,6 @@ mod recover;
 mod rehearse;
 mod replace;
 mod run;
-mod successor;
 mod verify;
 mod watches;
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use super::context::{Context, not_served};
+use super::context::{JobContext, not_served};
 use crate::cluster::objects::Location;
 use crate::controller::job::{Done, Preparation, Stop};
 use crate::model::state::AppliedKind;
@@ -15,7 +15,7 @@ use crate::rbac::{self, Right, daemon};
 const CRD_TIMEOUT: Duration = Duration::from_secs(10);
 const POLL: Duration = Duration::from_millis(100);
 
-pub async fn run(context: &Context, preparation: &Preparation) -> Result<Done, Stop> {
+pub async fn run(context: &JobContext, preparation: &Preparation) -> Result<Done, Stop> {
     let mut served = Vec::new();
     let mut left_out = Vec::new();
     let deadline = Instant::now() + CRD_TIMEOUT;
@@ -45,7 +45,7 @@ pub async fn run(context: &Context, preparation: &Preparation) -> Result<Done, S
 
 /// With a `deadline`, it waits until then for the kind to be served.
 async fn look_up(
-    context: &Context,
+    context: &JobContext,
     object: &Object,
     deadline: Option<Instant>,
 ) -> Result<Resource, Problem> {
@@ -73,7 +73,7 @@ fn check_scope(object: &Object, resource: &Resource) -> Result<(), Stop> {
     )))
 }
 
-async fn check_rights(context: &Context, served: &[(&Object, Resource)]) -> Result<(), Stop> {
+async fn check_rights(context: &JobContext, served: &[(&Object, Resource)]) -> Result<(), Stop> {
     let mut rights = BTreeSet::new();
     for (object, resource) in served {
         rights.extend(rights_to_write(context, object, resource));
@@ -85,7 +85,7 @@ async fn check_rights(context: &Context, served: &[(&Object, Resource)]) -> Resu
     }
 }
 
-fn rights_to_write(context: &Context, object: &Object, resource: &Resource) -> Vec<Right> {
+fn rights_to_write(context: &JobContext, object: &Object, resource: &Resource) -> Vec<Right> {
     let id = &object.id;
     let namespace = id.namespace.as_deref();
     let deletes = context.settings.limits.prunes && !id.kind.is_precious();

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use futures::{StreamExt, TryStreamExt, stream};
 
-use super::context::Context;
+use super::context::JobContext;
 use super::dry_run::DryRun;
 use super::watches;
 use crate::cluster::objects::Location;
@@ -24,7 +24,7 @@ pub struct Preview {
 }
 
 pub async fn run(
-    context: &Context,
+    context: &JobContext,
     desired: &Desired,
     state: Option<State>,
 ) -> Result<Preview, Problem> {
@@ -58,7 +58,10 @@ pub async fn run(
     })
 }
 
-pub async fn read_earlier_forms(context: &Context, changes: &mut [Change]) -> Result<(), Problem> {
+pub async fn read_earlier_forms(
+    context: &JobContext,
+    changes: &mut [Change],
+) -> Result<(), Problem> {
     let mut readings = Vec::new();
     for change in changes {
         readings.push(read_earlier_form(context, change));
@@ -67,7 +70,7 @@ pub async fn read_earlier_forms(context: &Context, changes: &mut [Change]) -> Re
     readings.try_collect().await.map_err(into_problem)
 }
 
-async fn read_earlier_form(context: &Context, change: &mut Change) -> Result<(), Stop> {
+async fn read_earlier_form(context: &JobContext, change: &mut Change) -> Result<(), Stop> {
     let Some(id) = &change.compared_with else {
         return Ok(());
     };

@@ -1,12 +1,12 @@
 //! Reads back what we last applied, for a unit whose last good form is not known.
 
-use super::context::Context;
+use super::context::JobContext;
 use crate::cluster::objects::Location;
 use crate::controller::job::{Done, Stop};
 use crate::object::{Object, ObjectId};
 use crate::plan::our_part;
 
-pub async fn run(context: &Context, objects: &[(ObjectId, Box<str>)]) -> Result<Done, Stop> {
+pub async fn run(context: &JobContext, objects: &[(ObjectId, Box<str>)]) -> Result<Done, Stop> {
     let mut recovered = Vec::new();
     for (id, version) in objects {
         recovered.extend(recover(context, id, version).await?);
@@ -14,7 +14,11 @@ pub async fn run(context: &Context, objects: &[(ObjectId, Box<str>)]) -> Result<
     Ok(Done::Recovered(recovered))
 }
 
-async fn recover(context: &Context, id: &ObjectId, version: &str) -> Result<Option<Object>, Stop> {
+async fn recover(
+    context: &JobContext,
+    id: &ObjectId,
+    version: &str,
+) -> Result<Option<Object>, Stop> {
     let found = context.discovery.resolve_any(&id.kind, version).await;
     let found = found.map_err(|error| context.stop(error, format!("read {id}")))?;
     let Some(resource) = found else {

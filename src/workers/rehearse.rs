@@ -4,15 +4,15 @@
 
 use serde_json::Value;
 
-use super::context::Context;
-use super::{adopt, successor};
+use super::context::JobContext;
+use super::{adopt, before_replace};
 use crate::cluster::error::ApiError;
 use crate::cluster::objects::{FullObject, Location};
 use crate::controller::job::{Done, Stop};
 use crate::object::{Object, UnitId};
 use crate::plan::clashes;
 
-pub async fn run(context: &Context, unit: &UnitId, workloads: &[Object]) -> Result<Done, Stop> {
+pub async fn run(context: &JobContext, unit: &UnitId, workloads: &[Object]) -> Result<Done, Stop> {
     for workload in workloads {
         let resource = context.resolve(workload).await?;
         let at = Location::new(&resource, &workload.id);
@@ -22,7 +22,7 @@ pub async fn run(context: &Context, unit: &UnitId, workloads: &[Object]) -> Resu
 }
 
 async fn rehearse(
-    context: &Context,
+    context: &JobContext,
     unit: &UnitId,
     at: Location<'_>,
     body: Value,
@@ -51,7 +51,7 @@ async fn rehearse(
 
 /// Tells whether an apply would get past `error`, which may be due to the object that is `present`.
 async fn judge(
-    context: &Context,
+    context: &JobContext,
     unit: &UnitId,
     at: Location<'_>,
     body: &Value,
@@ -64,7 +64,9 @@ async fn judge(
     } else if live.suspended {
         return Ok(());
     } else if error.is_immutable() {
-        return successor::check(context, at, body, present).await.map(drop);
+        return before_replace::check(context, at, body, present)
+            .await
+            .map(drop);
     } else if !error.is_outdated() && clashes::find(body, &present.json).is_empty() {
         return Err(context.refused(at, body, error));
     }

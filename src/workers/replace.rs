@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::context::{Context, secret_values};
+use super::context::{JobContext, secret_values};
 use super::create::{self, Handover};
 use crate::cluster::error::ApiError;
 use crate::cluster::objects::{Dependents, FullObject, Location};
@@ -10,11 +10,11 @@ use crate::controller::job::{Done, Replaced, Replacing, Stop};
 use crate::model::state::Replacement;
 use crate::object::{ObjectId, kind, text};
 
-/// After this the job ends, and the unit waits for the old object to go.
+/// How long the job that deletes the old object waits for it to go. After that the watch brings the news.
 const DELETION_TIMEOUT: Duration = Duration::from_secs(5);
 const POLL: Duration = Duration::from_millis(50);
 
-pub async fn run(context: &Context, replacing: &Replacing) -> Result<Done, Stop> {
+pub async fn run(context: &JobContext, replacing: &Replacing) -> Result<Done, Stop> {
     let replacement = &replacing.replacement;
     let id = ObjectId::of(&replacement.body);
     let (_, version) = kind::split_api_version(text(&replacement.body["apiVersion"]));
@@ -30,7 +30,7 @@ pub async fn run(context: &Context, replacing: &Replacing) -> Result<Done, Stop>
         return Err(Stop::Interrupted);
     }
     // A deletion whose answer was lost has happened all the same, so the cluster is asked.
-    let replaced = match (finish(context, at, replacement).await?, deletion) {
+    let replaced = match (finish(context, at, replacing).await?, deletion) {
         (Replaced::NotBegun, Err(error)) => Replaced::Refused(context.problem(&error, doing(&id))),
         (replaced, _) => replaced,
     };
@@ -43,7 +43,7 @@ fn doing(id: &ObjectId) -> String {
 
 /// An old object that has changed or gone is no failure.
 async fn delete_old(
-    context: &Context,
+    context: &JobContext,
     at: Location<'_>,
     replacing: &Replacing,
 ) -> Result<(), ApiError> {
@@ -63,18 +63,24 @@ async fn delete_old(
 
 /// Goes on from wherever this job, an earlier one or an earlier process has got to.
 async fn finish(
-    context: &Context,
+    context: &JobContext,
     at: Location<'_>,
-    replacement: &Replacement,
+    replacing: &Replacing,
 ) -> Result<Replaced, Stop> {
-    let present = await_deletion(context, at, &replacement.uid).await?;
+    let replacement = &replacing.replacement;
+    // What has outlasted an earlier job is held up, and to poll for it would slow every retry and every sync.
+    let patience = match replacing.old {
+        Some(_) => DELETION_TIMEOUT,
+        None => Duration::ZERO,
+    };
+    let present = await_deletion(context, at, &replacement.uid, patience).await?;
     if let Some(present) = &present
         && (*present.live.uid == replacement.uid || !present.live.is_ours())
     {
         return Ok(Replaced::NotBegun);
     }
     context.forget(at.id, &replacement.uid);
-    let Err(error) = make_successor(context, at, replacement, present).await else {
+    let Err(error) = create_new(context, at, replacement, present).await else {
         return Ok(Replaced::Whole);
     };
     let error = error.hiding(&secret_values(&replacement.body));
@@ -89,29 +95,36 @@ async fn finish(
 
 /// Waits while the object with this `uid` is being deleted, and returns whatever then has its name.
 async fn await_deletion(
-    context: &Context,
+    context: &JobContext,
     at: Location<'_>,
     uid: &str,
+    patience: Duration,
 ) -> Result<Option<FullObject>, Stop> {
-    let deadline = Instant::now() + DELETION_TIMEOUT;
-    let is_going = |found: &FullObject| *found.live.uid == *uid && found.live.terminating.is_some();
+    let deadline = Instant::now() + patience;
     loop {
         let present = context.read(at).await?;
-        if !present.as_ref().is_some_and(is_going) {
+        let old = present.as_ref().filter(|found| *found.live.uid == *uid);
+        let Some(finalizers) = old.and_then(|old| old.live.terminating.as_deref()) else {
             return Ok(present);
-        }
-        if Instant::now() > deadline {
-            let id = at.id;
-            let reason = format!("{id} is being replaced, and the old one is not gone yet");
-            return Err(Stop::Waiting(reason));
+        };
+        if Instant::now() >= deadline {
+            return Err(not_gone(at.id, finalizers));
         }
         tokio::time::sleep(POLL).await;
     }
 }
 
-/// `made` is the successor, if an earlier try got as far as creating it.
-async fn make_successor(
-    context: &Context,
+fn not_gone(id: &ObjectId, finalizers: &str) -> Stop {
+    let mut reason = format!("{id} is being replaced, and the old one is not gone yet");
+    if !finalizers.is_empty() {
+        reason += &format!(": it waits for {finalizers}");
+    }
+    Stop::Waiting(reason)
+}
+
+/// `made` is the new object, if an earlier try got as far as creating it.
+async fn create_new(
+    context: &JobContext,
     at: Location<'_>,
     replacement: &Replacement,
     made: Option<FullObject>,

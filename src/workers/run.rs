@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::context::Context;
+use super::context::JobContext;
 use super::preview::{self, Preview};
 use super::{
     apply, delete, diagnose, explain_fight, mark_used, prepare, recover, rehearse, replace, verify,
@@ -21,13 +21,13 @@ use crate::problem::Problem;
 
 /// Puts all that it learns of the cluster into `live`. Dropping it ends its watches.
 pub struct Workers {
-    context: Context,
+    context: JobContext,
 }
 
 impl Workers {
     pub fn new(api: Api, settings: Arc<Settings>, live: Arc<Live>) -> Self {
         Self {
-            context: Context::new(api, settings, live),
+            context: JobContext::new(api, settings, live),
         }
     }
 

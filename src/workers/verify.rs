@@ -1,13 +1,13 @@
 //! Finds out whether objects that bear the right hash still have all that it stands for.
 
-use super::context::Context;
+use super::context::JobContext;
 use crate::cluster::objects::Location;
 use crate::controller::job::{Done, Stop};
 use crate::model::live::{Integrity, LiveObject};
 use crate::object::Object;
 use crate::plan::step;
 
-pub async fn run(context: &Context, objects: &[Object]) -> Result<Done, Stop> {
+pub async fn run(context: &JobContext, objects: &[Object]) -> Result<Done, Stop> {
     for object in objects {
         let resource = context.resolve(object).await?;
         let at = Location::new(&resource, &object.id);
@@ -23,7 +23,7 @@ pub async fn run(context: &Context, objects: &[Object]) -> Result<Done, Stop> {
 
 /// Records the answer too. In doubt it is `Drifted`, as an apply then mends the object or tells what is wrong.
 pub async fn check(
-    context: &Context,
+    context: &JobContext,
     at: Location<'_>,
     object: &Object,
     live: &LiveObject,
@@ -40,7 +40,7 @@ pub async fn check(
 }
 
 async fn apply_changes_nothing(
-    context: &Context,
+    context: &JobContext,
     at: Location<'_>,
     object: &Object,
     live: &LiveObject,

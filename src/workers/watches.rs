@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use futures::future::join_all;
 
-use super::context::Context;
+use super::context::JobContext;
 use crate::cluster::error::ApiError;
 use crate::compile::Desired;
 use crate::model::scope::Scope;
@@ -13,7 +13,7 @@ use crate::object::{Kind, Resource};
 use crate::problem::Problem;
 use crate::rbac::daemon;
 
-pub async fn watch_kinds(context: &Context, kinds: &[AppliedKind]) -> Vec<Problem> {
+pub async fn watch_kinds(context: &JobContext, kinds: &[AppliedKind]) -> Vec<Problem> {
     let starts = kinds.iter().map(|applied| watch_kind(context, applied));
     let outcomes = join_all(starts).await;
     let mut warnings = Vec::new();
@@ -26,7 +26,7 @@ pub async fn watch_kinds(context: &Context, kinds: &[AppliedKind]) -> Vec<Proble
     warnings
 }
 
-async fn watch_kind(context: &Context, applied: &AppliedKind) -> Result<(), ApiError> {
+async fn watch_kind(context: &JobContext, applied: &AppliedKind) -> Result<(), ApiError> {
     let kind = applied.kind();
     let found = context.discovery.resolve_any(&kind, applied.version());
     match found.await? {
@@ -36,17 +36,17 @@ async fn watch_kind(context: &Context, applied: &AppliedKind) -> Result<(), ApiE
         }
         // Its objects went with its CRD, or are outside the namespaces that the instance is confined to.
         _ => {
-            context.tracker.write_off(&kind);
+            context.tracker.assume_empty(&kind);
             Ok(())
         }
     }
 }
 
-fn is_in_reach(context: &Context, resource: &Resource) -> bool {
+fn is_in_reach(context: &JobContext, resource: &Resource) -> bool {
     resource.namespaced || !context.is_confined()
 }
 
-pub async fn watch_pods(context: &Context) -> Vec<Problem> {
+pub async fn watch_pods(context: &JobContext) -> Vec<Problem> {
     match context.tracker.track_pods().await {
         Ok(()) => Vec::new(),
         Err(error) => vec![error.problem("watch pods").into_warning()],
@@ -54,7 +54,7 @@ pub async fn watch_pods(context: &Context) -> Vec<Problem> {
 }
 
 /// Returns the kinds that could be watched somewhere.
-pub async fn survey(context: &Context, desired: &Desired) -> Result<Vec<Resource>, Problem> {
+pub async fn survey(context: &JobContext, desired: &Desired) -> Result<Vec<Resource>, Problem> {
     let mut versions: BTreeMap<&Kind, &str> = BTreeMap::new();
     for resource in daemon::rendered_kinds() {
         versions.insert(&resource.kind, &resource.version);
@@ -75,7 +75,7 @@ pub async fn survey(context: &Context, desired: &Desired) -> Result<Vec<Resource
 }
 
 async fn watch_where_allowed(
-    context: &Context,
+    context: &JobContext,
     kind: &Kind,
     version: &str,
 ) -> Result<Option<Resource>, ApiError> {

@@ -140,8 +140,14 @@ fn a_replacement_that_a_finalizer_holds_up_blocks_nothing_and_ends_by_itself() {
     assert!(world.has("Deployment", "a-collector"));
     assert_mentions(
         daemon.await_state("s", "Progressing"),
-        &["the old one is not gone yet"],
+        &["the old one is not gone yet", "example.com/wait"],
     );
+    let mut audit = world.audit();
+    daemon.try_sync();
+    let requests = audit.take();
+    let reads = requests.iter().filter(|it| it.brief() == "get services s");
+    // One for the sync, and one for each retry that falls beside it.
+    assert!(reads.count() < 10, "{requests:?}");
     finalize(Value::Null);
     eventually("the new one is there", || {
         world.get("Service", "s")["spec"]["clusterIP"] == "None"

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::applying::{Applying, Next};
-use super::context::Context;
+use super::context::JobContext;
 use crate::cluster::objects::{FullObject, Location};
 use crate::controller::job::{Done, Replacing, Stop};
 use crate::model::live::Ownership;
@@ -14,20 +14,20 @@ use crate::plan::additions;
 use crate::plan::replacement::{self, Way};
 
 /// The object that is to take another's place.
-pub struct Successor {
+pub struct NewObject {
     way: Way,
     pub body: Value,
     /// The fields of `body` that others had added to the old object's spec.
     added_by_others: Vec<Path>,
 }
 
-/// Makes sure that `old` may be deleted, and that the server would take its successor. It changes nothing.
+/// Makes sure that `old` may be deleted, and that the server would take the new object. It changes nothing.
 pub async fn check(
-    context: &Context,
+    context: &JobContext,
     at: Location<'_>,
     body: &Value,
     old: &FullObject,
-) -> Result<Successor, Stop> {
+) -> Result<NewObject, Stop> {
     let way = replacement::way(&at.id.kind, body, &old.json);
     replacement::permit(at.id, body, &old.live, &way)?;
     let mut body = body.clone();
@@ -37,7 +37,7 @@ pub async fn check(
     }
     let checked = at.check_replacement(&context.api, &body, &old.json).await;
     checked.map_err(|error| context.refused(at, &body, error))?;
-    Ok(Successor {
+    Ok(NewObject {
         way,
         body,
         added_by_others,
@@ -51,11 +51,11 @@ pub async fn prepare(
     old: &FullObject,
 ) -> Result<Next, Stop> {
     let id = applying.at.id;
-    let successor = check(applying.context, applying.at, body, old).await?;
+    let new_object = check(applying.context, applying.at, body, old).await?;
     if old.live.ownership != Ownership::Proven {
         return claim_owner_label(applying, old).await;
     }
-    let keeps_pods = match successor.way {
+    let keeps_pods = match new_object.way {
         Way::Relabel(patch) => {
             return match applying.patch(old, patch).await? {
                 Next::Reread => Ok(Next::Reread),
@@ -71,9 +71,9 @@ pub async fn prepare(
         replacement: Replacement {
             unit: applying.unit.clone(),
             uid: old.live.uid.to_string(),
-            body: successor.body,
+            body: new_object.body,
             carried: replacement::carried(body, &old.json, &owners),
-            added_by_others: successor.added_by_others,
+            added_by_others: new_object.added_by_others,
         },
         old: Some(old.live.clone()),
         keeps_pods,
