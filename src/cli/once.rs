@@ -1,5 +1,6 @@
 //! `otelsync sync`.
 
+use std::collections::BTreeSet;
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
@@ -106,6 +107,8 @@ impl Sync {
         if !status.is_failing() {
             status.problems.extend(report.error.clone());
         }
+        let unfinished = self.unfinished_work(&status);
+        status.problems.extend(unfinished);
         status.last_sync = Some(report);
         Ok(status)
     }
@@ -119,7 +122,7 @@ impl Sync {
         let mut report = leader.sync(request).await?;
         if self.wait && !leader.census().await?.paused {
             report.changes += self.serve_until_settled(leader, queue).await?;
-            // What was replaced can go, now that its successor is available.
+            // What was replaced can go, now that its replacement is available.
             let last = leader.sync(Reason::Upkeep.into()).await?;
             report.changes += last.changes;
             report.ok = last.ok;
@@ -129,13 +132,13 @@ impl Sync {
         Ok(report)
     }
 
-    /// Runs the syncs that the engine asks for, until no unit is progressing or the time is up.
+    /// Runs the syncs that the engine asks for, until every unit has settled or the time is up.
     async fn serve_until_settled(
         &self,
         leader: &Leader,
         queue: &Arc<Queue>,
     ) -> Result<Tally, Problem> {
-        let mut settled = pin!(tokio::time::timeout(self.timeout, await_health(leader)));
+        let mut settled = pin!(tokio::time::timeout(self.timeout, await_settled(leader)));
         let mut changes = Tally::default();
         loop {
             let batch = tokio::select! {
@@ -146,6 +149,27 @@ impl Sync {
             changes += report.changes;
             batch.answer(report);
         }
+    }
+
+    /// A warning of what a daemon would go on to do, and this process leaves undone.
+    fn unfinished_work(&self, status: &Status) -> Option<Problem> {
+        let reshaping = status.units.iter().filter(|unit| unit.awaits_old_pods);
+        let deleting = status.kept.iter().filter(|kept| kept.awaits_old_pods);
+        let mut units: BTreeSet<_> = reshaping.map(|unit| &unit.id).collect();
+        units.extend(deleting.map(|kept| &kept.unit));
+        if units.is_empty() || status.paused {
+            return None;
+        }
+        let cause = format!(
+            "{} unit(s) are left unfinished until the next sync: while old pods run, objects stay widened, and a first NetworkPolicy or a deletion waits",
+            units.len()
+        );
+        let fix = if self.wait {
+            "sync again once the old pods are gone"
+        } else {
+            "run `otelsync sync --wait`"
+        };
+        Some(Problem::warning(cause).fix(fix))
     }
 
     fn show(&self, status: &Status) -> Outcome {
@@ -204,8 +228,8 @@ fn held(lease: &Lease, holder: &Holder) -> Problem {
     }
 }
 
-/// Returns once no unit is progressing, or the term has ended.
-async fn await_health(leader: &Leader) {
+/// Returns once every unit has settled, or the term has ended.
+async fn await_settled(leader: &Leader) {
     let style = ProgressStyle::with_template("{bar:30} {pos} of {len} units settled, {elapsed}")
         .expect("the template is valid");
     let bar = ProgressBar::no_length()
@@ -215,13 +239,11 @@ async fn await_health(leader: &Leader) {
     let mut progress = leader.progress();
     while let Ok(census) = leader.census().await {
         let all: usize = census.units.values().sum();
-        let waiting = census.units.get(&Health::Progressing).copied();
-        let waiting = waiting.unwrap_or_default();
-        if waiting == 0 {
+        if census.unsettled == 0 {
             return;
         }
         bar.set_length(all as u64);
-        bar.set_position((all - waiting) as u64);
+        bar.set_position((all - census.unsettled) as u64);
         _ = tokio::join!(progress.changed(), tokio::time::sleep(COUNT_INTERVAL));
     }
 }

@@ -28,6 +28,7 @@ pub fn of(form: &Unit, record: &Record, is_detailed: bool, view: View) -> UnitSt
         last_words: verdict.last_words,
         error,
         warnings,
+        awaits_old_pods: record.outcome.awaits_old_pods,
         ..UnitStatus::default()
     };
     if let Some(outline) = &form.outline {

@@ -12,6 +12,7 @@ pub mod request;
 pub mod scope;
 pub mod settings;
 pub mod snapshot;
+pub mod startup;
 pub mod state;
 pub mod status;
 pub mod workload;

@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::startup::Startup;
 use crate::object::marks::{COMPONENT_LABEL, INSTANCE_LABEL};
 use crate::object::{Digest, Kind, ObjectId, items, pod_spec, text};
 use crate::secret;
@@ -39,6 +40,10 @@ impl Uses {
         self.0.contains(&id.fingerprint())
     }
 
+    pub fn includes(&self, other: &Self) -> bool {
+        other.iter().all(|needed| self.0.contains(&needed))
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = u64> {
         self.0.iter().copied()
     }
@@ -62,6 +67,7 @@ pub struct Crash {
 pub struct Pod {
     pub group: PodGroup,
     pub uses: Uses,
+    pub startup: Startup,
     pub is_terminating: bool,
     pub crash: Option<Box<Crash>>,
 }
@@ -81,6 +87,7 @@ struct Metadata {
     name: String,
     namespace: String,
     labels: HashMap<String, String>,
+    annotations: HashMap<String, String>,
     deletion_timestamp: Option<String>,
 }
 
@@ -96,6 +103,7 @@ impl Pod {
         let pod = group.map(|group| Self {
             group,
             uses: Uses::of(&wire.spec, namespace),
+            startup: Startup::of(&wire.spec, &wire.metadata.annotations),
             is_terminating,
             crash: first_crash(&wire.status).filter(|_| !is_terminating),
         });

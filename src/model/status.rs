@@ -96,6 +96,9 @@ pub struct UnitStatus {
     pub objects: Vec<ObjectStatus>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub permissions: Vec<Permission>,
+    /// Some objects get their final shape only when the old pods are gone.
+    #[serde(skip)]
+    pub awaits_old_pods: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -120,6 +123,9 @@ pub struct Kept {
     pub unit: String,
     pub object: String,
     pub reason: String,
+    /// It is deleted once the pods have moved on.
+    #[serde(skip)]
+    pub awaits_old_pods: bool,
 }
 
 /// Which units come with their objects and permissions.
@@ -141,6 +147,8 @@ impl Detail {
 #[derive(Default)]
 pub struct Census {
     pub units: BTreeMap<Health, usize>,
+    /// Units that are progressing, or for which something will change when their old pods are gone.
+    pub unsettled: usize,
     pub held: usize,
     pub paused: bool,
 }

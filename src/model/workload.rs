@@ -7,7 +7,8 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::pod::{PodGroup, Uses};
+use super::pod::{Pod, PodGroup, Uses};
+use super::startup::Startup;
 use crate::object::ObjectId;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -30,6 +31,7 @@ pub struct Workload {
     pub pods: Option<PodGroup>,
     /// What its pod template names.
     pub uses: Uses,
+    pub startup: Startup,
     /// What earlier templates named, for as long as pods of theirs may run.
     pub old_pods_use: Uses,
     /// It was first seen in the middle of a rollout, so `old_pods_use` is not the whole story.
@@ -55,7 +57,14 @@ struct Selector {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Template {
+    metadata: TemplateMetadata,
     spec: Value,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct TemplateMetadata {
+    annotations: HashMap<String, String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -124,6 +133,7 @@ impl Workload {
                 && when_deleted.is_some_and(|policy| policy == "Delete"),
             pods: PodGroup::of(namespace, &spec.selector.match_labels),
             uses: Uses::of(&spec.template.spec, namespace),
+            startup: Startup::of(&spec.template.spec, &spec.template.metadata.annotations),
             old_pods_use: Uses::default(),
             has_unknown_pods: false,
         };
@@ -136,6 +146,11 @@ impl Workload {
     pub fn has_old_pods(&self) -> bool {
         let current = if self.observed { self.updated } else { 0 };
         self.existing > current
+    }
+
+    /// Whether the pod looks like one of its present template.
+    pub fn resembles(&self, pod: &Pod) -> bool {
+        pod.startup == self.startup && pod.uses.includes(&self.uses)
     }
 
     /// Every pod that it should have is of its present template.

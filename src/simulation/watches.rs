@@ -157,6 +157,7 @@ fn to_pod(pod: &StoredPod) -> Pod {
     Pod {
         group: pod.spec().group,
         uses: pod.spec().uses.clone(),
+        startup: Default::default(),
         is_terminating: pod.phase == PodPhase::Terminating,
         crash: (pod.phase == PodPhase::Failing).then(|| crash().into()),
     }

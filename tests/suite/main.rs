@@ -31,6 +31,7 @@ mod rollouts;
 mod schedules;
 mod source_faults;
 mod sources;
+mod waiting;
 
 /// What most tests use.
 mod prelude {

@@ -35,7 +35,7 @@ impl Pods {
         pod
     }
 
-    fn of(&self, group: Option<PodGroup>) -> impl Iterator<Item = (&ObjectId, &Pod)> {
+    pub fn of(&self, group: Option<PodGroup>) -> impl Iterator<Item = (&ObjectId, &Pod)> {
         let members = group.and_then(|group| self.by_group.get(&group));
         members.into_iter().flatten()
     }
