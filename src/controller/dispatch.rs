@@ -155,7 +155,7 @@ impl Parts {
             (Input::StateStored(result), _) => {
                 cx.store.end_write(result);
                 self.pause.take_if(|pause| pause.answer(cx));
-                self.units.unpark(cx);
+                self.units.continue_awaiting_state(cx);
             }
             (Input::StateChecked(result), _) => self.state_check.take_result(result, cx),
             (Input::Wake(timer), _) => self.wake(timer, cx),
@@ -221,7 +221,7 @@ impl Parts {
 
     fn follow_pause(&mut self, was_paused: bool, cx: &mut Context) {
         match (was_paused, cx.store.is_paused()) {
-            (false, true) => self.units.unpark(cx),
+            (false, true) => self.units.continue_awaiting_state(cx),
             (true, false) => {
                 triggers::resumed(&mut self.units, cx);
                 self.pruner.note_change(&self.units, cx);

@@ -8,12 +8,13 @@ use super::attempt::{Attempt, Next, Purpose, Writing};
 use super::context::View;
 use super::job::{Job, Preparation, Write};
 use super::record::Record;
+use super::references;
 use crate::compile::Unit;
 use crate::model::live::{Integrity, LiveObject};
-use crate::object::{Digest, Kind, Object, ObjectId, UnitId};
+use crate::object::{Digest, Kind, Object, UnitId};
 use crate::plan::step::{Step, step};
 use crate::plan::widen::{self, Shape};
-use crate::plan::{leftovers, order, rollout, succession};
+use crate::plan::{configs, order, rollout, succession};
 use crate::problem::Problem;
 
 pub struct FormSteps<'a> {
@@ -186,12 +187,12 @@ impl<'a> FormSteps<'a> {
 
     /// Stops the attempt unless all that the form refers to in the repository is as the commit has it.
     fn check_references(&mut self, is_busy: &dyn Fn(&UnitId) -> bool) -> bool {
-        let mut references = self
+        let mut referred = self
             .form
             .refers_to
             .iter()
             .filter(|_| self.attempt.is_applying());
-        let Some(id) = references.find(|id| !is_in_place(id, self.view)) else {
+        let Some(id) = referred.find(|id| !references::is_in_place(id, self.view)) else {
             return true;
         };
         if self.view.goal.desired.owners.get(id).is_some_and(is_busy) {
@@ -253,7 +254,8 @@ impl<'a> FormSteps<'a> {
     /// Nothing that running pods have is changed for the sake of a workload that the server would refuse.
     fn rehearsal(&mut self, object: &Object, all: &[&Open]) -> Option<Next> {
         let mut running = rollout::live_workloads(&self.form.id, self.view.observed);
-        if self.attempt.is_rehearsed || self.live(object).is_none() || running.next().is_none() {
+        let affects_pods = self.live(object).is_some() && running.next().is_some();
+        if self.attempt.is_rehearsed || !(affects_pods || may_adopt_pods(self.form, self.view)) {
             return None;
         }
         let is_changed_workload = |other: &&Object| {
@@ -269,7 +271,7 @@ impl<'a> FormSteps<'a> {
         Some(Next::Run(Job::Rehearse(workloads), Purpose::Check))
     }
 
-    /// Only the workload tells which config was used last, and it is about to forget.
+    /// Before a workload leaves its config, that is marked as the last one used, if its age would say otherwise.
     fn config_mark(&mut self, object: &Object) -> Option<Next> {
         if !object.id.kind.is_workload()
             || !self.form.id.is_collector()
@@ -278,7 +280,7 @@ impl<'a> FormSteps<'a> {
             return None;
         }
         self.attempt.is_config_marked = true;
-        let (id, last_used) = leftovers::misplaced_config(self.form, self.view.observed)?;
+        let (id, last_used) = configs::misplaced_config(self.form, &object.id, self.view.observed)?;
         Some(Next::Run(
             Job::MarkUsed { id, last_used },
             Purpose::MarkUsed,
@@ -327,26 +329,19 @@ fn may_have_old_pods(form: &Unit, record: &Record, view: View) -> bool {
     let is_other = |old: &Object| form.object(&old.id).is_none_or(|new| new.hash != old.hash);
     let may_fall_back =
         fallbacks.any(is_other) && !rollout::are_workloads_applied(form, view.observed);
-    may_fall_back || rollout::has_old_pods(form, view.observed) || view.may_miss_workload_of(form)
+    may_fall_back
+        || rollout::has_old_pods(form, view.observed)
+        || view.may_miss_workload_of(form)
+        || may_adopt_pods(form, view)
 }
 
-fn is_in_place(id: &ObjectId, view: View) -> bool {
-    let live = view.observed.get(id);
-    let own_unit = UnitId::manifest(id);
-    let owner = view.goal.desired.owners.get(id).unwrap_or(&own_unit);
-    let Some(owner) = view.goal.unit(owner) else {
-        // It is someone else's business, unless a file that can't be read may hold it.
-        return !(live.is_some_and(LiveObject::is_ours) && view.preserves(&own_unit));
-    };
-    let Some(object) = owner.object(id).filter(|_| owner.error().is_none()) else {
-        return false;
-    };
-    [object.hash, widen::hash(object)].into_iter().any(|hash| {
-        match step(object, hash, live, &view.settings.instance) {
-            Step::Nothing | Step::Verify => true,
-            // A binding must not grant what someone has put into a role by hand.
-            Step::Suspended => !id.kind.is_role(),
-            _ => false,
-        }
+/// Someone else's workload isn't watched, so one may be running wherever adoption is allowed.
+fn may_adopt_pods(form: &Unit, view: View) -> bool {
+    rollout::workloads(form).any(|workload| {
+        let is_ours = view
+            .observed
+            .get(&workload.id)
+            .is_some_and(LiveObject::is_ours);
+        !is_ours && view.settings.may_adopt(&form.id, &workload.id.kind)
     })
 }

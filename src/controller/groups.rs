@@ -15,9 +15,9 @@ pub struct Groups {
     /// To be tried again.
     pub retrying: BTreeSet<UnitId>,
     /// In the commit, with objects that its form doesn't have.
-    pub lingering: BTreeSet<UnitId>,
-    /// Lingering, with objects that are to go as soon as they can.
-    pub clearing: BTreeSet<UnitId>,
+    pub with_leftovers: BTreeSet<UnitId>,
+    /// With leftovers that are to go as soon as they can.
+    pub with_pending_deletes: BTreeSet<UnitId>,
 }
 
 fn set_membership(group: &mut BTreeSet<UnitId>, id: &UnitId, is_member: bool) {
@@ -34,23 +34,28 @@ impl Groups {
         let form = view.goal.unit(id);
         let is_absent = form.is_none() && objects.has_unit(id);
         let is_failing = form.is_some_and(|form| record.error(form).is_some());
-        let lingering = form
+        let with_leftovers = form
             .filter(|form| form.is_applicable())
             .filter(|form| objects.ids_of(id).any(|live| form.object(live).is_none()));
-        let leftovers = lingering.map(|form| view.leftovers_of(form));
-        let is_clearing = leftovers
+        let leftovers = with_leftovers.map(|form| view.leftovers_of(form));
+        let has_pending_delete = leftovers
             .iter()
             .flatten()
             .any(|it| it.is_waiting() || it.is_due());
         set_membership(&mut self.absent, id, is_absent);
         set_membership(&mut self.failing, id, is_failing);
         set_membership(&mut self.retrying, id, record.retry.at.is_some());
-        set_membership(&mut self.lingering, id, lingering.is_some());
-        set_membership(&mut self.clearing, id, is_clearing);
+        set_membership(&mut self.with_leftovers, id, with_leftovers.is_some());
+        set_membership(&mut self.with_pending_deletes, id, has_pending_delete);
     }
 
     pub fn all(&self) -> impl Iterator<Item = &UnitId> {
-        let groups = [&self.absent, &self.failing, &self.retrying, &self.lingering];
+        let groups = [
+            &self.absent,
+            &self.failing,
+            &self.retrying,
+            &self.with_leftovers,
+        ];
         groups.into_iter().flatten()
     }
 }

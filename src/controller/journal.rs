@@ -4,7 +4,6 @@ use std::collections::VecDeque;
 
 use super::context::{Context, View};
 use super::effect::{Effect, Level};
-use super::goal::Standing;
 use super::units::Units;
 use crate::model::state::Hold;
 use crate::model::status::SyncReport;
@@ -27,14 +26,10 @@ impl Journal {
     pub fn close(
         &mut self,
         mut report: SyncReport,
-        mut problems: Vec<Problem>,
+        problems: Vec<Problem>,
         units: &Units,
         cx: &mut Context,
     ) {
-        if cx.goal.standing == Standing::Unread {
-            let cause = "no commit has been read since the start, so nothing is repaired or pruned";
-            problems.push(Problem::warning(cause));
-        }
         report.changes = units.totals.tally;
         report.failed = units.groups.failing.len();
         report.error = first_error(&problems, units, cx.view());

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::compile::Unit;
 use crate::model::observed::Observed;
 use crate::object::{Object, ObjectId, UnitId};
-use crate::plan::{leftovers, rollout, widen};
+use crate::plan::{configs, leftovers, rollout, widen};
 
 #[derive(Default)]
 pub struct LastGood {
@@ -90,9 +90,11 @@ impl LastGood {
         let mut objects = Vec::new();
         for object in &wanted.objects {
             // Its turn came before the workload's, so the pods need it even if it was deleted since, or suspended.
-            let is_needed = has_rolled
-                && leftovers::serves_pods(&object.id.kind)
-                && observed.get(&object.id).is_none_or(|live| live.suspended);
+            let was_missed = match observed.get(&object.id) {
+                Some(live) => live.suspended,
+                None => self.object(&object.id).is_some(),
+            };
+            let is_needed = has_rolled && was_missed && leftovers::serves_pods(&object.id.kind);
             if is_needed || has_reached(object, observed) {
                 objects.push(object.clone());
             } else {
@@ -136,7 +138,7 @@ impl LastGood {
 /// The live objects that make up a unit's running form. A collector without a workload has none.
 pub fn recoverable<'a>(unit: &UnitId, observed: &'a Observed) -> Vec<&'a ObjectId> {
     let is_archived =
-        |id: &ObjectId| unit.is_collector() && leftovers::is_config(id) && !observed.is_used(id);
+        |id: &ObjectId| unit.is_collector() && configs::is_config(id) && !observed.is_used(id);
     let mut found = Vec::new();
     for (id, live) in observed.objects().of_unit(unit) {
         if live.is_ours() && live.terminating.is_none() && !is_archived(id) {

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::context::{Context, View};
-use super::goal::{Goal, is_known_to_have_left};
-use super::pruner;
+use super::goal::Goal;
 use super::units::Units;
+use super::{pruner, turnover};
 use crate::compile::Desired;
-use crate::model::state::{AppliedKind, State, Succession};
+use crate::model::state::{AppliedKind, State};
 use crate::object::{Kind, Resource, UnitId};
 use crate::plan::protection::{Past, ProtectedUnits};
 use crate::plan::{orphans, succession};
@@ -29,14 +29,11 @@ pub fn bind(desired: &Desired, surveyed: &[Resource], cx: &mut Context) {
 }
 
 /// Makes a goal of the commit, and puts what a restart could not work out again into the wanted state.
-pub fn prepare(desired: Arc<Desired>, cx: &mut Context) -> Goal {
+pub fn prepare(desired: Arc<Desired>, units: &Units, cx: &mut Context) -> Goal {
     let view = cx.view();
     let absent = orphans::absent(&desired, view.observed);
     let protected = protected_units(&desired, absent.clone(), view);
-    let change = match view.goal.as_read() {
-        Some(earlier) => change_since(earlier, &desired, absent, &protected, view),
-        None => change_since_stored(&desired, absent, view),
-    };
+    let change = turnover::of(&desired, absent, &protected, &units.records, view);
     let state = &mut cx.store.wanted;
     state.successions = succession::after_commit(&state.successions, change, &desired, &protected);
     state.protected = protected.by_file.clone();
@@ -57,46 +54,6 @@ fn protected_units(desired: &Desired, mut absent: BTreeSet<UnitId>, view: View) 
     let known = remembered.chain(view.goal.desired.units.keys());
     absent.extend(known.filter(|id| !desired.units.contains_key(id)).cloned());
     ProtectedUnits::of(desired, past, &absent)
-}
-
-/// A unit that an unreadable file hid has not come back, and one that the file turns out not to hold has only now left.
-fn change_since(
-    earlier: &Desired,
-    desired: &Desired,
-    mut leaving: BTreeSet<UnitId>,
-    protected: &ProtectedUnits,
-    view: View,
-) -> Succession {
-    let was_hidden =
-        |id: &UnitId| view.goal.protected.covers(id) && view.observed.objects().has_unit(id);
-    leaving
-        .retain(|id| earlier.units.contains_key(id) || (was_hidden(id) && !protected.covers(id)));
-    let is_new = |id: &&UnitId| !earlier.units.contains_key(id) && !was_hidden(id);
-    let arriving = desired.units.keys().filter(is_new).cloned().collect();
-    Succession { leaving, arriving }
-}
-
-/// After a start there is no earlier commit to compare with, so the cluster and the state stand in for it.
-fn change_since_stored(desired: &Desired, mut leaving: BTreeSet<UnitId>, view: View) -> Succession {
-    let state = view.state();
-    let is_new_commit = state.commit.as_ref() != Some(&desired.revision.id);
-    // What an unreadable file hid had only seemed to leave.
-    let was_hidden = |id: &UnitId| state.protected.values().any(|units| units.contains(id));
-    leaving.retain(|id| is_new_commit && (was_hidden(id) || !is_known_to_have_left(id, state)));
-    let units = desired.units.keys().filter(|_| is_new_commit);
-    let mut arriving: BTreeSet<_> = match &state.units {
-        Some(earlier) => earlier.missing(units),
-        // The state is from a version that stored no units.
-        None => {
-            let objects = view.observed.objects();
-            units.filter(|id| !objects.has_unit(id)).cloned().collect()
-        }
-    };
-    // They left with a commit that was begun and never recorded, and have come back.
-    let earlier_leavers = state.successions.iter().flat_map(|it| &it.leaving);
-    let is_back = |id: &&UnitId| is_new_commit && desired.units.contains_key(id);
-    arriving.extend(earlier_leavers.filter(is_back).cloned());
-    Succession { leaving, arriving }
 }
 
 /// Names the goal as the commit that the cluster is kept at.
@@ -138,7 +95,7 @@ fn may_be_in_use(kind: &Kind, units: &Units, view: View) -> bool {
     let with_other_objects = groups
         .absent
         .iter()
-        .chain(&groups.lingering)
+        .chain(&groups.with_leftovers)
         .chain(&goal.unmanaged);
     let mut objects = with_other_objects.flat_map(|unit| view.observed.objects().ids_of(unit));
     objects.any(|id| id.kind == *kind)

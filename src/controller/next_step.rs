@@ -8,6 +8,7 @@ use super::job::{Job, Replacing};
 use super::last_good;
 use super::record::Record;
 use super::target::Target;
+use crate::compile::Unit;
 use crate::object::{ObjectId, UnitId};
 use crate::plan::leftovers::{self, Leftover};
 use crate::problem::Problem;
@@ -40,14 +41,19 @@ pub fn next(
         Target::Keep(form) => FormSteps::new(&form, attempt, record, view).next(is_busy),
         Target::Apply(form) => {
             let write = FormSteps::new(&form, attempt, record, view).next(is_busy);
-            write.or_else(|| {
-                attempt.is_written = !attempt.has_stopped && attempt.outcome.waiting.is_none();
-                let may_delete = attempt.is_written;
-                may_delete.then(|| deletion(view.leftovers_of(&form), attempt, view))?
-            })
+            write.or_else(|| cleanup(&form, attempt, view))
         }
     };
     next.unwrap_or(Next::End)
+}
+
+/// What the form no longer has is deleted only after all that it has is written.
+fn cleanup(form: &Unit, attempt: &mut Attempt, view: View) -> Option<Next> {
+    attempt.is_written = !attempt.has_stopped && attempt.outcome.waiting.is_none();
+    if !attempt.is_written {
+        return None;
+    }
+    deletion(view.leftovers_of(form), attempt, view)
 }
 
 /// A replacement is finished before all else, whatever has become of the commit: its object may be gone meanwhile.

@@ -67,7 +67,7 @@ impl Pruner {
 
     /// The cluster has changed, which may be what a deletion waits for.
     pub fn note_change(&mut self, units: &Units, cx: &mut Context) {
-        let is_needed = self.has_waiting || !units.groups.clearing.is_empty();
+        let is_needed = self.has_waiting || !units.groups.with_pending_deletes.is_empty();
         if is_needed && !self.is_timer_set {
             self.is_timer_set = true;
             let at = cx.now + GATHERING;
@@ -80,8 +80,11 @@ impl Pruner {
         if is_syncing || !self.is_idle() {
             return self.note_change(units, cx);
         }
-        let clearing = units.groups.clearing.difference(&units.groups.retrying);
-        for id in clearing.cloned().collect::<Vec<_>>() {
+        let with_pending_deletes = units
+            .groups
+            .with_pending_deletes
+            .difference(&units.groups.retrying);
+        for id in with_pending_deletes.cloned().collect::<Vec<_>>() {
             units.touch(&id, cx);
         }
         if self.has_waiting {
@@ -160,7 +163,7 @@ impl Pruner {
         }
         let deleted_before = units.totals.tally.deleted;
         if round.was_unconfirmed && !cx.store.wanted.unconfirmed {
-            for id in units.groups.lingering.clone() {
+            for id in units.groups.with_leftovers.clone() {
                 units.start(&id, cx);
             }
         }
@@ -188,7 +191,7 @@ pub fn plan(units: &Units, confirmations: &[String], view: View) -> Pruning {
         state: view.state(),
         protected: &view.goal.protected,
         absent: &units.groups.absent,
-        lingering: &units.groups.lingering,
+        with_leftovers: &units.groups.with_leftovers,
         failing: &units.groups.failing,
         is_applied: &|form| units.records.get(&form.id).has_applied(form),
         doubted: &doubted,

@@ -5,11 +5,12 @@ use super::goal::Standing;
 use super::journal::Journal;
 use super::units::Units;
 use super::{pruner, unit_status, verdict};
+use crate::compile::Unit;
 use crate::model::health::Health;
 use crate::model::status::{Census, Detail, Kept, Status, UnitStatus};
 use crate::object::UnitId;
-use crate::plan::health;
 use crate::plan::leftovers::{self, BEING_DELETED, Leftover, PruneDecision};
+use crate::plan::{health, recovery, rollout};
 
 pub fn of(detail: &Detail, units: &Units, journal: &Journal, view: View) -> Status {
     let desired = &view.goal.desired;
@@ -48,11 +49,25 @@ pub fn census(units: &Units, view: View) -> Census {
     for (id, form) in &view.goal.desired.units {
         let verdict = verdict::of(form, units.records.get(id), view);
         *census.units.entry(verdict.health).or_default() += 1;
+        census.unsettled += usize::from(is_unsettled(form, verdict.health, units, view));
     }
     for unit in units_without_form(view) {
         *census.units.entry(unit.state).or_default() += 1;
+        census.unsettled += usize::from(unit.state == Health::Progressing);
     }
     census
+}
+
+fn is_unsettled(form: &Unit, health: Health, units: &Units, view: View) -> bool {
+    match health {
+        Health::Progressing => true,
+        Health::Degraded => recovery::is_possible(form, view.observed),
+        Health::Healthy => {
+            let has_pending_deletes = units.groups.with_pending_deletes.contains(&form.id);
+            has_pending_deletes && rollout::has_old_pods(form, view.observed)
+        }
+        Health::Failed | Health::Unmanaged => false,
+    }
 }
 
 /// Units that are meant to be there, although their file or the whole commit can't be read.
@@ -106,8 +121,8 @@ fn kept(units: &Units, view: View) -> Vec<Kept> {
         leftovers::spare_used(&unit, &mut found, view.observed);
         kept.extend(found.iter().filter_map(|it| describe_kept(&unit, it)));
     }
-    let lingering = units.groups.lingering.iter();
-    let forms = lingering.filter_map(|id| view.goal.unit(id));
+    let with_leftovers = units.groups.with_leftovers.iter();
+    let forms = with_leftovers.filter_map(|id| view.goal.unit(id));
     for form in forms.filter(|form| form.is_applicable()) {
         let found = view.leftovers_of(form);
         kept.extend(found.iter().filter_map(|it| describe_kept(&form.id, it)));
@@ -128,5 +143,6 @@ fn describe_kept(unit: &UnitId, leftover: &Leftover) -> Option<Kept> {
         unit: unit.to_string(),
         object: leftover.id.to_string(),
         reason,
+        awaits_old_pods: leftover.awaits_old_pods(),
     })
 }

@@ -202,7 +202,7 @@ impl SyncRun {
         self.stage = match std::mem::replace(&mut self.stage, Stage::Ended) {
             Stage::Reading => self.watch_pods(cx),
             Stage::WatchingPods => self.survey(cx),
-            Stage::Surveying => self.save(cx),
+            Stage::Surveying => self.save(units, cx),
             Stage::Saving(saving) => self.begin_waves(*saving, units, cx),
             Stage::Applying(mut waves) => match waves.start_next(units, cx) {
                 true => Stage::Applying(waves),
@@ -256,13 +256,16 @@ impl SyncRun {
         if let Some(missing) = &reading.desired.missing {
             // A mistyped path must not become the instance's recorded one.
             self.errors.push(missing.clone());
-        } else if !cx.store.is_paused() {
+        } else if cx.store.is_paused() {
+            let cause = "the instance is not bound to this source yet, which waits for `resume`";
+            self.warnings.push(Problem::warning(cause));
+        } else {
             self.ask(Effect::Survey(reading.desired.clone()), cx);
         }
         Stage::Surveying
     }
 
-    fn save(&mut self, cx: &mut Context) -> Stage {
+    fn save(&mut self, units: &Units, cx: &mut Context) -> Stage {
         let has_goal = self.reading.is_some() || cx.goal.standing != Standing::Unread;
         if !has_goal || !is_bound(cx.view()) {
             return Stage::Ended;
@@ -272,7 +275,7 @@ impl SyncRun {
         }
         let earlier_state = cx.store.wanted.clone();
         let new_commit = self.new_commit(cx.goal).cloned();
-        let goal = new_commit.map(|desired| new_commit::prepare(desired, cx));
+        let goal = new_commit.map(|desired| new_commit::prepare(desired, units, cx));
         // A scheduled daemon that starts goes on with the stored commit, so that must never be behind the cluster.
         // In a pause it is stored with the resume.
         let may_be_pinned = cx.settings.operation != Operation::Continuous;
@@ -349,6 +352,10 @@ impl SyncRun {
         let mut problems = Vec::from_iter(journal.fetch_error.clone());
         problems.extend(self.errors);
         problems.extend(self.warnings);
+        if cx.goal.standing == Standing::Unread && self.reading.is_none() {
+            let cause = "no commit has been read since the start, so nothing is repaired or pruned";
+            problems.push(Problem::warning(cause));
+        }
         journal.close(report, problems, units, cx);
     }
 }

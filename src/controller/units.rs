@@ -32,7 +32,7 @@ pub struct Units {
     attempts: HashMap<UnitId, Attempt>,
     approvals: HashMap<UnitId, Approval>,
     /// Attempts that go on once the state is stored.
-    parked: BTreeSet<UnitId>,
+    awaiting_state: BTreeSet<UnitId>,
     /// Units that a sync or a prune waits for.
     awaited: HashSet<UnitId>,
     /// Units that were asked for during an attempt, and get another look after it.
@@ -92,8 +92,8 @@ impl Units {
     }
 
     /// To be called when a write of the state has ended, or a pause means that none will come.
-    pub fn unpark(&mut self, cx: &mut Context) {
-        for id in std::mem::take(&mut self.parked) {
+    pub fn continue_awaiting_state(&mut self, cx: &mut Context) {
+        for id in std::mem::take(&mut self.awaiting_state) {
             self.step(&id, cx);
         }
     }
@@ -154,7 +154,7 @@ impl Units {
     }
 
     fn next_step(&self, id: &UnitId, attempt: &mut Attempt, cx: &Context) -> Next {
-        // To wait out each retry of a failing unit would pass for a recovery each time.
+        // A failing unit is not waited for, or those that need it would seem to recover at each of its retries.
         let is_busy = |other: &UnitId| {
             let has_work = self.queue.contains(other) || self.deferred.contains(other);
             has_work && !self.groups.failing.contains(other)
@@ -186,7 +186,7 @@ impl Units {
                 Some(Err(problem)) => attempt.fail(problem),
                 None if cx.store.is_paused() => {}
                 None => {
-                    self.parked.insert(id.clone());
+                    self.awaiting_state.insert(id.clone());
                     self.attempts.insert(id.clone(), attempt);
                     return;
                 }

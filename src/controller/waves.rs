@@ -20,8 +20,11 @@ impl Waves {
         units
             .deferred
             .extend(replacements.map(|it| it.unit.clone()));
-        let clearing = units.groups.clearing.difference(&units.groups.retrying);
-        units.deferred.extend(clearing.cloned());
+        let with_pending_deletes = units
+            .groups
+            .with_pending_deletes
+            .difference(&units.groups.retrying);
+        units.deferred.extend(with_pending_deletes.cloned());
 
         let mut waves = BTreeMap::<_, Vec<_>>::new();
         for id in &units.deferred {

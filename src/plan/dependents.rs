@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use super::leftovers::{Leftover, NOT_UPDATED, PruneDecision, STILL_BOUND};
+use super::leftovers::{Leftover, NOT_UPDATED, OLD_PODS, PruneDecision, STILL_BOUND};
 use crate::compile::Desired;
 use crate::model::observed::Observed;
 use crate::model::scope::Scope;
@@ -66,7 +66,23 @@ pub fn spare_needed(
     }
 }
 
-fn is_doomed_container(leftover: &Leftover) -> bool {
+/// Plain roles and bindings that left Git together with an account are taken to be its, and stay while pods run as it.
+pub fn spare_rights_in_use(units: &mut Units, leaving: &BTreeSet<UnitId>, observed: &Observed) {
+    let plain = || leaving.iter().filter(|unit| !unit.is_collector());
+    let mut objects = plain().flat_map(|unit| observed.objects().ids_of(unit));
+    if !objects.any(|id| id.kind == Kind::SERVICE_ACCOUNT && observed.is_used(id)) {
+        return;
+    }
+    for unit in plain() {
+        for leftover in units.get_mut(unit).into_iter().flatten() {
+            if leftover.id.kind.is_role() || leftover.id.kind.is_binding() {
+                leftover.spare(PruneDecision::Wait(OLD_PODS));
+            }
+        }
+    }
+}
+
+fn is_container_to_delete(leftover: &Leftover) -> bool {
     leftover.decision == PruneDecision::Delete && leftover.id.kind.is_container()
 }
 
@@ -97,7 +113,7 @@ pub fn spare_containers(
     desired: &Desired,
     observed: &Observed,
 ) {
-    if !units.values().flatten().any(is_doomed_container) {
+    if !units.values().flatten().any(is_container_to_delete) {
         return;
     }
     let due = units.values().flatten().filter(|it| it.is_due());
@@ -107,7 +123,7 @@ pub fn spare_containers(
         .chain(desired.owners.keys())
         .collect();
     let leftovers = units.values_mut().flatten();
-    for container in leftovers.filter(|it| is_doomed_container(it)) {
+    for container in leftovers.filter(|it| is_container_to_delete(it)) {
         let is_inside = |id: &&ObjectId| contains(&container.id, id, desired);
         if !doubted.is_empty() || staying.iter().any(is_inside) {
             container.spare(PruneDecision::Keep(HOLDS_OBJECTS));
@@ -118,7 +134,7 @@ pub fn spare_containers(
 /// What is due to go may yet be found in use, so a container goes only after it.
 pub fn await_empty_containers(units: &mut Units, desired: &Desired, observed: &Observed) {
     let leftovers = units.values_mut().flatten();
-    for container in leftovers.filter(|it| is_doomed_container(it)) {
+    for container in leftovers.filter(|it| is_container_to_delete(it)) {
         if live_objects(observed).any(|id| contains(&container.id, id, desired)) {
             container.spare(PruneDecision::Wait(HOLDS_OBJECTS));
         }

@@ -16,7 +16,7 @@ pub fn names_commit(written: &str, commit: &str) -> bool {
 
 pub struct Prune<'a> {
     /// The units that would lose objects, less those for which that is confirmed.
-    pub doomed: &'a BTreeSet<UnitId>,
+    pub removed: &'a BTreeSet<UnitId>,
     /// The units of the earlier hold that may still be there.
     pub still_held: BTreeSet<UnitId>,
     pub desired: &'a Desired,
@@ -33,24 +33,24 @@ impl Prune<'_> {
         let Some(earlier) = standing.filter(|_| !self.still_held.is_empty()) else {
             return self.needs_hold().then(|| Hold {
                 commit: commit.clone(),
-                reason: self.reason(self.doomed.len()),
-                units: self.doomed.clone(),
+                reason: self.reason(self.removed.len()),
+                units: self.removed.clone(),
             });
         };
         let mut hold = earlier.clone();
-        hold.units = self.still_held.union(self.doomed).cloned().collect();
+        hold.units = self.still_held.union(self.removed).cloned().collect();
         if hold.units != earlier.units {
             hold.reason = self.reason(hold.units.len());
         }
         // Confirming a commit must not delete more than was shown for it.
-        if !self.doomed.is_subset(&earlier.units) {
+        if !self.removed.is_subset(&earlier.units) {
             hold.commit = commit.clone();
         }
         Some(hold)
     }
 
     fn needs_hold(&self) -> bool {
-        let count = self.doomed.len();
+        let count = self.removed.len();
         if count == 0 {
             return false;
         }

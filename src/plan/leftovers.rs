@@ -1,11 +1,11 @@
 //! What becomes of a leftover: an object of ours that Git no longer asks for.
 
-use std::cmp::Ordering;
 use std::sync::Arc;
 
+use super::configs::{compare_use, is_config};
 use super::rollout;
 use crate::compile::{Desired, Unit};
-use crate::model::live::{LiveObject, Ownership, compare_versions};
+use crate::model::live::{LiveObject, Ownership};
 use crate::model::observed::Observed;
 use crate::model::workload::Workload;
 use crate::object::{Kind, ObjectId, UnitId, pod_spec};
@@ -29,7 +29,7 @@ pub const BEING_DELETED: &str = "it is being deleted";
 pub const NOT_UPDATED: &str = "a workload that is not updated may need it";
 pub const NOT_REPLACED: &str = "its replacement is not available yet";
 pub const UNSEEN_WORKLOAD: &str = "a workload that can't be listed may need it";
-const OLD_PODS: &str = "old pods may still need it";
+pub const OLD_PODS: &str = "old pods may still need it";
 const IN_USE: &str = "a pod or a pod template still uses it";
 
 #[derive(Clone, Debug)]
@@ -57,6 +57,13 @@ impl Leftover {
 
     pub fn is_waiting(&self) -> bool {
         matches!(self.decision, PruneDecision::Wait(_))
+    }
+
+    pub fn awaits_old_pods(&self) -> bool {
+        matches!(
+            self.decision,
+            PruneDecision::Wait(OLD_PODS | IN_USE | NOT_REPLACED)
+        )
     }
 
     /// Whether it is neither going nor due to go.
@@ -201,31 +208,4 @@ pub fn spare_used(unit: &UnitId, leftovers: &mut [Leftover], observed: &Observed
             leftover.spare(PruneDecision::Wait(OLD_PODS));
         }
     }
-}
-
-/// Whether this object of a collector is one of its configs, of which each version has a name of its own.
-pub fn is_config(id: &ObjectId) -> bool {
-    id.kind == Kind::CONFIG_MAP && !id.name.ends_with("-targetallocator")
-}
-
-fn compare_use(a: &LiveObject, b: &LiveObject) -> Ordering {
-    let by_time = a.last_used.cmp(&b.last_used);
-    by_time.then_with(|| compare_versions(&a.version, &b.version))
-}
-
-/// The config that the pods are about to leave for `form`'s, if its age would rank it behind one that they left earlier.
-/// It comes with the place in the order of use that mends this.
-pub fn misplaced_config(form: &Unit, observed: &Observed) -> Option<(ObjectId, i64)> {
-    let earlier_configs = || {
-        let objects = observed.objects().of_unit(&form.id);
-        objects.filter(|(id, _)| is_config(id) && form.object(id).is_none())
-    };
-    let is_mounted = |id: &ObjectId| {
-        let mut workloads = rollout::live_workloads(&form.id, observed);
-        workloads.any(|workload| workload.uses.contains(id))
-    };
-    let (latest_id, latest) = earlier_configs().max_by(|a, b| compare_use(a.1, b.1))?;
-    let (mounted_id, mounted) = earlier_configs().find(|(id, _)| is_mounted(id))?;
-    let is_misplaced = !is_mounted(latest_id) && !mounted.suspended;
-    is_misplaced.then(|| (mounted_id.clone(), latest.last_used.saturating_add(1)))
 }

@@ -2,6 +2,7 @@
 
 pub mod additions;
 pub mod clashes;
+pub mod configs;
 mod dependents;
 pub mod field_owners;
 pub mod health;
@@ -11,6 +12,7 @@ pub mod order;
 pub mod orphans;
 pub mod our_part;
 pub mod protection;
+pub mod recovery;
 pub mod replacement;
 pub mod rollout;
 pub mod step;

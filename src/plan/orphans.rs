@@ -25,7 +25,7 @@ pub struct Situation<'a> {
     /// Units that are in the cluster and not in the commit.
     pub absent: &'a BTreeSet<UnitId>,
     /// Units of the commit that have objects which they no longer ask for.
-    pub lingering: &'a BTreeSet<UnitId>,
+    pub with_leftovers: &'a BTreeSet<UnitId>,
     /// Units of the commit that have an error, or could not be applied.
     pub failing: &'a BTreeSet<UnitId>,
     pub is_applied: &'a dyn Fn(&Unit) -> bool,
@@ -155,7 +155,7 @@ impl Situation<'_> {
     }
 
     /// While the state is younger than the objects, even a unit of the commit loses nothing unasked.
-    fn retiring_unconfirmed(&self) -> BTreeSet<UnitId> {
+    fn unconfirmed_with_leftovers(&self) -> BTreeSet<UnitId> {
         if !self.state.unconfirmed {
             return BTreeSet::new();
         }
@@ -165,8 +165,8 @@ impl Situation<'_> {
             let leftovers = leftovers.unwrap_or_default();
             has_deletion(&leftovers) || leftovers.iter().any(Leftover::is_waiting)
         };
-        let lingering = self.lingering.iter();
-        lingering.filter(has_old_objects).cloned().collect()
+        let with_leftovers = self.with_leftovers.iter();
+        with_leftovers.filter(has_old_objects).cloned().collect()
     }
 
     fn decide_hold(&self, pruning: &mut Pruning) {
@@ -177,15 +177,15 @@ impl Situation<'_> {
         let mut confirmed = still_left(&self.state.confirmed);
         let earlier_hold = self.state.hold.as_ref();
         let still_held = earlier_hold.map(|hold| still_left(&hold.units));
-        let retiring = self.retiring_unconfirmed();
-        let mut doomed = retiring.clone();
+        let with_leftovers = self.unconfirmed_with_leftovers();
+        let mut removed = with_leftovers.clone();
         for (unit, leftovers) in &pruning.units {
             if has_deletion(leftovers) && !confirmed.contains(unit) {
-                doomed.insert(unit.clone());
+                removed.insert(unit.clone());
             }
         }
         let prune = Prune {
-            doomed: &doomed,
+            removed: &removed,
             still_held: still_held.unwrap_or_default(),
             desired: self.desired,
             observed: self.observed,
@@ -199,7 +199,7 @@ impl Situation<'_> {
         if let Some(lifted) = hold.take_if(|_| is_confirmed) {
             confirmed.extend(lifted.units);
         }
-        let has_nothing_to_delete = retiring.is_empty()
+        let has_nothing_to_delete = with_leftovers.is_empty()
             && self.doubted.is_empty()
             && !pruning.units.values().any(|unit| is_deletable(unit));
         pruning.unconfirmed = self.state.unconfirmed && !is_confirmed && !has_nothing_to_delete;
@@ -224,6 +224,7 @@ impl Situation<'_> {
                 continue;
             }
             pruning.successions.push(succession.clone());
+            dependents::spare_rights_in_use(&mut pruning.units, &succession.leaving, self.observed);
             if succession::is_complete(succession, self.desired, self.observed, self.is_applied) {
                 continue;
             }

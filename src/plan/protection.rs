@@ -35,6 +35,12 @@ impl ProtectedUnits {
             if file.is_broken() {
                 let text = String::from_utf8_lossy(&file.bytes);
                 let may_be_named = |unit: &&UnitId| text.is_empty() || text.contains(unit.name());
+                let named = units.iter().filter(may_be_named).count();
+                // It may also have come in under a new name, if the file has more objects than it is known to.
+                let may_hold_newcomer = text.matches("apiVersion").count() > named;
+                if may_hold_newcomer && past.differs_in(file) {
+                    units.extend(absent.iter().filter(|unit| past.has(unit)).cloned());
+                }
                 units.extend(absent.iter().filter(may_be_named).cloned());
             }
             units.retain(|unit| absent.contains(unit));
@@ -57,6 +63,16 @@ fn units_in(desired: &Desired, file: &UnparsedFile) -> BTreeSet<UnitId> {
 }
 
 impl Past<'_> {
+    fn has(&self, unit: &UnitId) -> bool {
+        self.desired
+            .is_some_and(|before| before.units.contains_key(unit))
+    }
+
+    fn differs_in(&self, file: &UnparsedFile) -> bool {
+        let mut unparsed_before = self.desired.iter().flat_map(|before| &before.unparsed);
+        !unparsed_before.any(|it| it.path == file.path && it.bytes == file.bytes)
+    }
+
     /// The units that the file may have held, or `None` if it is broken and may have held any.
     fn units_of(&self, file: &UnparsedFile, absent: &BTreeSet<UnitId>) -> Option<BTreeSet<UnitId>> {
         let remembered = self.by_file.get(&*file.path);

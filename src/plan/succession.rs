@@ -50,7 +50,9 @@ pub fn is_complete(
     let leavers = succession.leaving.iter();
     let mut old_workloads = leavers.flat_map(|unit| rollout::live_workloads(unit, observed));
     // A pod that is restarting counts too, as the newcomer's may never start.
-    let has_old_capacity = old_workloads.any(|it| it.available > 0 || it.existing > 0);
+    let has_any_pod =
+        |it: &Workload| it.available > 0 || it.existing > 0 || observed.pods().any_in(it.pods);
+    let has_old_capacity = old_workloads.any(has_any_pod);
     let old_names: BTreeSet<_> = succession.leaving.iter().map(UnitId::name).collect();
     succession.arriving.iter().all(|id| {
         let Some(unit) = desired.units.get(id) else {

@@ -198,7 +198,7 @@ fn prune(
         state,
         protected: &ProtectedUnits::default(),
         absent: &orphans::absent(desired, observed),
-        lingering: &BTreeSet::new(),
+        with_leftovers: &BTreeSet::new(),
         failing: &BTreeSet::new(),
         is_applied: &|unit| observed.objects().has_unit(&unit.id),
         doubted: &[],
@@ -289,6 +289,21 @@ fn an_unreadable_file_protects_what_it_may_hold() {
             Some(&before),
             ("a.yaml", "name: u1x\na: ["),
             [true, true],
+        ),
+        (
+            "broken while the other came in renamed",
+            Some(&before),
+            (
+                "a.yaml",
+                "apiVersion: v1\nname: u0x\n---\napiVersion: v1\nname: [fresh",
+            ),
+            [true, true],
+        ),
+        (
+            "broken, with no more objects than before",
+            Some(&before),
+            ("a.yaml", "apiVersion: v1\nname: [u0x"),
+            [true, false],
         ),
         (
             "broken under a new name",

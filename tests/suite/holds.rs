@@ -74,3 +74,24 @@ fn a_holds_reason_counts_the_units_that_confirming_it_would_delete() {
     write_config_maps(&world, 0..2);
     assert_holds(7);
 }
+
+#[test]
+fn units_that_arrive_earlier_in_a_pause_do_not_thin_out_a_removal() {
+    let world = World::new();
+    write_config_maps(&world, 0..6);
+    world.commit();
+    let daemon = world.start();
+    daemon.sync();
+    daemon.post("/pause");
+    write_config_maps(&world, 6..46);
+    world.commit();
+    daemon.try_sync();
+    remove_config_maps(&world, 0..5);
+    world.commit();
+    daemon.try_sync();
+
+    daemon.post("/resume");
+    daemon.try_sync();
+    assert_mentions(&daemon.status()["hold"]["reason"], &["5 of 6"]);
+    assert!(world.has("ConfigMap", "m0"));
+}

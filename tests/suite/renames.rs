@@ -118,3 +118,24 @@ fn a_collector_that_moves_to_another_namespace_runs_until_it_is_available_there(
         .mark_available(&path("Deployment", &elsewhere, "old-collector"));
     await_prune(&world);
 }
+
+#[test]
+fn a_rename_into_a_file_that_it_breaks_keeps_the_running_collector() {
+    let (world, daemon) = running();
+    let before = old_objects(&world);
+    let anchor = manifest("ConfigMap", "anchor", json!({}));
+    let whole = format!("{anchor}\n---\n{}", gateway("new"));
+    world.repo.remove("a.yaml");
+    world.push("anchor.yaml", whole.trim_end_matches('}'));
+    daemon.failing_sync();
+    assert_eq!(old_objects(&world), before);
+
+    world.push("anchor.yaml", whole);
+    daemon.sync();
+    assert_eq!(old_objects(&world), before);
+
+    world
+        .admin
+        .mark_available(&world.path("Deployment", "new-collector"));
+    await_prune(&world);
+}

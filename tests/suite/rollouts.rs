@@ -526,3 +526,62 @@ fn a_replaced_workload_keeps_what_others_put_in_its_spec() {
     assert_eq!(updated["spec"]["replicas"], 2);
     assert_eq!(updated["spec"]["template"], old["spec"]["template"]);
 }
+
+/// A collector that runs as the plain account `name`, which a plain role of that name gives a right.
+fn write_with_account(world: &World, name: &str) {
+    let rule = json!({"apiGroups": [""], "resources": ["pods"], "verbs": ["list"]});
+    let binding = json!({
+        "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": name},
+        "subjects": [{"kind": "ServiceAccount", "name": name, "namespace": "$NS"}],
+    });
+    world.write("account.yaml", manifest("ServiceAccount", name, json!({})));
+    world.write(
+        "role.yaml",
+        manifest("Role", name, json!({"rules": [rule]})),
+    );
+    world.write("binding.yaml", manifest("RoleBinding", name, binding));
+    world.write("a.yaml", collector("a", json!({"serviceAccount": name})));
+}
+
+#[test]
+fn the_plain_rights_of_a_renamed_account_stay_while_pods_run_as_it() {
+    let world = World::new();
+    write_with_account(&world, "one");
+    world.commit();
+    let daemon = world.start_healthy(&["a"]);
+    world.start_pod(&world.path("Deployment", "a-collector"), "old");
+    write_with_account(&world, "two");
+    world.commit();
+    daemon.sync();
+    let has_old = |kind: &str| world.has(kind, "one");
+    let kinds = ["ServiceAccount", "Role", "RoleBinding"];
+    assert_eq!(kinds.map(has_old), [true; 3]);
+
+    finish_rollout(&world);
+    eventually("the old account is pruned with its rights", || {
+        kinds.map(has_old) == [false; 3]
+    });
+}
+
+#[test]
+fn an_adoption_leaves_the_running_pods_their_port() {
+    let (mut world, daemon) = running(json!({}));
+    daemon.stop();
+    let other_instance = format!("{}-next", world.ns);
+    world.set("instance", other_instance).set("adopt", "$NS/a");
+    let moved = json!({"protocols": {"grpc": {"endpoint": "0.0.0.0:5317"}}});
+    let moved = json!({"config": {"receivers": {"otlp": moved}}});
+    let above_its_limit = json!({"resources": {"requests": {"cpu": "2"}, "limits": {"cpu": "1"}}});
+    let before = world.get("Service", "a-collector");
+    world.push(
+        "a.yaml",
+        collector("a", merged(moved.clone(), above_its_limit)),
+    );
+    assert_mentions(world.run(&["sync"]).expect(1).all(), &["cpu limit"]);
+    assert_eq!(world.get("Service", "a-collector"), before);
+
+    world.push("a.yaml", collector("a", moved));
+    world.run(&["sync"]).expect(0);
+    assert!(has_old_port(&world));
+    assert!(ports(&world, "a-collector").contains_key(&5317));
+}
