@@ -56,8 +56,12 @@ pub async fn check(api: &Api, settings: &Settings, has_own_state: bool) -> Resul
         );
         return Err(refusal(cause, &other));
     }
-    // The state and the Lease may be where we can't look.
-    if !has_own_state && let Some(id) = search.object_made_from_elsewhere().await.map_err(failed)? {
+    // The state and the Lease may be where we can't look. A daemon that saw no state anywhere was installed anew.
+    let may_be_stray = is_confined || settings.operation == Operation::Once;
+    if may_be_stray
+        && !has_own_state
+        && let Some(id) = search.object_made_from_elsewhere().await.map_err(failed)?
+    {
         let cause = format!(
             "instance {instance} owns {id} but has neither state nor Lease in namespace {here}, so this process may be a second writer"
         );

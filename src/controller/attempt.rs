@@ -26,7 +26,7 @@ pub struct Attempt {
     pub deleted: Vec<ObjectId>,
     /// How many jobs there were of the sorts that another writer could make us repeat for ever.
     pub repeatable_jobs: usize,
-    pub is_rehearsed: bool,
+    pub are_workloads_checked: bool,
     pub is_config_marked: bool,
     /// It has created a ClusterRole, and not yet let others create theirs.
     pub has_new_role: bool,
@@ -83,7 +83,7 @@ impl Attempt {
             counted: Vec::new(),
             deleted: Vec::new(),
             repeatable_jobs: 0,
-            is_rehearsed: false,
+            are_workloads_checked: false,
             is_config_marked: false,
             has_new_role: false,
             is_written: false,

@@ -131,8 +131,8 @@ impl Parts {
             }
             (Input::Read(result), Some(sync)) => sync.take_reading(result, &mut self.journal, cx),
             (Input::Watched(warnings), Some(sync)) => sync.take_watch_warnings(warnings),
-            (Input::Surveyed(result), Some(sync)) => sync.take_survey(result, cx),
-            (Input::Read(_) | Input::Watched(_) | Input::Surveyed(_), None) => {}
+            (Input::OwnedListed(result), Some(sync)) => sync.take_listed_kinds(result, cx),
+            (Input::Read(_) | Input::Watched(_) | Input::OwnedListed(_), None) => {}
             (Input::Done { unit, result }, _) => self.units.take_result(&unit, result, cx),
             (
                 Input::Diagnosed {

@@ -25,8 +25,8 @@ pub enum Effect {
     WatchKinds(Vec<AppliedKind>),
     /// Watch collectors' pods, unless they are watched already: `Watched`.
     WatchPods,
-    /// Watch each kind that the commit has or that a definition could render, where that is allowed: `Surveyed`.
-    Survey(Arc<Desired>),
+    /// Watch each kind that the commit has or that a definition could render, where that is allowed: `OwnedListed`.
+    ListOwned(Arc<Desired>),
     /// Run a job: `Done`. A unit has one job at a time.
     Run {
         unit: UnitId,

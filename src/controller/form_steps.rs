@@ -221,7 +221,7 @@ impl<'a> FormSteps<'a> {
         }
         if self.attempt.is_applying() && !is_repair {
             let precaution = self
-                .rehearsal(object, all)
+                .workload_check(object, all)
                 .or_else(|| self.config_mark(object));
             if precaution.is_some() {
                 return precaution;
@@ -252,10 +252,12 @@ impl<'a> FormSteps<'a> {
     }
 
     /// Nothing that running pods have is changed for the sake of a workload that the server would refuse.
-    fn rehearsal(&mut self, object: &Object, all: &[&Open]) -> Option<Next> {
+    fn workload_check(&mut self, object: &Object, all: &[&Open]) -> Option<Next> {
         let mut running = rollout::live_workloads(&self.form.id, self.view.observed);
         let affects_pods = self.live(object).is_some() && running.next().is_some();
-        if self.attempt.is_rehearsed || !(affects_pods || may_adopt_pods(self.form, self.view)) {
+        if self.attempt.are_workloads_checked
+            || !(affects_pods || may_adopt_pods(self.form, self.view))
+        {
             return None;
         }
         let is_changed_workload = |other: &&Object| {
@@ -264,11 +266,11 @@ impl<'a> FormSteps<'a> {
         };
         let others = all.iter().map(|open| open.object);
         let workloads: Vec<_> = others.filter(is_changed_workload).cloned().collect();
-        self.attempt.is_rehearsed = true;
+        self.attempt.are_workloads_checked = true;
         if workloads.is_empty() {
             return None;
         }
-        Some(Next::Run(Job::Rehearse(workloads), Purpose::Check))
+        Some(Next::Run(Job::CheckWorkloads(workloads), Purpose::Check))
     }
 
     /// Before a workload leaves its config, that is marked as the last one used, if its age would say otherwise.

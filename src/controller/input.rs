@@ -30,8 +30,8 @@ pub enum Input {
     Read(Result<Reading, ReadFailure>),
     /// The watches are started, except for those that these warnings tell of.
     Watched(Vec<Problem>),
-    /// The kinds that the survey could watch.
-    Surveyed(Result<Vec<Resource>, Problem>),
+    /// The kinds that could be listed and watched.
+    OwnedListed(Result<Vec<Resource>, Problem>),
     /// The unit's job has ended.
     Done {
         unit: UnitId,

@@ -18,7 +18,7 @@ pub enum Job {
     /// [`Done::Prepared`].
     Prepare(Preparation),
     /// Ask by dry runs whether these workloads would be refused: [`Done::Checked`].
-    Rehearse(Vec<Object>),
+    CheckWorkloads(Vec<Object>),
     /// [`Done::Applied`], or [`Done::NeedsReplacement`].
     Apply(Write),
     /// Set a config's place in the order of use: [`Done::Checked`].

@@ -14,13 +14,13 @@ use crate::plan::protection::{Past, ProtectedUnits};
 use crate::plan::{orphans, succession};
 
 /// Records the source. If the state is new and objects of ours aren't, they may be another source's.
-pub fn bind(desired: &Desired, surveyed: &[Resource], cx: &mut Context) {
+pub fn bind(desired: &Desired, listed: &[Resource], cx: &mut Context) {
     let objects = cx.observed.objects().iter();
     let ours = objects.filter(|(_, live)| live.unit.is_some());
     let found: BTreeSet<_> = ours.map(|(id, _)| &id.kind).collect();
     let wanted: BTreeSet<_> = desired.owners.keys().map(|id| &id.kind).collect();
     let is_in_use = |it: &&Resource| found.contains(&it.kind) || wanted.contains(&it.kind);
-    let in_use = surveyed.iter().filter(is_in_use);
+    let in_use = listed.iter().filter(is_in_use);
 
     let state = &mut cx.store.wanted;
     state.unconfirmed |= state.source.is_none() && !found.is_empty();

@@ -29,7 +29,7 @@ pub struct SyncRun {
     began: Instant,
     report: SyncReport,
     stage: Stage,
-    /// How many reads, watches and surveys have yet to answer.
+    /// How many reads, watches and lists have yet to answer.
     open_questions: usize,
     /// The source was asked, and not just for the commit in hand.
     asks_source: bool,
@@ -44,7 +44,7 @@ pub struct SyncRun {
 enum Stage {
     Reading,
     WatchingPods,
-    Surveying,
+    ListingOwned,
     Saving(Box<Saving>),
     Applying(Waves),
     Pruning,
@@ -176,10 +176,10 @@ impl SyncRun {
         self.warnings.extend(warnings);
     }
 
-    pub fn take_survey(&mut self, result: Result<Vec<Resource>, Problem>, cx: &mut Context) {
+    pub fn take_listed_kinds(&mut self, result: Result<Vec<Resource>, Problem>, cx: &mut Context) {
         self.note_answer();
         match (result, &self.reading) {
-            (Ok(surveyed), Some(reading)) => new_commit::bind(&reading.desired, &surveyed, cx),
+            (Ok(listed), Some(reading)) => new_commit::bind(&reading.desired, &listed, cx),
             (Ok(_), None) => {}
             (Err(problem), _) => {
                 self.has_missed_commit = true;
@@ -201,8 +201,8 @@ impl SyncRun {
         }
         self.stage = match std::mem::replace(&mut self.stage, Stage::Ended) {
             Stage::Reading => self.watch_pods(cx),
-            Stage::WatchingPods => self.survey(cx),
-            Stage::Surveying => self.save(units, cx),
+            Stage::WatchingPods => self.list_owned(cx),
+            Stage::ListingOwned => self.save(units, cx),
             Stage::Saving(saving) => self.begin_waves(*saving, units, cx),
             Stage::Applying(mut waves) => match waves.start_next(units, cx) {
                 true => Stage::Applying(waves),
@@ -224,7 +224,7 @@ impl SyncRun {
         let awaits =
             |ticket| store.result(ticket).is_none() && (store.is_writing() || !store.is_paused());
         match &self.stage {
-            Stage::Reading | Stage::WatchingPods | Stage::Surveying => self.open_questions > 0,
+            Stage::Reading | Stage::WatchingPods | Stage::ListingOwned => self.open_questions > 0,
             Stage::Saving(saving) => awaits(saving.ticket),
             Stage::Applying(_) => !units.are_awaited_done(),
             Stage::Pruning => !pruner.is_idle(),
@@ -249,9 +249,9 @@ impl SyncRun {
         Stage::WatchingPods
     }
 
-    fn survey(&mut self, cx: &mut Context) -> Stage {
+    fn list_owned(&mut self, cx: &mut Context) -> Stage {
         let Some(reading) = self.reading.as_ref().filter(|_| !is_bound(cx.view())) else {
-            return Stage::Surveying;
+            return Stage::ListingOwned;
         };
         if let Some(missing) = &reading.desired.missing {
             // A mistyped path must not become the instance's recorded one.
@@ -260,9 +260,9 @@ impl SyncRun {
             let cause = "the instance is not bound to this source yet, which waits for `resume`";
             self.warnings.push(Problem::warning(cause));
         } else {
-            self.ask(Effect::Survey(reading.desired.clone()), cx);
+            self.ask(Effect::ListOwned(reading.desired.clone()), cx);
         }
-        Stage::Surveying
+        Stage::ListingOwned
     }
 
     fn save(&mut self, units: &Units, cx: &mut Context) -> Stage {

@@ -93,7 +93,7 @@ impl ImaginedDaemon {
                 })))
             }
             Effect::WatchKinds(_) | Effect::WatchPods => Some(Input::Watched(Vec::new())),
-            Effect::Survey(_) => Some(Input::Surveyed(Ok(self.cluster.resources(desired)))),
+            Effect::ListOwned(_) => Some(Input::OwnedListed(Ok(self.cluster.resources(desired)))),
             Effect::StoreState(_) => Some(Input::StateStored(Ok(()))),
             Effect::Run { unit, job } => {
                 if let Job::Delete { leftover, .. } = &job {

@@ -50,7 +50,7 @@ impl Cluster {
                 self.observed.forget(&leftover.id, &leftover.live.uid);
                 Ok(Done::Deleted(leftover.decision == PruneDecision::Delete))
             }
-            Job::Rehearse(_) => Ok(Done::Checked),
+            Job::CheckWorkloads(_) => Ok(Done::Checked),
             Job::Replace(_) => Ok(Done::Replaced(Replaced::NotBegun)),
             Job::Recover(_) => Ok(Done::Recovered(Vec::new())),
             Job::ExplainFight(_) => Ok(Done::Explained(String::new())),

@@ -32,8 +32,8 @@ pub fn carry_out(effect: Effect, term: &mut TermResources, outputs: &Outputs, co
         Effect::WatchPods => spawn(term, context.span(None), async move {
             Input::Watched(workers.watch_pods().await)
         }),
-        Effect::Survey(desired) => spawn(term, context.span(None), async move {
-            Input::Surveyed(workers.survey(desired).await)
+        Effect::ListOwned(desired) => spawn(term, context.span(None), async move {
+            Input::OwnedListed(workers.list_owned(desired).await)
         }),
         Effect::Run { unit, job } => spawn(term, context.span(Some(&unit)), async move {
             let result = workers.run(&unit, job).await;

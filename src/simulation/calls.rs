@@ -25,7 +25,7 @@ pub fn watch(
     warnings
 }
 
-pub fn survey(
+pub fn list_owned(
     desired: &Desired,
     watches: &mut Watches,
     cluster: &Cluster,

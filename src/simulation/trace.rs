@@ -29,7 +29,7 @@ pub fn describe_job(job: &Job) -> String {
     match job {
         Job::Verify(objects) => format!("verify {} object(s)", objects.len()),
         Job::Prepare(_) => "prepare".to_owned(),
-        Job::Rehearse(_) => "rehearse".to_owned(),
+        Job::CheckWorkloads(_) => "check workloads".to_owned(),
         Job::Apply(write) => match write.shape {
             Shape::Exact => format!("apply {}", write.object.id),
             Shape::Wide { .. } => format!("apply {}, widened", write.object.id),

@@ -66,7 +66,7 @@ impl Workers<'_> {
         let done = match job {
             Job::Verify(objects) => self.verify(&objects)?,
             Job::Prepare(preparation) => self.prepare(&preparation)?,
-            Job::Rehearse(objects) => self.rehearse(&objects)?,
+            Job::CheckWorkloads(objects) => self.check(&objects)?,
             Job::Apply(write) => self.apply(&write)?,
             Job::MarkUsed { id, last_used } => self.mark_used(&id, last_used)?,
             Job::Replace(replacing) => return self.replace(*replacing),
@@ -176,7 +176,7 @@ impl Workers<'_> {
         })
     }
 
-    fn rehearse(&mut self, objects: &[Object]) -> Result<Done, Stop> {
+    fn check(&mut self, objects: &[Object]) -> Result<Done, Stop> {
         for object in objects {
             let content = self.contents.of(object);
             self.admit(&content)?;

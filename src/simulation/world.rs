@@ -264,8 +264,8 @@ impl<'a> World<'a> {
             Effect::WatchPods => {
                 Input::Watched(calls::watch([Kind::POD], watches, cluster, outages))
             }
-            Effect::Survey(desired) => {
-                Input::Surveyed(calls::survey(&desired, watches, cluster, outages))
+            Effect::ListOwned(desired) => {
+                Input::OwnedListed(calls::list_owned(&desired, watches, cluster, outages))
             }
             Effect::Diagnose { unit, workload } => Input::Diagnosed {
                 unit,

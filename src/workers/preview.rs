@@ -28,7 +28,7 @@ pub async fn run(
     desired: &Desired,
     state: Option<State>,
 ) -> Result<Preview, Problem> {
-    watches::survey(context, desired).await?;
+    watches::list_owned(context, desired).await?;
     let dry_run = DryRun::new(context, desired);
     let mut units = Vec::new();
     let mut tries = Vec::new();

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::context::JobContext;
 use super::preview::{self, Preview};
 use super::{
-    apply, delete, diagnose, explain_fight, mark_used, prepare, recover, rehearse, replace, verify,
-    watches,
+    apply, check_workloads, delete, diagnose, explain_fight, mark_used, prepare, recover, replace,
+    verify, watches,
 };
 use crate::cluster::api::Api;
 use crate::cluster::discovery::Discovery;
@@ -36,7 +36,7 @@ impl Workers {
         match job {
             Job::Verify(objects) => verify::run(context, &objects).await,
             Job::Prepare(preparation) => prepare::run(context, &preparation).await,
-            Job::Rehearse(workloads) => rehearse::run(context, unit, &workloads).await,
+            Job::CheckWorkloads(workloads) => check_workloads::run(context, unit, &workloads).await,
             Job::Apply(write) => apply::run(context, unit, &write).await,
             Job::MarkUsed { id, last_used } => mark_used::run(context, &id, last_used).await,
             Job::Replace(replacing) => replace::run(context, &replacing).await,
@@ -57,8 +57,8 @@ impl Workers {
     }
 
     /// Watches each kind that the commit has or that a definition could render, where that is allowed.
-    pub async fn survey(&self, desired: Arc<Desired>) -> Result<Vec<Resource>, Problem> {
-        watches::survey(&self.context, &desired).await
+    pub async fn list_owned(&self, desired: Arc<Desired>) -> Result<Vec<Resource>, Problem> {
+        watches::list_owned(&self.context, &desired).await
     }
 
     /// Why the workload lacks pods, if that can be found out.

@@ -54,7 +54,7 @@ pub async fn watch_pods(context: &JobContext) -> Vec<Problem> {
 }
 
 /// Returns the kinds that could be watched somewhere.
-pub async fn survey(context: &JobContext, desired: &Desired) -> Result<Vec<Resource>, Problem> {
+pub async fn list_owned(context: &JobContext, desired: &Desired) -> Result<Vec<Resource>, Problem> {
     let mut versions: BTreeMap<&Kind, &str> = BTreeMap::new();
     for resource in daemon::rendered_kinds() {
         versions.insert(&resource.kind, &resource.version);

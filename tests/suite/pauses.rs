@@ -112,6 +112,21 @@ fn a_daemon_whose_state_is_deleted_still_keeps_a_second_writer_out() {
 }
 
 #[test]
+fn a_daemon_that_is_installed_anew_takes_up_its_objects_and_holds_its_prunes() {
+    let mut world = World::new();
+    world.write("a.yaml", gateway("a"));
+    world.push("b.yaml", gateway("b"));
+    world.run(&["sync"]).expect(0);
+    world.admin.delete(&world.state_path());
+    move_state_namespace(&mut world);
+    world.repo.remove("b.yaml");
+    world.repo.commit("Remove a collector");
+    let daemon = world.start();
+    assert_mentions(daemon.failing_sync(), &["before its state"]);
+    assert!(world.has("Deployment", "b-collector"));
+}
+
+#[test]
 fn a_sync_that_looks_for_the_state_in_another_namespace_writes_nothing_unless_it_rebinds() {
     let mut world = World::new();
     let daemon = paused(&world);

@@ -16,12 +16,12 @@ pub async fn run(context: &JobContext, unit: &UnitId, workloads: &[Object]) -> R
     for workload in workloads {
         let resource = context.resolve(workload).await?;
         let at = Location::new(&resource, &workload.id);
-        rehearse(context, unit, at, workload.body()).await?;
+        check(context, unit, at, workload.body()).await?;
     }
     Ok(Done::Checked)
 }
 
-async fn rehearse(
+async fn check(
     context: &JobContext,
     unit: &UnitId,
     at: Location<'_>,
