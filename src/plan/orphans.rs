@@ -213,6 +213,13 @@ impl Situation<'_> {
         confirmations.any(|written| hold::names_commit(written, commit))
     }
 
+    /// Whether all newcomers can take over but the failing ones, which whoever confirms a prune has seen.
+    fn lacks_only_failing(&self, succession: &Succession) -> bool {
+        let mut sound = succession.clone();
+        sound.arriving.retain(|unit| !self.failing.contains(unit));
+        succession::is_complete(&sound, self.desired, self.observed, self.is_applied)
+    }
+
     /// Has leavers wait for their newcomers, and ends each succession that has nothing left to delete.
     fn await_successors(&self, pruning: &mut Pruning) {
         for succession in &self.state.successions {
@@ -228,7 +235,11 @@ impl Situation<'_> {
             if succession::is_complete(succession, self.desired, self.observed, self.is_applied) {
                 continue;
             }
+            let may_confirmed_go = self.lacks_only_failing(succession);
             for unit in &succession.leaving {
+                if may_confirmed_go && pruning.confirmed.contains(unit) {
+                    continue;
+                }
                 if let Some(leftovers) = pruning.units.get_mut(unit) {
                     spare_all(leftovers, PruneDecision::Wait(leftovers::NOT_REPLACED));
                 }
