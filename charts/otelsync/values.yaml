@@ -49,6 +49,17 @@ rollout:
   # How long that pod is watched.
   soak: 2m
 
+injection:
+  # Adds sidecars and agents to the pods that ask for them; see docs/injection.md.
+  # A push can then add a container to any such pod.
+  enabled: false
+  # `policy` installs admission policies. `operator` hands the definitions to a running OpenTelemetry Operator.
+  method: policy
+  # The namespaces whose definitions any pod may name, as NAMESPACE/NAME. Each definition there slows every new pod.
+  sharedNamespaces: []
+  # By language, such as `java: registry.example.com/java-agent:2.30.0`, for definitions that name no image.
+  agentImages: {}
+
 commitStatus:
   # github, gitlab or gitea. Empty posts nothing.
   host: ""
@@ -69,7 +80,7 @@ notify:
 # What a push may grant beyond the default. The daemon's own role grows to match.
 ceiling:
   # secrets, allocator-secrets, nodes-proxy, wildcards, protected-namespaces, user-subjects, aggregation,
-  # pod-security-labels, token-secrets, own-namespace, admission, api-extensions
+  # pod-security-labels, token-secrets, own-namespace, admission, api-extensions, privileged-injection
   allow: []
   # Such as list+watch:certificates.cert-manager.io, or get:secrets=NAME@NAMESPACE
   rules: []

@@ -66,8 +66,7 @@ impl Explain {
 /// Each with the line that a person wrote, where kustomize built the unit.
 fn permissions(unit: &Unit, origins: &Origins) -> Vec<Permission> {
     let mut permissions = unit.permissions();
-    let grants = unit.outline.iter().flat_map(|outline| &outline.grants);
-    for (permission, grant) in permissions.iter_mut().zip(grants) {
+    for (permission, grant) in permissions.iter_mut().zip(&unit.grants) {
         if let Some((file, at)) = origins.place(&unit.file, grant.at) {
             permission.place = format!("{file}:{}", at.line);
         }

@@ -52,7 +52,7 @@ impl FormRecord {
             let annotations = &body["metadata"]["annotations"];
             let hash = Digest::parse(text(&annotations[marks::HASH]))?;
             // Others than the admin may write a Secret's record, and must gain nothing by that.
-            let is_own = unit.is_collector() || UnitId::manifest(&ObjectId::of(&body)) == *unit;
+            let is_own = unit.is_rendered() || UnitId::manifest(&ObjectId::of(&body)) == *unit;
             is_own.then(|| Object::with_hash(body, hash))
         };
         bodies.into_iter().map(object).collect()

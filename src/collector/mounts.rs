@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use serde_json::Value;
 
 use crate::object::names::COLLECTOR_CONTAINER;
-use crate::object::{items, text};
+use crate::object::{items, pod_spec, text};
 
 #[derive(Clone, Copy)]
 pub struct Mount<'a> {
@@ -38,7 +38,7 @@ pub fn steps(path: &str) -> Vec<&str> {
 impl<'a> Mounts<'a> {
     /// Takes them from a collector's rendered objects, so that the volumes which we add count too.
     pub fn of(bodies: &'a [Value]) -> Self {
-        let mut pods = bodies.iter().map(|body| &body["spec"]["template"]["spec"]);
+        let mut pods = bodies.iter().map(|body| &pod_spec::template(body)["spec"]);
         let is_collector = |pod: &&Value| pod["containers"][0]["name"] == COLLECTOR_CONTAINER;
         let pod = pods.find(is_collector).unwrap_or(&Value::Null);
         let by_name = |volume: &'a Value| (text(&volume["name"]), volume);

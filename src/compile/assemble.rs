@@ -4,8 +4,8 @@ use std::collections::btree_map::Entry;
 use std::sync::Arc;
 
 use super::desired::Desired;
-use super::guard;
 use super::unit::Unit;
+use super::{allocator, guard};
 use crate::object::UnitId;
 use crate::problem::Problem;
 use crate::rbac::ceiling::Ceiling;
@@ -23,6 +23,12 @@ pub fn units<'a>(
     index_objects(desired, &mut refusals);
     if let Some(ceiling) = ceiling {
         check_bindings(ceiling, desired, &mut refusals);
+    }
+    if let Some(file) = desired.unparsed.iter().find(|file| file.is_broken()) {
+        for (id, unit) in &desired.units {
+            let problem = allocator::may_miss_collector(unit, &file.path);
+            refusals.extend(problem.map(|problem| (id.clone(), problem)));
+        }
     }
     for (id, problem) in refusals {
         if let Some(unit) = desired.units.get_mut(&id).map(Arc::make_mut) {

@@ -70,9 +70,9 @@ fn names_in(unit: &Unit) -> usize {
             names +=
                 2 + pipeline.receivers.len() + pipeline.processors.len() + pipeline.exporters.len();
         }
-        for grant in &outline.grants {
-            names += 2 * grant.rights.len();
-        }
+    }
+    for grant in &unit.grants {
+        names += 2 * grant.rights.len();
     }
     names
 }

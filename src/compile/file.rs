@@ -6,6 +6,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::budget::{Budget, Cost};
+use super::pairing::Partners;
 use super::unit::Unit;
 use crate::definition::{Catalog, Silenced};
 use crate::model::snapshot::File;
@@ -38,11 +39,15 @@ impl Compiled {
         objects.map(|object| (object.hash, object)).collect()
     }
 
-    /// Whether `catalog` would give each custom kind the scope that it was read with.
-    pub fn agrees_with(&self, catalog: &Catalog) -> bool {
+    /// Whether it was compiled with what `catalog` and `partners` now say.
+    pub fn agrees_with(&self, catalog: &Catalog, partners: &Partners) -> bool {
+        let is_current = |unit: &Arc<Unit>| {
+            let mut pairings = unit.pairing.iter();
+            pairings.all(|it| it.others == partners.across_from(&unit.id, &it.allocator))
+        };
         let agrees =
             |custom: &CustomKind| is_namespaced(catalog, &custom.kind) == custom.namespaced;
-        self.custom_kinds.iter().all(agrees)
+        self.custom_kinds.iter().all(agrees) && self.units.iter().all(is_current)
     }
 }
 

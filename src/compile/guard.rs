@@ -2,16 +2,19 @@
 
 use std::slice::from_ref;
 
+use serde_json::Value;
+
+use super::settings::Settings;
 use crate::collector::permissions::{Grant, Holder};
 use crate::definition::spec::given;
 use crate::definition::{Definition, Manifest};
-use crate::object::{Kind, ObjectId, text};
+use crate::object::{Kind, Object, ObjectId, UnitId, text};
 use crate::problem::{Position, Problem};
 use crate::rbac::ceiling::{Advice, Ceiling, Switch};
 use crate::rbac::{Right, control, granted_by, own_namespace, phrases, pod_security};
 
 /// `flags` come in backquotes.
-fn refusal(ceiling: &Ceiling, what: impl AsRef<str>, flags: impl std::fmt::Display) -> Problem {
+pub fn refusal(ceiling: &Ceiling, what: impl AsRef<str>, flags: impl std::fmt::Display) -> Problem {
     let problem = Problem::error(format!("{} is over the ceiling", what.as_ref()));
     let problem = problem.fix(format!("the admin can allow it with {flags}"));
     if ceiling.advisory {
@@ -27,7 +30,7 @@ fn outside(what: &str) -> Problem {
     ))
 }
 
-fn placement(ceiling: &Ceiling, what: &str, namespace: Option<&str>) -> Option<Problem> {
+pub fn placement(ceiling: &Ceiling, what: &str, namespace: Option<&str>) -> Option<Problem> {
     if !ceiling.confines_to(namespace) {
         return Some(outside(what).fix("remove it, or have the admin widen --namespaces"));
     }
@@ -76,6 +79,24 @@ pub fn collector(
         is_only_advice
     });
     problems
+}
+
+/// The objects that `render` gives for the rights that are not optional. Empty if all are such.
+pub fn without_optional_rights(
+    grants: &[Grant],
+    render: impl Fn(&[Grant]) -> Vec<Value>,
+    settings: &Settings,
+    unit: &UnitId,
+) -> Vec<Object> {
+    if grants.iter().all(|grant| !grant.is_optional) {
+        return Vec::new();
+    }
+    let mut required = grants.to_vec();
+    required.retain(|grant| !grant.is_optional);
+    let bodies = render(&required).into_iter();
+    bodies
+        .map(|body| Object::new(body, &settings.instance, unit))
+        .collect()
 }
 
 fn grant_refusal(

@@ -1,6 +1,7 @@
 //! Objects that were written to be another tool's hook.
 
 use crate::definition::Content;
+use crate::definition::spec::Labels;
 use crate::problem::{Position, Problem};
 
 /// Each annotation, with the tool that heeds it and the way to leave such objects out.
@@ -20,11 +21,9 @@ const HOOKS: [(&str, &str, &str); 2] = [
 pub fn check(content: &Content) -> Option<Problem> {
     HOOKS.into_iter().find_map(|(annotation, tool, fix)| {
         let at = match content {
-            Content::Collector(definition) => {
-                definition.annotations.get(annotation)?;
-                // A definition doesn't keep the places of its metadata.
-                Position::default()
-            }
+            Content::Collector(definition) => unplaced(&definition.annotations, annotation)?,
+            Content::TargetAllocator(it) => unplaced(&it.definition.annotations, annotation)?,
+            Content::Instrumentation(it) => unplaced(&it.document.annotations, annotation)?,
             Content::Manifest(manifest) => {
                 let annotations = manifest.document.dig(&["metadata", "annotations"]);
                 annotations.entry(annotation)?.at
@@ -35,4 +34,9 @@ pub fn check(content: &Content) -> Option<Problem> {
         );
         Some(Problem::warning(cause).named("hook").fix(fix).at(at))
     })
+}
+
+/// A definition doesn't keep the places of its metadata.
+fn unplaced(annotations: &Labels, key: &str) -> Option<Position> {
+    annotations.contains_key(key).then(Position::default)
 }

@@ -1,14 +1,19 @@
 //! Files to units: reads, checks and renders each file, then settles what depends on several files.
 
 mod across;
+mod allocator;
 mod assemble;
 mod budget;
+mod collector;
 mod desired;
+mod entry;
 mod file;
 mod guard;
 mod hooks;
+mod injected;
 mod links;
 mod memory;
+mod pairing;
 mod references;
 mod sends_to;
 mod settings;
@@ -22,6 +27,7 @@ pub use self::budget::DEFAULT_MEMORY_MIB;
 pub use self::desired::{Desired, UnparsedFile};
 use self::file::{Compiled, Compiling, CustomKind, is_namespaced};
 use self::memory::Memory;
+use self::pairing::Partners;
 pub use self::references::ReferenceHashes;
 pub use self::settings::Settings;
 pub use self::unit::Unit;
@@ -30,11 +36,16 @@ use crate::model::snapshot::{File, Snapshot};
 use crate::object::{Digest, Object};
 use crate::problem::{MAX_PROBLEMS, Problem, abridge};
 
+/// A collector's offer depends on its allocator's, and the allocator's objects depend on the collector's offer.
+const ROUNDS: usize = 2;
+
 /// Remembers each file's result, so that a commit costs only the files that it changes.
 pub struct Compiler {
     pub settings: Settings,
     files: HashMap<Arc<str>, Compiled>,
     memory: Memory,
+    /// As of the last commit, which is the best guess for the next.
+    partners: Partners,
 }
 
 impl Compiler {
@@ -43,6 +54,7 @@ impl Compiler {
             settings,
             files: HashMap::new(),
             memory: Memory::default(),
+            partners: Partners::default(),
         }
     }
 
@@ -80,6 +92,7 @@ impl Compiler {
         }
         let units = compiled.iter().flat_map(|file| &file.units);
         assemble::units(units, self.settings.ceiling.as_ref(), &mut desired);
+        injected::mark_rivals(&mut desired, &self.settings.instance);
         desired.behind_plain_services = across::collectors_behind(&desired.units, &desired.owners);
         self.memory.look_across(&mut desired);
         // A unit gains a problem for each of its duplicates.
@@ -127,10 +140,18 @@ impl Compiler {
                 catalog.insert(resource.kind.clone(), resource.clone());
             }
         }
-        for (file, result) in files.iter().zip(&mut compiled) {
-            if !result.agrees_with(&catalog) {
-                budget.refund(result.cost);
-                *result = self.compile_file(file, Some(result), &catalog, &mut budget)?;
+        for _ in 0..ROUNDS {
+            self.partners = Partners::default();
+            for unit in compiled.iter().flat_map(|file| &file.units) {
+                if let Some(pairing) = &unit.pairing {
+                    self.partners.add(&unit.id, pairing);
+                }
+            }
+            for (file, result) in files.iter().zip(&mut compiled) {
+                if !result.agrees_with(&catalog, &self.partners) {
+                    budget.refund(result.cost);
+                    *result = self.compile_file(file, Some(result), &catalog, &mut budget)?;
+                }
             }
         }
         Ok(compiled)
@@ -162,7 +183,8 @@ impl Compiler {
             compiling.grow_to(reading.expanded_bytes)?;
             match entry {
                 Ok(entry) => {
-                    let mut unit = unit::compile(entry, &file.path, &self.settings);
+                    let mut unit =
+                        entry::compile(entry, &file.path, &self.settings, &self.partners);
                     reading.point_out_pasted(&mut unit.problems);
                     share_objects(&mut unit, &earlier_objects);
                     compiling.add(unit)?;

@@ -26,8 +26,11 @@ struct Remembered {
 
 /// The Secrets and ConfigMaps among `units` that a collector's pods refer to.
 fn sources<'a>(unit: &'a Unit, units: &'a Units) -> impl Iterator<Item = &'a Object> {
-    let is_collector = unit.outline.is_some();
-    let ids: &[_] = if is_collector { &unit.refers_to } else { &[] };
+    let ids: &[_] = if unit.id.is_rendered() {
+        &unit.refers_to
+    } else {
+        &[]
+    };
     ids.iter()
         .filter_map(|id| units.get(&UnitId::manifest(id))?.object(id))
 }

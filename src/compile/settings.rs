@@ -1,6 +1,7 @@
 //! What the result depends on besides the files.
 
 use crate::definition::vars::Vars;
+use crate::model::injection::Method;
 use crate::object::Instance;
 use crate::rbac::ceiling::Ceiling;
 use crate::render::Images;
@@ -11,6 +12,7 @@ pub struct Settings {
     pub default_namespace: Option<String>,
     pub vars: Vars,
     pub images: Images,
+    pub injection: Method,
     /// Absent for `render`, which shows what a definition asks for.
     pub ceiling: Option<Ceiling>,
     /// The daemon's memory, which bounds a commit. Less than the chart's counts as the chart's.

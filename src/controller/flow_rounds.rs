@@ -35,7 +35,7 @@ enum Phase {
 }
 
 fn is_read(form: &Unit) -> bool {
-    form.id.is_collector() && !form.unmanaged
+    form.runs_collectors() && !form.unmanaged
 }
 
 /// The time between two rounds. It is shorter than `interval` where a soak would hold too few.

@@ -14,7 +14,7 @@ const ALLOW_LOGS: &str =
 
 /// With its components, and without its history. `None` for a unit that is no collector.
 pub fn of(form: &Unit, record: &Record, view: View) -> Option<Flow> {
-    if !form.id.is_collector() {
+    if !form.runs_collectors() {
         return None;
     }
     let tracker = &record.flow.tracker;

@@ -55,7 +55,7 @@ impl<'a> FormSteps<'a> {
             record,
             view,
             has_old_pods: is_staging
-                || (form.id.is_collector() && may_have_old_pods(form, record, view)),
+                || (form.id.is_rendered() && may_have_old_pods(form, record, view)),
         }
     }
 
@@ -176,7 +176,7 @@ impl<'a> FormSteps<'a> {
         let kinds = ids.iter().map(|id| &id.kind);
         let preparation = Preparation {
             coming_kinds: kinds.filter(|kind| self.is_coming(kind)).cloned().collect(),
-            may_leave_out: self.form.id.is_collector(),
+            may_leave_out: ids.iter().all(|id| self.form.may_go_without(&id.kind)),
             objects,
         };
         Some(Next::Run(Job::Prepare(preparation), Purpose::Prepare(ids)))

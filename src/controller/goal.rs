@@ -71,7 +71,7 @@ impl Goal {
     }
 
     fn take_in(&mut self, unit: &Unit) {
-        self.has_collectors |= unit.id.is_collector();
+        self.has_collectors |= unit.runs_collectors();
         self.is_whole &= unit.error().is_none();
         if unit.unmanaged {
             self.unmanaged.insert(unit.id.clone());

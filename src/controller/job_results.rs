@@ -137,8 +137,7 @@ impl JobResults<'_, '_> {
 
     /// Whether this is a collector's object in another namespace. A missing one of those doesn't hold up the collector.
     fn is_abroad(&self, id: &ObjectId) -> bool {
-        let home = self.unit.path().split('/').next();
-        self.unit.is_collector() && id.namespace.as_deref() != home
+        self.unit.is_rendered() && id.namespace.as_deref() != self.unit.namespace()
     }
 
     fn pass_over(&mut self, id: ObjectId, problem: Problem) {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::compile::Unit;
 use crate::model::observed::Observed;
-use crate::object::{Object, ObjectId, UnitId};
+use crate::object::{Kind, Object, ObjectId, UnitId};
 use crate::plan::{configs, leftovers, rollout, widen};
 
 #[derive(Default)]
@@ -149,7 +149,8 @@ pub fn recoverable<'a>(unit: &UnitId, observed: &'a Observed) -> Vec<&'a ObjectI
             found.push(id);
         }
     }
-    if unit.is_collector() && !found.iter().any(|id| id.kind.is_workload()) {
+    let is_main = |kind: &Kind| kind.is_workload() || kind.is_for_injection();
+    if unit.is_rendered() && !found.iter().any(|id| is_main(&id.kind)) {
         found.clear();
     }
     found

@@ -217,7 +217,7 @@ fn is_needed_to_go_back(id: &ObjectId, units: &Units, view: View) -> bool {
     let pinned = members
         .filter(|(_, member)| member.pinned)
         .map(|(it, _)| it);
-    let mut beside = pinned.filter(|unit| unit.split('/').next() == namespace);
+    let mut beside = pinned.filter(|unit| unit.namespace() == namespace);
     beside.any(|unit| match units.records.get(unit).stored.form() {
         Some(form) => rollout::workloads(form).any(is_named_by),
         None => true,

@@ -76,7 +76,7 @@ pub fn census(units: &Units, view: View) -> Census {
         let record = units.records.get(id);
         let verdict = verdict::of(form, record, view);
         census.count(id, verdict.health);
-        if id.is_collector() && view.settings.flow_interval.is_some() {
+        if form.runs_collectors() && view.settings.flow_interval.is_some() {
             let tracker = &record.flow.tracker;
             census.flow.count(id, tracker.verdict(), tracker.rates());
         }

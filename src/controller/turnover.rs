@@ -9,7 +9,6 @@ use crate::compile::Desired;
 use crate::model::state::Succession;
 use crate::object::UnitId;
 use crate::plan::protection::ProtectedUnits;
-use crate::plan::rollout;
 
 /// `absent` are the units that are in the cluster and not in `desired`.
 pub fn of(
@@ -65,7 +64,8 @@ fn newcomers(
 
 fn is_in_cluster(id: &UnitId, view: View) -> bool {
     if id.is_collector() {
-        rollout::live_workloads(id, view.observed).next().is_some()
+        let mut objects = view.observed.objects().of_unit(id);
+        objects.any(|(id, _)| id.kind.is_workload() || id.kind.is_for_injection())
     } else {
         view.observed.objects().has_unit(id)
     }

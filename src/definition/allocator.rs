@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::shared::{DisruptionBudget, Labels, Observability};
 
+/// By this label a collector names the `TargetAllocator` that serves it.
+pub const LABEL: &str = "opentelemetry.io/target-allocator";
+
 #[derive(Debug, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Allocator {
@@ -78,7 +81,7 @@ pub struct PrometheusCr {
     pub service_monitor_namespace_selector: Option<LabelSelector>,
 }
 
-#[derive(Debug, Default, Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Mtls {
     pub enabled: bool,
@@ -87,7 +90,7 @@ pub struct Mtls {
     pub tls: Certificates,
 }
 
-#[derive(Debug, Default, Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Default, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Certificates {
     pub certificate_authority_certificate: Option<Authority>,
@@ -95,21 +98,21 @@ pub struct Certificates {
     pub server_certificate: Option<KeyPair>,
 }
 
-#[derive(Debug, Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Authority {
     pub config_map: Option<KeyReference>,
     pub secret: Option<KeyReference>,
 }
 
-#[derive(Debug, Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct KeyPair {
     pub certificate_secret: KeyReference,
     pub key_secret: KeyReference,
 }
 
-#[derive(Debug, Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, JsonSchema)]
 pub struct KeyReference {
     pub name: String,
     pub key: Option<String>,

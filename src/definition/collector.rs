@@ -1,5 +1,7 @@
 //! An `OpenTelemetryCollector`, read and checked against the rules of its format.
 
+use super::allocator::Allocator;
+use super::document::Document;
 use super::lines::Lines;
 use super::node::Node;
 use super::spec::{Labels, Spec};
@@ -14,10 +16,37 @@ pub struct Definition {
     pub annotations: Labels,
     pub spec: Spec,
     pub config: Node,
+    /// The `TargetAllocator` that serves it. `spec.targetAllocator` then holds what a collector must know of that.
+    pub linked_allocator: Option<String>,
     written_spec: Node,
 }
 
 impl Definition {
+    pub fn new(document: Document, spec: Spec, config: Node) -> Self {
+        Self {
+            namespace: document.namespace,
+            name: document.name,
+            labels: document.labels,
+            annotations: document.annotations,
+            spec,
+            config,
+            linked_allocator: None,
+            written_spec: document.spec,
+        }
+    }
+
+    /// The name that its Target Allocator's objects are named after.
+    pub fn allocator_name(&self) -> &str {
+        self.linked_allocator.as_deref().unwrap_or(&self.name)
+    }
+
+    /// The Target Allocator that is rendered with it.
+    pub fn own_allocator(&self) -> Option<&Allocator> {
+        self.spec
+            .allocator()
+            .filter(|_| self.linked_allocator.is_none())
+    }
+
     /// A part of `spec` as it is written.
     pub fn written(&self, path: &[&str]) -> &Node {
         self.written_spec.dig(path)
@@ -30,52 +59,29 @@ impl Definition {
 }
 
 pub fn read(
-    namespace: &str,
-    name: &str,
-    mut document: Node,
+    mut document: Document,
+    is_v1alpha1: bool,
     source: &Lines,
     problems: &mut Vec<Problem>,
 ) -> Option<Definition> {
-    let (labels, annotations) = header::labels_and_annotations(&document, problems);
-    check_top_level(&document, problems);
-    let Some(mut written_spec) = document.take("spec").filter(Node::is_map) else {
-        let problem = Problem::error("`spec` is missing or is not a map").at(document.at);
+    let written = &mut document.spec;
+    if !written.is_map() {
+        let problem = Problem::error("`spec` is missing or is not a map").at(written.at);
         problems.push(problem.fix("add it, with a `config`"));
         return None;
-    };
-    if document.get("apiVersion").text() == Some(header::V1ALPHA1)
-        && let Err(problem) = v1alpha1::convert(&mut written_spec, source)
-    {
+    }
+    if is_v1alpha1 && let Err(problem) = v1alpha1::convert(written, source) {
         problems.push(problem);
         return None;
     }
-    let mut config = take_config(&mut written_spec, problems);
+    let mut config = take_config(written, problems);
     config_keys::remove_extra(&mut config, problems);
-    let spec = typed::read(&written_spec, "spec", problems)?;
-    spec_checks::check(&spec, &written_spec, &config, problems);
-    pod_checks::check(&spec, &written_spec, problems);
-    if !config.is_map() {
-        return None;
-    }
-    Some(Definition {
-        namespace: namespace.to_owned(),
-        name: name.to_owned(),
-        labels,
-        annotations,
-        spec,
-        config,
-        written_spec,
-    })
-}
-
-fn check_top_level(document: &Node, problems: &mut Vec<Problem>) {
-    const FIELDS: [&str; 4] = ["apiVersion", "kind", "metadata", "spec"];
-    for (field, node) in document.entries() {
-        if !FIELDS.contains(&field) {
-            let unknown = Problem::error(format!("unknown field `{field}`")).at(node.at);
-            problems.push(unknown.suggest(field, FIELDS, "move it under `spec` or `metadata`"));
-        }
-    }
+    let spec = typed::read(written, "spec", problems)?;
+    spec_checks::check(&spec, written, &config, problems);
+    pod_checks::check(&spec, written, problems);
+    config
+        .is_map()
+        .then(|| Definition::new(document, spec, config))
 }
 
 /// Takes `config` out of `spec`, and reports it unless it is a map.

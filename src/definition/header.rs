@@ -6,15 +6,14 @@ use super::guard;
 use super::node::Node;
 use super::spec::Labels;
 use super::typed;
-use crate::object::kind::{self, split_api_version};
+use crate::object::kind::{self, OPERATOR_GROUP, split_api_version};
 use crate::object::{Kind, marks, names};
 use crate::problem::{Problem, closest};
 
-pub const OPERATOR_GROUP: &str = "opentelemetry.io";
 pub const COLLECTOR_KIND: &str = "OpenTelemetryCollector";
 pub const V1BETA1: &str = "opentelemetry.io/v1beta1";
 pub const V1ALPHA1: &str = "opentelemetry.io/v1alpha1";
-const OPERATOR_ONLY: [&str; 4] = [
+const OTHER_KINDS: [&str; 4] = [
     "Instrumentation",
     "OpAMPBridge",
     "TargetAllocator",
@@ -45,7 +44,10 @@ pub enum Class {
     Collector,
     /// Meant as a collector, but with a wrong `apiVersion` or `kind`.
     MistypedCollector(Problem),
-    NeedsOperator,
+    Instrumentation,
+    TargetAllocator,
+    /// One of the operator's other kinds, which can't be used as it is written.
+    Refused(Kind, Problem),
     Manifest(Kind),
 }
 
@@ -65,14 +67,34 @@ pub fn classify(document: &Node) -> Result<Class, Problem> {
             meant,
         )));
     }
-    if group == OPERATOR_GROUP && OPERATOR_ONLY.contains(&name) {
-        return Ok(Class::NeedsOperator);
+    if group == OPERATOR_GROUP && OTHER_KINDS.contains(&name) {
+        return Ok(other_kind(document, api_version, name));
     }
     if group == OPERATOR_GROUP || closest(name, [COLLECTOR_KIND]).is_some() {
-        let meant = closest(name, OPERATOR_ONLY).unwrap_or(COLLECTOR_KIND);
+        let meant = closest(name, OTHER_KINDS).unwrap_or(COLLECTOR_KIND);
         return Ok(Class::MistypedCollector(typo(document, "kind", meant)));
     }
     manifest_kind(document, api_version, name).map(Class::Manifest)
+}
+
+fn other_kind(document: &Node, api_version: &str, name: &str) -> Class {
+    let kind = Kind::of(api_version, name);
+    let refusal = |cause: String| {
+        let fix = "apply it with the operator, and name its file in .otelsyncignore";
+        Problem::error(cause)
+            .fix(fix)
+            .at(document.locate(&["kind"]))
+    };
+    let problem = match name {
+        "OpAMPBridge" => refusal(format!(
+            "{name} lets a server change configs, which here only Git does"
+        )),
+        "ClusterObservability" => refusal(format!("{name} needs the OpenTelemetry Operator")),
+        _ if api_version != V1ALPHA1 => typo(document, "apiVersion", V1ALPHA1),
+        _ if kind == Kind::INSTRUMENTATION => return Class::Instrumentation,
+        _ => return Class::TargetAllocator,
+    };
+    Class::Refused(kind, problem)
 }
 
 fn required_text<'a>(document: &'a Node, field: &str) -> Result<&'a str, Problem> {
@@ -179,11 +201,6 @@ pub fn missing_namespace(document: &Node) -> Problem {
     Problem::error("`metadata.namespace` is missing")
         .fix("add it, or pass --default-namespace")
         .at(document.locate(&["metadata"]))
-}
-
-pub fn needs_operator(what: &str) -> Problem {
-    Problem::error(format!("{what} needs the OpenTelemetry Operator"))
-        .fix("apply it with the operator, and name its file in .otelsyncignore")
 }
 
 pub fn invalid_name(what: &str, name: &str) -> Problem {

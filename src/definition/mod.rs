@@ -1,10 +1,14 @@
 //! Files to typed definitions and plain manifests, or to located errors.
 
 pub mod allocator;
+pub mod allocator_kind;
 mod collector;
 pub mod config_keys;
+mod document;
 pub mod guard;
 pub mod header;
+pub mod instrumentation;
+mod instrumentation_checks;
 pub mod lines;
 pub mod manifest;
 pub mod node;
@@ -23,13 +27,18 @@ pub mod yaml;
 
 use std::collections::BTreeMap;
 
+use serde_json::Value;
+
+pub use self::allocator_kind::TargetAllocator;
 pub use self::collector::Definition;
 use self::header::Class;
+pub use self::instrumentation::Instrumentation;
 use self::lines::Lines;
 pub use self::manifest::Manifest;
 pub use self::node::Node;
 pub use self::silence::Silenced;
 use self::size::Size;
+use crate::object::injection::Role;
 use crate::object::{Kind, ObjectId, Resource, UnitId, names};
 use crate::problem::{Position, Problem};
 
@@ -47,7 +56,17 @@ pub struct Context<'a> {
 #[derive(Debug)]
 pub enum Content {
     Collector(Box<Definition>),
+    Instrumentation(Box<Instrumentation>),
+    TargetAllocator(Box<TargetAllocator>),
     Manifest(Manifest),
+}
+
+/// A sidecar or an `Instrumentation`.
+#[derive(Debug)]
+pub struct Injected {
+    pub role: Role,
+    /// The document, as the operator would get it.
+    pub body: Value,
 }
 
 /// A document that says which unit it is, even if the rest of it is wrong.
@@ -57,6 +76,10 @@ pub struct Entry {
     pub at: Position,
     /// Absent where errors leave nothing to go on with.
     pub content: Option<Content>,
+    /// Only for what is injected into pods.
+    pub injected: Option<Injected>,
+    /// The `TargetAllocator` that a collector names by its label.
+    pub names_allocator: Option<String>,
     pub problems: Vec<Problem>,
     pub silenced: Silenced,
 }
@@ -185,12 +208,25 @@ fn read_document(mut document: Node, reading: &mut Reading) -> Result<Entry, Pro
             .ok_or_else(|| header::missing_namespace(&document))
     };
     let api_version = document.get("apiVersion").text().unwrap_or_default();
+    let of_kind = |kind| UnitId::manifest(&ObjectId::new(kind, namespace.as_deref(), &name));
+    let injected = role_of(&class, &document).map(|role| {
+        let mut body = document.to_json();
+        body["metadata"]["namespace"] = namespace.as_deref().into();
+        Injected { role, body }
+    });
+    let label = document
+        .dig(&["metadata", "labels", allocator::LABEL])
+        .text();
+    let is_collector = matches!(class, Class::Collector | Class::MistypedCollector(_));
+    let names_allocator = label.filter(|_| is_collector).map(str::to_owned);
 
     let mut content = None;
     let unit = match class {
         Class::Collector => {
             let namespace = required()?;
-            let definition = collector::read(namespace, &name, document, source, &mut problems);
+            let is_v1alpha1 = api_version == header::V1ALPHA1;
+            let document = document::read(namespace, &name, document, &mut problems);
+            let definition = collector::read(document, is_v1alpha1, source, &mut problems);
             // The text of a v1alpha1 config may have aliases of its own.
             let config_bytes = definition
                 .as_ref()
@@ -204,12 +240,21 @@ fn read_document(mut document: Node, reading: &mut Reading) -> Result<Entry, Pro
             problems.push(problem);
             UnitId::collector(namespace, &name)
         }
-        Class::NeedsOperator => {
-            let written = document.get("kind");
-            let kind = written.text().unwrap_or_default();
-            problems.push(header::needs_operator(kind).at(written.at));
-            let id = ObjectId::new(Kind::of(api_version, kind), namespace.as_deref(), &name);
-            UnitId::manifest(&id)
+        Class::Instrumentation => {
+            let document = document::read(required()?, &name, document, &mut problems);
+            let read = instrumentation_checks::read(document, &mut problems);
+            content = read.map(|it| Content::Instrumentation(it.into()));
+            of_kind(Kind::INSTRUMENTATION)
+        }
+        Class::TargetAllocator => {
+            let document = document::read(required()?, &name, document, &mut problems);
+            let read = allocator_kind::read(document, &mut problems);
+            content = read.map(|it| Content::TargetAllocator(it.into()));
+            of_kind(Kind::TARGET_ALLOCATOR)
+        }
+        Class::Refused(kind, problem) => {
+            problems.push(problem);
+            of_kind(kind)
         }
         Class::Manifest(kind) => {
             if kind.known().is_none() {
@@ -228,7 +273,18 @@ fn read_document(mut document: Node, reading: &mut Reading) -> Result<Entry, Pro
         unit,
         at,
         content,
+        injected,
+        names_allocator,
         problems,
         silenced,
     })
+}
+
+fn role_of(class: &Class, document: &Node) -> Option<Role> {
+    let is_sidecar = document.dig(&["spec", "mode"]).text() == Some("sidecar");
+    match class {
+        Class::Collector | Class::MistypedCollector(_) if is_sidecar => Some(Role::Sidecar),
+        Class::Instrumentation => Some(Role::Instrumentation),
+        _ => None,
+    }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::node::Node;
-use super::spec::Spec;
+use super::spec::{Mode, Spec};
 use crate::object::names::CONFIG_VOLUME;
 use crate::problem::{Problem, candidates};
 
@@ -40,10 +40,14 @@ pub fn check(spec: &Spec, written: &Node, problems: &mut Vec<Problem>) {
         check_choices(map, problems);
         check_quantities(map.get("resources"), problems);
     }
-    check_mounts(spec, written, problems);
+    problems.extend(bad_image(written.get("image")));
+    // A sidecar may mount the volumes of the pod that it joins.
+    if spec.mode != Mode::Sidecar {
+        check_mounts(spec, written, problems);
+    }
 }
 
-fn check_choices(map: &Node, problems: &mut Vec<Problem>) {
+pub fn check_choices(map: &Node, problems: &mut Vec<Problem>) {
     for (field, choices) in CHOICES {
         let node = map.get(field);
         let written = node.text().unwrap_or_default();
@@ -55,17 +59,24 @@ fn check_choices(map: &Node, problems: &mut Vec<Problem>) {
     }
 }
 
-fn check_quantities(resources: &Node, problems: &mut Vec<Problem>) {
+pub fn check_quantities(resources: &Node, problems: &mut Vec<Problem>) {
     for side in ["limits", "requests"] {
-        for (_, amount) in resources.get(side).entries() {
-            if let Some(written) = amount.text().map(str::trim)
-                && !is_quantity(written)
-            {
-                let problem = Problem::error(format!("`{written}` is not a quantity"));
-                problems.push(problem.fix("write it as 500m, 2 or 512Mi").at(amount.at));
-            }
-        }
+        let amounts = resources.get(side).entries();
+        problems.extend(amounts.filter_map(|(_, amount)| bad_quantity(amount)));
     }
+}
+
+pub fn bad_quantity(amount: &Node) -> Option<Problem> {
+    let written = amount.text().map(str::trim).filter(|it| !is_quantity(it))?;
+    let problem = Problem::error(format!("`{written}` is not a quantity"));
+    Some(problem.fix("write it as 500m, 2 or 512Mi").at(amount.at))
+}
+
+pub fn bad_image(image: &Node) -> Option<Problem> {
+    let written = image.text()?;
+    let is_bad = written.contains(char::is_whitespace) || written.ends_with(':');
+    let problem = Problem::error("`image` is not an image reference");
+    is_bad.then(|| problem.fix("write REPOSITORY:TAG").at(image.at))
 }
 
 fn is_quantity(text: &str) -> bool {

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::allocator::{Certificates, Strategy};
+use super::allocator::{Allocator, Certificates, Strategy};
 use super::header;
 use super::node::Node;
 use super::spec::{
@@ -10,6 +10,24 @@ use super::spec::{
 };
 use crate::object::names;
 use crate::problem::Problem;
+
+const OF_A_POD_OF_ITS_OWN: [&str; 15] = [
+    "additionalContainers",
+    "affinity",
+    "autoscaler",
+    "hostAliases",
+    "hostNetwork",
+    "hostPID",
+    "httpRoute",
+    "nodeSelector",
+    "podAnnotations",
+    "podSecurityContext",
+    "priorityClassName",
+    "serviceAccount",
+    "shareProcessNamespace",
+    "tolerations",
+    "topologySpreadConstraints",
+];
 
 /// `written` is `spec` as it stands in the file, which gives each problem its place.
 pub fn check(spec: &Spec, written: &Node, config: &Node, problems: &mut Vec<Problem>) {
@@ -19,7 +37,7 @@ pub fn check(spec: &Spec, written: &Node, config: &Node, problems: &mut Vec<Prob
     note_idle_fields(spec, written, problems);
 }
 
-fn check_names(written: &Node, problems: &mut Vec<Problem>) {
+pub fn check_names(written: &Node, problems: &mut Vec<Problem>) {
     for holder in [written, written.get("targetAllocator")] {
         let account = holder.get("serviceAccount");
         let name = account.text().unwrap_or_default();
@@ -32,18 +50,9 @@ fn check_names(written: &Node, problems: &mut Vec<Problem>) {
     header::check_labels(monitor_labels, problems);
 }
 
-fn check_values(spec: &Spec, written: &Node, problems: &mut Vec<Problem>) {
+pub fn check_values(spec: &Spec, written: &Node, problems: &mut Vec<Problem>) {
     let mut refuse =
         |path: &[&str], problem: Problem| problems.push(problem.at(written.locate(path)));
-    if spec.mode == Mode::Sidecar {
-        refuse(&["mode"], header::needs_operator("`mode: sidecar`"));
-    }
-    if let Some(image) = given(&spec.image)
-        && (image.contains(char::is_whitespace) || image.ends_with(':'))
-    {
-        let problem = Problem::error("`spec.image` is not an image reference");
-        refuse(&["image"], problem.fix("write REPOSITORY:TAG"));
-    }
     let mut port_names = HashSet::new();
     let mut sockets = HashSet::new();
     for (index, port) in spec.ports.iter().enumerate() {
@@ -106,9 +115,10 @@ fn check_allocator(spec: &Spec, written: &Node, config: &Node, problems: &mut Ve
         problems.push(Problem::error(cause).fix(fix).at(at));
     };
     let is_per_node = allocator.allocation_strategy == Strategy::PerNode;
-    if spec.mode == Mode::Deployment {
-        let cause = "the Target Allocator doesn't work with `mode: deployment`";
-        refuse("enabled", cause, "use statefulset or daemonset");
+    if matches!(spec.mode, Mode::Deployment | Mode::Sidecar) {
+        let mode = spec.mode.name();
+        let cause = format!("the Target Allocator doesn't work with `mode: {mode}`");
+        refuse("enabled", &cause, "use statefulset or daemonset");
     } else if (spec.mode == Mode::DaemonSet) != is_per_node {
         let cause = "`allocationStrategy: per-node` and `mode: daemonset` work only together";
         refuse("allocationStrategy", cause, "set both or neither");
@@ -117,6 +127,19 @@ fn check_allocator(spec: &Spec, written: &Node, config: &Node, problems: &mut Ve
         let cause = "the Target Allocator has no receiver to serve";
         refuse("enabled", cause, "add a receiver named `prometheus`");
     }
+    check_allocator_settings(allocator, written, problems);
+}
+
+/// What holds of an allocator whichever collector it serves.
+pub fn check_allocator_settings(
+    allocator: &Allocator,
+    written: &Node,
+    problems: &mut Vec<Problem>,
+) {
+    let mut refuse = |field: &str, cause: &str, fix: &str| {
+        let at = written.locate(&["targetAllocator", field]);
+        problems.push(Problem::error(cause).fix(fix).at(at));
+    };
     let monitors = &allocator.prometheus_cr;
     if !monitors.allow_namespaces.is_empty() && !monitors.deny_namespaces.is_empty() {
         let cause = "`allowNamespaces` and `denyNamespaces` exclude each other";
@@ -167,6 +190,9 @@ fn note_idle_fields(spec: &Spec, written: &Node, problems: &mut Vec<Problem>) {
     {
         note("autoscaler", "without `maxReplicas`, or on a daemonset");
     }
+    if spec.ingress.kind.is_some() && spec.mode == Mode::Sidecar {
+        note("ingress", "on a sidecar, which has no Service");
+    }
     if spec.ingress.kind.is_none() && given(&spec.ingress.hostname).is_some() {
         note("ingress", "without a `type`");
     }
@@ -195,10 +221,23 @@ fn note_idle_fields(spec: &Spec, written: &Node, problems: &mut Vec<Problem>) {
         ("serviceName", Mode::StatefulSet),
         ("volumeClaimTemplates", Mode::StatefulSet),
     ] {
-        let node = written.get(field);
-        let is_set = node.is_text_or_has_items() || node.entries().next().is_some();
-        if is_set && spec.mode != mode {
+        if says_something(written.get(field)) && spec.mode != mode {
             note(field, &format!("unless `mode` is {}", mode.name()));
         }
     }
+    if spec.mode == Mode::Sidecar {
+        for field in OF_A_POD_OF_ITS_OWN {
+            if says_something(written.get(field)) {
+                note(field, "on a sidecar, as the pod is the application's");
+            }
+        }
+    }
+}
+
+/// An exported resource holds empty maps where nothing was written.
+fn says_something(node: &Node) -> bool {
+    let mut entries = node.entries();
+    node.is_text_or_has_items()
+        || node.to_json() == true
+        || entries.any(|(_, inner)| !inner.is_null() && (!inner.is_map() || says_something(inner)))
 }

@@ -34,8 +34,7 @@ pub async fn leave_out_lacking(
 }
 
 fn optional_grants(unit: &Unit) -> impl Iterator<Item = &Grant> {
-    let grants = unit.outline.iter().flat_map(|outline| &outline.grants);
-    grants.filter(|grant| grant.is_optional)
+    unit.grants.iter().filter(|grant| grant.is_optional)
 }
 
 /// What the daemon needs to grant the unit's optional rights.
@@ -59,7 +58,5 @@ fn leave_out(unit: &mut Unit, lacking: &[Right]) {
     let warning = first.and_then(|grant| unit.shown(grant.left_out(daemon::lacking(lacking))));
     unit.problems.extend(warning);
     unit.objects = std::mem::take(&mut unit.without_optional_rights);
-    if let Some(outline) = &mut unit.outline {
-        outline.grants.retain(|grant| !grant.is_optional);
-    }
+    unit.grants.retain(|grant| !grant.is_optional);
 }

@@ -9,6 +9,7 @@ pub mod flow;
 pub mod habit;
 pub mod health;
 pub mod history;
+pub mod injection;
 pub mod live;
 pub mod observed;
 pub mod our_fields;

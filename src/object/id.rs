@@ -104,6 +104,21 @@ impl UnitId {
         !self.0.starts_with(|first: char| first.is_ascii_uppercase())
     }
 
+    /// Whether its objects are made from a definition, and are not just the manifest that the id names.
+    pub fn is_rendered(&self) -> bool {
+        let kind = self.0.split('/').next().unwrap_or_default();
+        let is_it = |defined: &Kind| defined.to_string() == kind;
+        self.is_collector()
+            || [Kind::INSTRUMENTATION, Kind::TARGET_ALLOCATOR]
+                .iter()
+                .any(is_it)
+    }
+
+    /// `None` for a cluster-scoped manifest.
+    pub fn namespace(&self) -> Option<&str> {
+        self.path().split_once('/').map(|(namespace, _)| namespace)
+    }
+
     /// The id less its kind.
     pub fn path(&self) -> &str {
         if self.is_collector() {

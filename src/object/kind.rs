@@ -19,6 +19,7 @@ pub struct Resource {
     pub namespaced: bool,
 }
 
+pub const OPERATOR_GROUP: &str = "opentelemetry.io";
 pub const RBAC_GROUP: &str = "rbac.authorization.k8s.io";
 
 impl Kind {
@@ -32,12 +33,15 @@ impl Kind {
     pub const CLAIM: Self = Self::fixed("", "PersistentVolumeClaim");
     pub const CLUSTER_ROLE: Self = Self::fixed(RBAC_GROUP, "ClusterRole");
     pub const CLUSTER_ROLE_BINDING: Self = Self::fixed(RBAC_GROUP, "ClusterRoleBinding");
+    pub const COLLECTOR: Self = Self::fixed(OPERATOR_GROUP, "OpenTelemetryCollector");
     pub const CONFIG_MAP: Self = Self::fixed("", "ConfigMap");
     pub const CRD: Self = Self::fixed("apiextensions.k8s.io", "CustomResourceDefinition");
     pub const DAEMON_SET: Self = Self::fixed("apps", "DaemonSet");
     pub const DEPLOYMENT: Self = Self::fixed("apps", "Deployment");
+    pub const INSTRUMENTATION: Self = Self::fixed(OPERATOR_GROUP, "Instrumentation");
     pub const NAMESPACE: Self = Self::fixed("", "Namespace");
     pub const POD: Self = Self::fixed("", "Pod");
+    pub const POD_TEMPLATE: Self = Self::fixed("", "PodTemplate");
     pub const REPLICA_SET: Self = Self::fixed("apps", "ReplicaSet");
     pub const ROLE: Self = Self::fixed(RBAC_GROUP, "Role");
     pub const ROLE_BINDING: Self = Self::fixed(RBAC_GROUP, "RoleBinding");
@@ -45,6 +49,7 @@ impl Kind {
     pub const SERVICE: Self = Self::fixed("", "Service");
     pub const SERVICE_ACCOUNT: Self = Self::fixed("", "ServiceAccount");
     pub const STATEFUL_SET: Self = Self::fixed("apps", "StatefulSet");
+    pub const TARGET_ALLOCATOR: Self = Self::fixed(OPERATOR_GROUP, "TargetAllocator");
     pub const VOLUME: Self = Self::fixed("", "PersistentVolume");
 
     pub fn of(api_version: &str, name: &str) -> Self {
@@ -60,6 +65,11 @@ impl Kind {
 
     pub fn is_workload(&self) -> bool {
         [Self::DEPLOYMENT, Self::DAEMON_SET, Self::STATEFUL_SET].contains(self)
+    }
+
+    /// What a sidecar or an `Instrumentation` is applied as.
+    pub fn is_for_injection(&self) -> bool {
+        [Self::POD_TEMPLATE, Self::COLLECTOR, Self::INSTRUMENTATION].contains(self)
     }
 
     pub fn is_role(&self) -> bool {
@@ -144,6 +154,7 @@ pub static BUILT_IN: &[Resource] = &[
     Resource::fixed("", "v1", "PersistentVolume", "persistentvolumes").cluster_wide(),
     Resource::fixed("", "v1", "PersistentVolumeClaim", "persistentvolumeclaims"),
     Resource::fixed("", "v1", "Pod", "pods"),
+    Resource::fixed("", "v1", "PodTemplate", "podtemplates"),
     Resource::fixed("", "v1", "ReplicationController", "replicationcontrollers"),
     Resource::fixed("", "v1", "ResourceQuota", "resourcequotas"),
     Resource::fixed("", "v1", "Secret", "secrets"),
@@ -218,6 +229,22 @@ pub static ADD_ONS: &[Resource] = &[
         "servicemonitors",
     ),
     Resource::fixed("route.openshift.io", "v1", "Route", "routes"),
+];
+
+/// What `--injection operator` applies. They are not among the known kinds, as units are named with their group.
+pub static FOR_THE_OPERATOR: &[Resource] = &[
+    Resource::fixed(
+        OPERATOR_GROUP,
+        "v1alpha1",
+        "Instrumentation",
+        "instrumentations",
+    ),
+    Resource::fixed(
+        OPERATOR_GROUP,
+        "v1beta1",
+        "OpenTelemetryCollector",
+        "opentelemetrycollectors",
+    ),
 ];
 
 pub fn known() -> impl Iterator<Item = &'static Resource> {

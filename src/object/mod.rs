@@ -3,6 +3,7 @@
 mod digest;
 pub mod fields;
 mod id;
+pub mod injection;
 mod json;
 pub mod kind;
 pub mod marks;

@@ -8,6 +8,11 @@ use super::id::ObjectId;
 use super::json::{entries, items};
 use super::kind::Kind;
 
+/// The pod template of a workload or of a PodTemplate. Null for other objects.
+pub fn template(body: &Value) -> &Value {
+    body.get("template").unwrap_or(&body["spec"]["template"])
+}
+
 /// The Secrets and ConfigMaps that the pod mounts or takes variables from.
 pub fn data_sources(spec: &Value, namespace: Option<&str>) -> BTreeSet<ObjectId> {
     let mut found = BTreeSet::new();
@@ -19,6 +24,19 @@ pub fn data_sources(spec: &Value, namespace: Option<&str>) -> BTreeSet<ObjectId>
 pub fn workload_data_sources(workload: &Value) -> BTreeSet<ObjectId> {
     let namespace = workload["metadata"]["namespace"].as_str();
     data_sources(&workload["spec"]["template"]["spec"], namespace)
+}
+
+/// The Secrets and ConfigMaps that the workloads among `bodies` use, less those that are among `bodies` themselves.
+pub fn outside_data_sources(bodies: &[Value]) -> Vec<ObjectId> {
+    let is_rendered = |id: &ObjectId| {
+        bodies
+            .iter()
+            .any(|body| body["metadata"]["name"] == *id.name && body["kind"] == *id.kind.name)
+    };
+    let used = bodies.iter().flat_map(workload_data_sources);
+    let mut outside: Vec<_> = used.filter(|id| !is_rendered(id)).collect();
+    outside.shrink_to_fit();
+    outside
 }
 
 fn visit(value: &Value, namespace: Option<&str>, found: &mut BTreeSet<ObjectId>) {

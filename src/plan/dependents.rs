@@ -40,7 +40,7 @@ pub fn spare_needed(
     let mut staying: Vec<&ObjectId> = Vec::new();
     for unit in failing {
         // A collector's bindings refer to its own roles alone.
-        let may_refer = |id: &&ObjectId| !(unit.is_collector() && id.kind.is_binding());
+        let may_refer = |id: &&ObjectId| !(unit.is_rendered() && id.kind.is_binding());
         staying.extend(observed.objects().ids_of(unit).filter(may_refer));
     }
     let kept = units.values().flatten().filter(|it| it.stays());
@@ -53,7 +53,7 @@ pub fn spare_needed(
     let workloads = places_of(Kind::is_workload);
 
     for (unit, leftovers) in units {
-        let is_plain = !unit.is_collector();
+        let is_plain = !unit.is_rendered();
         for leftover in leftovers {
             let id = &leftover.id;
             let may_be_bound = is_plain && id.kind.is_role() && bindings.may_refer_to(id);
@@ -68,7 +68,7 @@ pub fn spare_needed(
 
 /// Plain roles and bindings that left Git together with an account are taken to be its, and stay while pods run as it.
 pub fn spare_rights_in_use(units: &mut Units, leaving: &BTreeSet<UnitId>, observed: &Observed) {
-    let plain = || leaving.iter().filter(|unit| !unit.is_collector());
+    let plain = || leaving.iter().filter(|unit| !unit.is_rendered());
     let mut objects = plain().flat_map(|unit| observed.objects().ids_of(unit));
     if !objects.any(|id| id.kind == Kind::SERVICE_ACCOUNT && observed.is_used(id)) {
         return;

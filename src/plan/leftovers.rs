@@ -207,7 +207,7 @@ pub fn spare_used(unit: &UnitId, leftovers: &mut [Leftover], observed: &Observed
         let id = leftover.id.clone();
         let grants_rights = id.kind.is_role() || id.kind.is_binding();
         // A collector's own objects are for its own pods, and those are known.
-        let may_be_shared = !unit.is_collector() && pod_spec::may_depend_on(&id.kind);
+        let may_be_shared = !unit.is_rendered() && pod_spec::may_depend_on(&id.kind);
         if observed.is_used(&id) {
             leftover.spare(PruneDecision::Wait(IN_USE));
         } else if (grants_rights && has_used_account)

@@ -15,7 +15,7 @@ pub enum Phase {
 
 pub fn phase(unit: &Unit) -> Phase {
     const CONFIG: [Kind; 3] = [Kind::SERVICE_ACCOUNT, Kind::SECRET, Kind::CONFIG_MAP];
-    let plain_object = unit.objects.first().filter(|_| !unit.id.is_collector());
+    let plain_object = unit.objects.first().filter(|_| !unit.id.is_rendered());
     match plain_object.map(|object| &object.id.kind) {
         Some(kind) if kind.is_container() => Phase::Containers,
         Some(kind) if CONFIG.contains(kind) || kind.is_role() => Phase::Config,

@@ -140,7 +140,8 @@ impl Situation<'_> {
     fn may_have_unseen_objects(&self, unit: &UnitId, leftovers: &[Leftover]) -> bool {
         self.doubted.iter().any(|scope| {
             let is_rendered = rendered_kinds().any(|resource| resource.kind == scope.kind);
-            let may_hold_more = unit.is_collector() && is_rendered && reaches(scope, unit);
+            let may_hold_more =
+                unit.is_rendered() && is_rendered && scope.reaches(unit.namespace());
             may_hold_more || leftovers.iter().any(|leftover| scope.holds(&leftover.id))
         })
     }
@@ -159,7 +160,10 @@ impl Situation<'_> {
 
     /// Whether a unit is absent, and has objects or may have some that we can't see.
     fn may_be_left(&self, unit: &UnitId, pruning: &Pruning) -> bool {
-        let is_in_doubt = self.doubted.iter().any(|scope| reaches(scope, unit));
+        let is_in_doubt = self
+            .doubted
+            .iter()
+            .any(|scope| scope.reaches(unit.namespace()));
         pruning.units.contains_key(unit) || (is_in_doubt && !self.desired.units.contains_key(unit))
     }
 
@@ -255,10 +259,4 @@ impl Situation<'_> {
             }
         }
     }
-}
-
-/// Whether the scope takes in the unit's own namespace.
-fn reaches(scope: &Scope, unit: &UnitId) -> bool {
-    let namespace = unit.path().split_once('/').map(|(namespace, _)| namespace);
-    scope.reaches(namespace)
 }

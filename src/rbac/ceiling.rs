@@ -36,6 +36,8 @@ pub enum Switch {
     Admission,
     /// APIServices, conversion webhooks of CRDs, and flow control
     ApiExtensions,
+    /// Go's agent, and any other injected container that can reach the node
+    PrivilegedInjection,
 }
 
 impl fmt::Display for Switch {

@@ -1,8 +1,112 @@
-//! Which labels of a Namespace could let in pods that it refused before.
+//! Pod Security: which level a container needs, and which labels of a Namespace could let in more pods.
+
+use serde_json::Value;
+
+use crate::object::{entries, items, text};
 
 /// The one label by which Pod Security refuses pods.
 pub const ENFORCE: &str = "pod-security.kubernetes.io/enforce";
 const PREFIX: &str = "pod-security.kubernetes.io/";
+
+const BASELINE_CAPABILITIES: [&str; 13] = [
+    "AUDIT_WRITE",
+    "CHOWN",
+    "DAC_OVERRIDE",
+    "FOWNER",
+    "FSETID",
+    "KILL",
+    "MKNOD",
+    "NET_BIND_SERVICE",
+    "SETFCAP",
+    "SETGID",
+    "SETPCAP",
+    "SETUID",
+    "SYS_CHROOT",
+];
+const RESTRICTED_VOLUMES: [&str; 9] = [
+    "configMap",
+    "csi",
+    "downwardAPI",
+    "emptyDir",
+    "ephemeral",
+    "image",
+    "persistentVolumeClaim",
+    "projected",
+    "secret",
+];
+const CONTAINER_TYPES: [&str; 5] = [
+    "",
+    "container_t",
+    "container_init_t",
+    "container_kvm_t",
+    "container_engine_t",
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    Restricted,
+    Baseline,
+    Privileged,
+}
+
+impl Level {
+    /// The strictest level that admits them, once the settings that `restricted` asks for are filled in.
+    pub fn of<'a>(containers: impl IntoIterator<Item = &'a Value>, volumes: &[Value]) -> Self {
+        let of_containers = containers.into_iter().map(of_container);
+        let levels = of_containers.chain(volumes.iter().map(of_volume));
+        levels.max().unwrap_or(Self::Restricted)
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Restricted => "restricted",
+            Self::Baseline => "baseline",
+            Self::Privileged => "privileged",
+        }
+    }
+}
+
+fn of_container(container: &Value) -> Level {
+    let context = &container["securityContext"];
+    let added = || items(&context["capabilities"]["add"]).iter().map(text);
+    let labels = &context["seLinuxOptions"];
+    let has_host_port = |port: &Value| port["hostPort"].as_u64().unwrap_or(0) != 0;
+    let calls_a_host =
+        |handler: &Value| entries(handler).any(|(_, action)| !text(&action["host"]).is_empty());
+    let probes = ["livenessProbe", "readinessProbe", "startupProbe"].map(|probe| &container[probe]);
+    let hooks = entries(&container["lifecycle"]).map(|(_, hook)| hook);
+    let reaches_the_node = context["privileged"] == true
+        || context["windowsOptions"]["hostProcess"] == true
+        || context["procMount"] == "Unmasked"
+        || context["seccompProfile"]["type"] == "Unconfined"
+        || context["appArmorProfile"]["type"] == "Unconfined"
+        || !CONTAINER_TYPES.contains(&text(&labels["type"]))
+        || !text(&labels["user"]).is_empty()
+        || !text(&labels["role"]).is_empty()
+        || added().any(|it| !BASELINE_CAPABILITIES.contains(&it))
+        || items(&container["ports"]).iter().any(has_host_port)
+        || probes.into_iter().chain(hooks).any(calls_a_host);
+    let may_be_root = context["allowPrivilegeEscalation"] == true
+        || context["runAsNonRoot"] == false
+        || context["runAsUser"] == 0
+        || added().any(|it| it != "NET_BIND_SERVICE");
+    if reaches_the_node {
+        Level::Privileged
+    } else if may_be_root {
+        Level::Baseline
+    } else {
+        Level::Restricted
+    }
+}
+
+fn of_volume(volume: &Value) -> Level {
+    let mut sources = entries(volume).map(|(key, _)| key.as_str());
+    match sources.find(|key| *key != "name") {
+        Some("hostPath") => Level::Privileged,
+        Some(source) if !RESTRICTED_VOLUMES.contains(&source) => Level::Baseline,
+        _ => Level::Restricted,
+    }
+}
 
 /// Neither the cluster's default nor the label's present value is known here, so only the strictest value is safe.
 pub fn may_loosen(label: &str, value: &str) -> bool {

@@ -19,7 +19,7 @@ pub enum Side {
 
 impl Side {
     fn secret(self, part: &Part) -> String {
-        part.named(match self {
+        part.named_after_allocator(match self {
             Self::Client => "-ta-client-cert",
             Self::Server => "-ta-server-cert",
         })

@@ -14,7 +14,8 @@ const CONFIG_FILE: &str = "collector.yaml";
 /// A second file, which the collector merges into the first, so that the user's config stays as it is written.
 const DEFAULTS_FILE: &str = "defaults.yaml";
 
-pub fn config_map(part: &Part, inputs: &Inputs) -> Value {
+/// The config's files, by name.
+fn files(part: &Part, inputs: &Inputs) -> Value {
     let mut config = part.definition.config.to_json();
     allocator::redirect_receiver(part, &mut config);
     let mut data = json!({CONFIG_FILE: config});
@@ -24,6 +25,31 @@ pub fn config_map(part: &Part, inputs: &Inputs) -> Value {
             open_to_the_pod_network(listener, &part.definition.config, &mut data);
         }
     }
+    data
+}
+
+/// The config with its defaults, as one text.
+pub fn in_one(part: &Part, inputs: &Inputs) -> String {
+    let mut files = files(part, inputs);
+    let mut config = files[CONFIG_FILE].take();
+    fill_in(&mut config, &files[DEFAULTS_FILE]);
+    to_yaml(&config)
+}
+
+fn fill_in(config: &mut Value, defaults: &Value) {
+    match defaults {
+        Value::Null => {}
+        Value::Object(settings) if config.is_object() => {
+            for (key, default) in settings {
+                fill_in(&mut config[key], default);
+            }
+        }
+        _ => *config = defaults.clone(),
+    }
+}
+
+pub fn config_map(part: &Part, inputs: &Inputs) -> Value {
+    let data = files(part, inputs);
     // The name follows the data and not its YAML text, so that a new YAML writer rolls no collector.
     let suffix = format!("-collector-{}", Digest::of_json(&data).short());
     let name = names::object_name(&part.definition.name, &suffix, names::SUBDOMAIN_LIMIT);

@@ -1,11 +1,14 @@
 //! What rendering is given.
 
+use std::collections::BTreeMap;
+
 use super::ports::Port;
 use crate::collector::Collector;
 use crate::collector::permissions::Grant;
 use crate::collector::ports::Listener;
 use crate::definition::Definition;
 use crate::definition::spec::given;
+use crate::object::injection::Payload;
 
 /// Changing either of these would roll every collector that names no image, so they never change.
 pub const DEFAULT_COLLECTOR_IMAGE: &str =
@@ -18,6 +21,8 @@ pub const DEFAULT_ALLOCATOR_IMAGE: &str =
 pub struct Images {
     pub collector: String,
     pub allocator: String,
+    /// Only those that the admin has changed.
+    pub agents: BTreeMap<Payload, String>,
 }
 
 impl Default for Images {
@@ -25,6 +30,7 @@ impl Default for Images {
         Self {
             collector: DEFAULT_COLLECTOR_IMAGE.to_owned(),
             allocator: DEFAULT_ALLOCATOR_IMAGE.to_owned(),
+            agents: BTreeMap::new(),
         }
     }
 }

@@ -6,13 +6,32 @@ use super::compact::compact;
 use crate::collector::permissions::Holder;
 use crate::definition::Definition;
 use crate::definition::spec::{Labels, Spec, given};
-use crate::object::marks::{self, COMPONENT_LABEL, INSTANCE_LABEL};
+use crate::object::marks::{self, COLLECTOR_COMPONENT, COMPONENT_LABEL, INSTANCE_LABEL};
 use crate::object::names::{self, LABEL_LIMIT};
 
 pub const NAME_LABEL: &str = "app.kubernetes.io/name";
 
 pub fn instance_label(namespace: &str, name: &str) -> String {
     names::label_value(&format!("{namespace}.{name}"))
+}
+
+/// The ServiceAccount that the definition's collector or Target Allocator runs under.
+pub fn account(definition: &Definition, holder: Holder) -> String {
+    let part = Part {
+        holder,
+        ..Part::collector(definition, "")
+    };
+    part.account()
+}
+
+/// The selector of the collector of this name.
+pub fn collector_selector(namespace: &str, name: &str) -> Labels {
+    let labels = [
+        (COMPONENT_LABEL, COLLECTOR_COMPONENT.to_owned()),
+        (INSTANCE_LABEL, instance_label(namespace, name)),
+        ("app.kubernetes.io/part-of", "opentelemetry".to_owned()),
+    ];
+    labels.map(|(key, value)| (key.to_owned(), value)).into()
 }
 
 /// The collector or its Target Allocator.
@@ -46,6 +65,11 @@ impl<'a> Part<'a> {
         names::object_name(&self.definition.name, suffix, LABEL_LIMIT)
     }
 
+    /// As [`Self::named`], for what belongs to the Target Allocator, which may have a definition of its own.
+    pub fn named_after_allocator(&self, suffix: &str) -> String {
+        names::object_name(self.definition.allocator_name(), suffix, LABEL_LIMIT)
+    }
+
     pub fn name(&self) -> String {
         self.named(self.suffix())
     }
@@ -64,21 +88,10 @@ impl<'a> Part<'a> {
     }
 
     pub fn selector(&self) -> Labels {
-        let mut selector = Labels::from([
-            (
-                COMPONENT_LABEL.to_owned(),
-                format!("opentelemetry{}", self.suffix()),
-            ),
-            (
-                INSTANCE_LABEL.to_owned(),
-                instance_label(&self.definition.namespace, &self.definition.name),
-            ),
-            (
-                "app.kubernetes.io/part-of".to_owned(),
-                "opentelemetry".to_owned(),
-            ),
-        ]);
+        let mut selector = collector_selector(&self.definition.namespace, &self.definition.name);
         if self.holder == Holder::Allocator {
+            let component = format!("opentelemetry{}", self.suffix());
+            selector.insert(COMPONENT_LABEL.to_owned(), component);
             selector.insert(NAME_LABEL.to_owned(), self.name());
         }
         selector

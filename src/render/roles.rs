@@ -9,13 +9,24 @@ use crate::object::{names, remove};
 use crate::rbac;
 
 pub fn identity(part: &Part, grants: &[Grant]) -> Vec<Value> {
-    let home = &part.definition.namespace;
     let mut objects = Vec::new();
     if part.own_account().is_none() {
         objects.push(part.object("v1", "ServiceAccount", &part.name(), json!({})));
     }
+    objects.extend(roles(part, part.suffix(), grants));
+    objects
+}
+
+/// A collector and its `TargetAllocator` each grant the other what their own jobs need. `part` is the other.
+pub fn for_jobs(part: &Part, grants: &[Grant]) -> Vec<Value> {
+    roles(part, &format!("{}-jobs", part.suffix()), grants)
+}
+
+fn roles(part: &Part, suffix: &str, grants: &[Grant]) -> Vec<Value> {
+    let home = &part.definition.namespace;
+    let mut objects = Vec::new();
     // Also at home this name keeps clear of the Roles that users wrote by hand for the operator.
-    let name = names::cluster_name(home, &part.definition.name, part.suffix());
+    let name = names::cluster_name(home, &part.definition.name, suffix);
     let rights = grants
         .iter()
         .filter(|grant| grant.holder == part.holder)

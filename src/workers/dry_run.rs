@@ -87,8 +87,7 @@ impl<'a> DryRun<'a> {
                     let after = Some(object.body());
                     changes.push(Change::new(&unit.id, id, Action::Create, None, after));
                 }
-                // A collector does without it.
-                None if unit.outline.is_some() => {}
+                None if unit.may_go_without(&id.kind) => {}
                 None => return Err(not_served(object).into()),
             }
         }
@@ -223,5 +222,5 @@ fn may_be_written(step: Step) -> bool {
 
 /// Whether this is a collector's role in another namespace, which doesn't hold the collector up.
 fn is_outside_own_namespace(unit: &Unit, id: &ObjectId) -> bool {
-    unit.outline.is_some() && id.namespace.as_deref() != unit.id.split('/').next()
+    unit.id.is_rendered() && id.namespace.as_deref() != unit.id.namespace()
 }

@@ -45,3 +45,9 @@ labels:
 {{- end }}
 {{- end }}
 {{- end }}
+
+{{/* The value of --injection. `helm upgrade --reuse-values` from a chart that had no `injection` brings none. */}}
+{{- define "otelsync.injection" -}}
+{{- $injection := .Values.injection | default dict -}}
+{{ $injection.enabled | default false | ternary ($injection.method | default "policy") "off" }}
+{{- end }}

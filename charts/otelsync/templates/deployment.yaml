@@ -21,6 +21,14 @@
 {{- with .Values.notify }}
 {{- $flags = merge $flags (dict "notify-format" .format "notify-cluster" .cluster "notify-delay" .delay) }}
 {{- end }}
+{{- $flags = merge $flags (dict "injection" (include "otelsync.injection" .)) }}
+{{- with .Values.injection }}
+{{- $images := list }}
+{{- range $language, $image := .agentImages }}
+{{- $images = append $images (printf "%s=%s" $language $image) }}
+{{- end }}
+{{- $flags = merge $flags (dict "agent-image" (join "," $images) "shared-namespaces" (join "," .sharedNamespaces)) }}
+{{- end }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:

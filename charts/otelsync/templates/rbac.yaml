@@ -26,6 +26,7 @@ metadata:
 {{- if (.Values.rollout | default dict).enabled }}
 {{- $rules = concat $rules $table.rollout }}
 {{- end }}
+{{- $rules = concat $rules (get $table (printf "injection-%s" (include "otelsync.injection" .)) | default list) }}
 {{- if (.Values.flow | default dict).readLogs }}
 {{- $rules = append $rules (dict "apiGroups" (list "") "resources" (list "pods/log") "verbs" (list "get")) }}
 {{- end }}

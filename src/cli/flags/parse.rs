@@ -3,7 +3,9 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
+use crate::object::injection::Payload;
 use crate::object::names;
+use crate::render::injection::default_image;
 
 const DURATIONS: RangeInclusive<Duration> =
     Duration::from_millis(10)..=Duration::from_secs(366 * 86_400);
@@ -49,5 +51,20 @@ pub fn variable(text: &str) -> Result<(String, String), ValueError> {
     match text.split_once('=') {
         Some((name, value)) if !name.is_empty() => Ok((name.to_owned(), value.to_owned())),
         _ => Err(ValueError::Variable),
+    }
+}
+
+pub fn agent_image(text: &str) -> Result<(Payload, String), String> {
+    let languages = || Payload::languages().filter(|it| default_image(*it).is_some());
+    let (name, image) = text.split_once('=').unwrap_or_default();
+    match languages().find(|language| language.name() == name) {
+        Some(language) if !image.is_empty() => Ok((language, image.to_owned())),
+        _ => {
+            let names: Vec<_> = languages().map(Payload::name).collect();
+            Err(format!(
+                "write LANGUAGE=IMAGE, with one of {}",
+                names.join(", ")
+            ))
+        }
     }
 }

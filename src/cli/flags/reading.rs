@@ -4,9 +4,11 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::parse::{namespace, variable};
+use super::parse::{agent_image, namespace, variable};
 use crate::compile::{self, Compiler};
+use crate::model::injection::Method;
 use crate::object::Instance;
+use crate::object::injection::Payload;
 use crate::rbac::ceiling::Ceiling;
 use crate::render::{DEFAULT_ALLOCATOR_IMAGE, DEFAULT_COLLECTOR_IMAGE, Images};
 
@@ -55,6 +57,12 @@ pub struct Reading {
         default_value = DEFAULT_ALLOCATOR_IMAGE
     )]
     allocator_image: String,
+    /// The image of a language's agent, where an Instrumentation names none
+    #[arg(long, env = "OTELSYNC_AGENT_IMAGE", value_name = "LANGUAGE=IMAGE", value_delimiter = ',', value_parser = agent_image)]
+    agent_image: Vec<(Payload, String)>,
+    /// How sidecars and Instrumentations are applied [default: policy]
+    #[arg(long, env = "OTELSYNC_INJECTION", value_name = "METHOD")]
+    pub injection: Option<Method>,
     /// The daemon's memory limit in MiB. With more, the path may hold more
     #[arg(long, env = "OTELSYNC_MEMORY", value_name = "MIB", default_value_t = compile::DEFAULT_MEMORY_MIB)]
     memory: usize,
@@ -81,7 +89,9 @@ impl Reading {
             images: Images {
                 collector: self.collector_image.clone(),
                 allocator: self.allocator_image.clone(),
+                agents: self.agent_image.iter().cloned().collect(),
             },
+            injection: self.injection.unwrap_or_default(),
             ceiling,
             memory_mib: self.memory,
         }

@@ -25,7 +25,7 @@ pub fn check(allocator: &Allocator, jobs: &Node, problems: &mut Vec<Problem>) {
     }
 }
 
-fn hands_out_secrets(allocator: &Allocator) -> bool {
+pub fn hands_out_secrets(allocator: &Allocator) -> bool {
     let by_variable = allocator.env.iter().any(|variable| {
         let may_be_on = variable.value_from.is_some() || variable.value.as_deref() == Some("true");
         variable.name == "ALLOW_INSECURE_AUTH_SECRETS" && may_be_on

@@ -7,15 +7,13 @@ pub mod scraping;
 
 use std::collections::HashSet;
 
+pub use self::credentials::hands_out_secrets;
 use self::scraping::{Scraping, Unfilled};
 use super::Collector;
-use crate::definition::allocator::Allocator;
-use crate::definition::{Definition, Node};
+use crate::definition::allocator::{Allocator, LABEL};
+use crate::definition::{Definition, Node, TargetAllocator};
 use crate::object::names::{self, LABEL_LIMIT};
 use crate::problem::Problem;
-
-/// By this label the operator ties a collector to a `TargetAllocator` resource.
-const LABEL: &str = "opentelemetry.io/target-allocator";
 
 pub fn check(collector: &Collector, problems: &mut Vec<Problem>) {
     let definition = collector.definition;
@@ -33,8 +31,14 @@ pub fn check(collector: &Collector, problems: &mut Vec<Problem>) {
         problems.push(problem.at(receiver.at));
     }
     problems.extend(scraping.unfilled.iter().map(unfilled));
-    problems.extend(nothing_to_allocate(definition, allocator, &scraping.jobs));
-    repeated_names(&scraping.jobs, problems);
+    if definition.linked_allocator.is_none() {
+        problems.extend(nothing_to_allocate(
+            definition,
+            allocator,
+            scraping.jobs.is_text_or_has_items(),
+        ));
+    }
+    repeated_names(&scraping.jobs, HashSet::new(), problems);
     unallocated_jobs(receiver, problems);
     unseen_client(allocator, receiver, problems);
     replaced_settings(definition, receiver.get("target_allocator"), problems);
@@ -45,7 +49,28 @@ pub fn check(collector: &Collector, problems: &mut Vec<Problem>) {
     }
 }
 
-/// The problem of a receiver that waits for the operator to point it at a `TargetAllocator`.
+/// `handed` are the names of the jobs that its collector gives it.
+pub fn check_kind(written: &TargetAllocator, handed: HashSet<&str>, problems: &mut Vec<Problem>) {
+    let definition = &written.definition;
+    let allocator = &definition.spec.target_allocator;
+    let jobs = definition.written(&["scrapeConfigs"]);
+    fields::check(definition, allocator, problems);
+    credentials::check(allocator, jobs, problems);
+    // Its `args` or a collector outside the repository may bring more.
+    let has_jobs = !handed.is_empty() || jobs.is_text_or_has_items();
+    problems.extend(
+        nothing_to_allocate(definition, allocator, has_jobs).map(|problem| {
+            if problem.is_error() {
+                problem.into_warning().named("idle-allocator")
+            } else {
+                problem
+            }
+        }),
+    );
+    repeated_names(jobs, handed, problems);
+}
+
+/// The problem of a receiver that waits to be pointed at a `TargetAllocator` which isn't there.
 pub fn check_label(definition: &Definition) -> Option<Problem> {
     let name = definition.labels.get(LABEL)?;
     let receiver = definition.config.get("receivers").entry("prometheus")?;
@@ -56,8 +81,7 @@ pub fn check_label(definition: &Definition) -> Option<Problem> {
     let cause = format!(
         "the label `{LABEL}` names the TargetAllocator `{name}`, which the repository doesn't have"
     );
-    let fix = "that kind needs the operator: move its settings to `spec.targetAllocator`, \
-               or give the receiver a `target_allocator` of its own";
+    let fix = "add it in this namespace, or give the receiver a `target_allocator` of its own";
     Some(Problem::error(cause).fix(fix).at(receiver.at))
 }
 
@@ -80,7 +104,7 @@ fn unfilled(unfilled: &Unfilled) -> Problem {
 fn nothing_to_allocate(
     definition: &Definition,
     allocator: &Allocator,
-    jobs: &Node,
+    has_jobs: bool,
 ) -> Option<Problem> {
     let monitors = &allocator.prometheus_cr;
     if monitors.enabled {
@@ -95,12 +119,11 @@ fn nothing_to_allocate(
     let problem = Problem::error(cause)
         .fix("write a job under the receiver's `config.scrape_configs`, or enable `prometheusCR`")
         .at(definition.locate(&["targetAllocator"]));
-    (!jobs.is_text_or_has_items()).then_some(problem)
+    (!has_jobs).then_some(problem)
 }
 
 /// The collector never sees the jobs, so not even its own validation would find this.
-fn repeated_names(jobs: &Node, problems: &mut Vec<Problem>) {
-    let mut seen = HashSet::new();
+fn repeated_names<'a>(jobs: &'a Node, mut seen: HashSet<&'a str>, problems: &mut Vec<Problem>) {
     for written in jobs.items().iter().map(|job| job.get("job_name")) {
         if let Some(name) = written.text()
             && !seen.insert(name)
@@ -148,7 +171,7 @@ fn unseen_client(allocator: &Allocator, receiver: &Node, problems: &mut Vec<Prob
 
 /// The allocator is at its Service, and knows a collector by its pod's name, whatever the receiver says.
 fn replaced_settings(definition: &Definition, client: &Node, problems: &mut Vec<Problem>) {
-    let service = names::object_name(&definition.name, "-targetallocator", LABEL_LIMIT);
+    let service = names::object_name(definition.allocator_name(), "-targetallocator", LABEL_LIMIT);
     let names_service = |endpoint: &str| {
         let mut parts = endpoint.split(['/', ':', '.']);
         parts.any(|part| part == service)

@@ -58,7 +58,7 @@ fn number(tag: &str) -> Option<Version> {
 
 /// Warns of what the definition asks for and the allocator in `image` is too old to do.
 pub fn check(definition: &Definition, image: &str, problems: &mut Vec<Problem>) {
-    let Some(allocator) = definition.spec.allocator() else {
+    let Some(allocator) = definition.own_allocator() else {
         return;
     };
     let release = Release::of(image);

@@ -33,11 +33,21 @@ pub fn check(definition: &Definition, problems: &mut Vec<Problem>) {
         }
     }
     problems.append(&mut search.problems);
-    definition.written(&[]).walk(&mut |container| {
+    in_variables(definition.written(&[]), &search.variables, problems);
+}
+
+/// For a `spec` that has no collector's config.
+pub fn check_variables(spec: &Node, problems: &mut Vec<Problem>) {
+    in_variables(spec, &HashSet::new(), problems);
+}
+
+/// `secret` are the variables that are known to stand where a credential goes.
+fn in_variables(spec: &Node, secret: &HashSet<&str>, problems: &mut Vec<Problem>) {
+    spec.walk(&mut |container| {
         for variable in container.get("env").items() {
             let name = variable.get("name").text().unwrap_or_default();
             let value = variable.get("value");
-            let is_credential = takes_a_credential(name) || search.variables.contains(name);
+            let is_credential = takes_a_credential(name) || secret.contains(name);
             if holds_a_credential(name, is_credential, value) {
                 let fix = "put it in a Secret, and take it with `valueFrom.secretKeyRef`";
                 problems.push(warning(name, value).fix(fix));

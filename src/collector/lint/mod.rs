@@ -4,14 +4,16 @@ mod credentials;
 mod extensions;
 mod listeners;
 mod placement;
+mod sidecar;
 mod structure;
 mod variables;
 pub mod volumes;
 
+pub use self::credentials::check_variables as credentials_in_variables;
 pub use self::variables::needed as needed_variables;
 use super::ports::{Listener, health_check};
 use super::{Collector, allocator, image};
-use crate::definition::spec::given;
+use crate::definition::spec::{Mode, given};
 use crate::problem::Problem;
 
 pub fn check(collector: &Collector, listeners: &[Listener]) -> Vec<Problem> {
@@ -25,7 +27,11 @@ pub fn check(collector: &Collector, listeners: &[Listener]) -> Vec<Problem> {
         let soften = |problem: Problem| problem.into_warning().named("partial-config");
         problems = problems.into_iter().map(soften).collect();
     }
-    listeners::unreachable_listeners(listeners, &mut problems);
+    if definition.spec.mode == Mode::Sidecar {
+        sidecar::check(definition, &mut problems);
+    } else {
+        listeners::unreachable_listeners(listeners, &mut problems);
+    }
     credentials::check(definition, &mut problems);
     placement::node_local(collector, &mut problems);
     placement::duplicate_data(collector, &mut problems);

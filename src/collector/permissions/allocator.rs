@@ -1,6 +1,7 @@
 //! What the Target Allocator needs besides the discovery of the scrape configs that it is handed.
 
 use super::needs::{CLUSTER, Holder, Needs, Scope};
+use super::prometheus;
 use crate::definition::Node;
 use crate::definition::allocator::PrometheusCr;
 use crate::rbac::{FOLLOW, READ};
@@ -14,13 +15,19 @@ const MONITORS: [&str; 4] = [
 
 pub fn derive(needs: &mut Needs) {
     let definition = needs.collector.definition;
-    let Some(allocator) = definition.spec.allocator() else {
+    let Some(allocator) = definition.own_allocator() else {
         return;
     };
     let written = definition.written(&["targetAllocator"]);
     let home = needs.home();
-    needs.holder = Holder::Allocator;
     needs.component = "targetAllocator".to_owned();
+    // Only a `TargetAllocator` has these.
+    prometheus::jobs(
+        needs,
+        definition.written(&["scrapeConfigs"]),
+        Holder::Allocator,
+    );
+    needs.holder = Holder::Allocator;
     needs
         .because(written, "finds the collector's pods")
         .grant(FOLLOW, &["pods"], &home);

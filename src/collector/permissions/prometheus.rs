@@ -30,7 +30,6 @@ pub fn receiver(needs: &mut Needs, settings: &Node) {
         && needs.component == "prometheus"
         && !handed.is_null();
     let config = settings.get("config");
-    let jobs = config.get("scrape_configs");
     if let Some(setting) = external_jobs(config) {
         let cause = format!(
             "the scrape configs of `{}` come from elsewhere, so no rights are derived for them",
@@ -39,12 +38,17 @@ pub fn receiver(needs: &mut Needs, settings: &Node) {
         let fix = "write them here, or add a role and a binding beside the definition";
         needs.warn(setting, cause, fix);
     }
+    let discoverer = if is_allocated {
+        Holder::Allocator
+    } else {
+        Holder::Collector
+    };
+    jobs(needs, config.get("scrape_configs"), discoverer);
+}
+
+pub fn jobs(needs: &mut Needs, jobs: &Node, discoverer: Holder) {
     for job in jobs.items() {
-        needs.holder = if is_allocated {
-            Holder::Allocator
-        } else {
-            Holder::Collector
-        };
+        needs.holder = discoverer;
         for discovery in job.get("kubernetes_sd_configs").items() {
             discover(needs, discovery);
         }

@@ -5,11 +5,7 @@ use crate::testing::{config, definition, only_unit, unit};
 
 fn rules(unit: &Unit, holder: Holder) -> String {
     assert_eq!(unit.error(), None);
-    let grants = unit
-        .outline
-        .iter()
-        .flat_map(|outline| &outline.grants)
-        .filter(|grant| grant.holder == holder);
+    let grants = unit.grants.iter().filter(|grant| grant.holder == holder);
     let rights = rbac::by_namespace(grants.flat_map(|grant| &grant.rights));
     rbac::phrases(rights.into_values().flatten())
         .join("; ")
@@ -176,11 +172,7 @@ fn the_cluster_receiver_drops_cluster_kinds_when_it_keeps_to_namespaces() {
 fn the_default_ceiling_admits_every_component_at_its_defaults() {
     let components = "receivers: {k8s_cluster: , k8s_events: , awscontainerinsightreceiver: }, processors: {k8s_attributes: }, extensions: {k8s_observer: }";
     let unit = unit("", components);
-    let rights = unit
-        .outline
-        .iter()
-        .flat_map(|outline| &outline.grants)
-        .flat_map(|grant| &grant.rights);
+    let rights = unit.grants.iter().flat_map(|grant| &grant.rights);
     let refused: Vec<_> = rights
         .filter_map(|right| Ceiling::default().advice(std::slice::from_ref(right), None))
         .flat_map(|advice| advice.flags())

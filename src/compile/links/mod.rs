@@ -57,6 +57,14 @@ impl Links {
         }
     }
 
+    /// For objects that offer nothing but their Services.
+    pub fn of_services(bodies: &[Value]) -> Self {
+        Self {
+            services: bodies.iter().filter_map(services::of_body).collect(),
+            ..Self::default()
+        }
+    }
+
     pub fn of_manifest(manifest: &Manifest) -> Self {
         Self {
             services: services::of_body(&manifest.body).into_iter().collect(),

@@ -22,7 +22,7 @@ pub struct Trials {
 impl Trials {
     /// With an empty `earlier`, as after a start, every collector counts as changed.
     pub fn follow(&mut self, earlier: &Desired, desired: &Desired) {
-        let is_judged = |form: &Arc<Unit>| form.id.is_collector() && !form.unmanaged;
+        let is_judged = |form: &Arc<Unit>| form.runs_collectors() && !form.unmanaged;
         self.unpassed
             .retain(|id| desired.units.get(id).is_some_and(is_judged));
         self.failing.retain(|id| self.unpassed.contains(id));

@@ -115,7 +115,7 @@ fn collectors(rollouts: &[Rollout], superseded: &Members, units: &Units, view: V
     let mut members = Members::new();
     for (id, form) in &view.goal.desired.units {
         let is_taken = rollouts.iter().any(|it| it.members.contains_key(id));
-        if !id.is_collector() || is_taken || form.unmanaged || form.guard().is_off {
+        if !form.runs_collectors() || is_taken || form.unmanaged || form.guard().is_off {
             continue;
         }
         let unproven = superseded.get(id).filter(|it| is_unproven(it));

@@ -3,42 +3,39 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
 use serde_json::{Value, json};
 
+use super::served::Served;
 use crate::collector::allocator::release::Release;
-use crate::collector::allocator::scraping::Scraping;
 use crate::definition::allocator::{Allocator, Filter, OtlpExporter, PeriodicReader, PrometheusCr};
+use crate::definition::allocator_kind::Own;
 use crate::definition::spec::given;
-use crate::object::entries;
+use crate::object::{entries, items};
 use crate::render::certificates::{AUTHORITY_FILE, CERTIFICATE_FILE, KEY_FILE};
 use crate::render::compact::compact;
-use crate::render::meta::Part;
+use crate::render::meta::{Part, collector_selector};
 
 pub const HTTPS_PORT: u16 = 8443;
 
-pub fn config(
-    collector: &Part,
-    allocator: &Allocator,
-    scraping: &Scraping,
-    release: Release,
-) -> Value {
+pub fn config(part: &Part, allocator: &Allocator, served: Option<&Served>, own: &Own) -> Value {
+    let release = Release::of(part.image);
     let grace_period = given(&allocator.collector_not_ready_grace_period).unwrap_or("30s");
     let filter = match allocator.filter_strategy {
         Some(Filter::Off) => "",
         Some(Filter::None) => "none",
         Some(Filter::RelabelConfig) | None => "relabel-config",
     };
-    let pods = LabelSelector {
-        match_labels: Some(collector.selector()),
+    let pods = served.map(|collector| LabelSelector {
+        match_labels: Some(collector_selector(
+            &part.definition.namespace,
+            &collector.name,
+        )),
         match_expressions: None,
-    };
+    });
     let mut config = compact(json!({
-        "collector_selector": selector(&pods, release),
+        "collector_selector": pods.map(|pods| selector(&pods, release)),
         "allocation_strategy": allocator.allocation_strategy,
         "collector_not_ready_grace_period": grace_period,
         "allow_insecure_auth_secrets": allocator.allow_insecure_auth_secrets.then_some(true),
-        "config": compact(json!({
-            "global": scraping.global.to_json(),
-            "scrape_configs": scraping.jobs.to_json(),
-        })),
+        "config": scraping(served, own),
     }));
     // The empty text has a meaning here, so it must not pass through `compact`.
     config["filter_strategy"] = filter.into();
@@ -59,6 +56,20 @@ pub fn config(
         config["telemetry"] = json!({"metrics": {"readers": readers}});
     }
     config
+}
+
+/// The allocator's own jobs come before the collector's, and its global settings take the place of theirs.
+fn scraping(served: Option<&Served>, own: &Own) -> Value {
+    let mut global = json!(served.map(|collector| &collector.global));
+    let mut jobs = json!(served.map(|collector| &collector.jobs));
+    if !own.global.is_empty() {
+        global = json!(own.global);
+    }
+    if !own.scrape_configs.is_empty() {
+        let first = own.scrape_configs.iter().map(|job| json!(job));
+        jobs = first.chain(items(&jobs).iter().cloned()).collect();
+    }
+    compact(json!({"global": global, "scrape_configs": jobs}))
 }
 
 /// Camel case stays wherever it is understood, as any change to the config restarts the allocator.

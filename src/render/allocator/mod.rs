@@ -1,55 +1,95 @@
 //! The Target Allocator's objects.
 
 mod config;
+mod own_pod;
 mod receiver;
+mod served;
 
 use serde_json::{Value, json};
 
 use self::config::HTTPS_PORT;
 pub use self::receiver::redirect_receiver;
+pub use self::served::Served;
 use super::certificates::{self, Side};
 use super::compact::compact;
-use super::inputs::Inputs;
+use super::inputs::{Images, Inputs};
 use super::meta::Part;
 use super::{monitors, pod, policies, roles};
 use crate::collector::allocator::release::Release;
-use crate::collector::allocator::scraping::Scraping;
-use crate::collector::permissions::Holder;
+use crate::collector::permissions::{Grant, Holder};
+use crate::definition::TargetAllocator;
 use crate::definition::allocator::{Allocator, Strategy};
+use crate::definition::allocator_kind::Own;
 use crate::object::names::ALLOCATOR_CONTAINER;
 use crate::object::{Digest, to_yaml};
 
 const CONFIG_FILE: &str = "targetallocator.yaml";
 const HTTP_PORT: u16 = 8080;
 
-pub fn objects(collector: &Part, inputs: &Inputs) -> Vec<Value> {
-    let Some(allocator) = collector.spec.allocator() else {
+/// The allocator of `spec.targetAllocator`, or the rights that a `TargetAllocator` needs for this collector's jobs.
+pub fn of_collector(collector: &Part, inputs: &Inputs) -> Vec<Value> {
+    let definition = collector.definition;
+    let Some(allocator) = definition.spec.allocator() else {
         return Vec::new();
     };
-    let image = inputs.images.of_allocator(collector.definition);
     let part = Part {
         holder: Holder::Allocator,
-        image,
+        image: inputs.images.of_allocator(definition),
         ..*collector
     };
+    if definition.linked_allocator.is_some() {
+        return roles::for_jobs(&part, inputs.grants);
+    }
+    let served = Served::of(inputs.collector);
+    let config = config::config(&part, allocator, Some(&served), &Own::default());
+    let template = template(&part, allocator, &config);
+    let mut all = certificates::issued(collector);
+    all.extend(objects(&part, inputs.grants, &config, template));
+    all
+}
+
+pub fn of_target_allocator(
+    written: &TargetAllocator,
+    served: Option<&Served>,
+    grants: &[Grant],
+    images: &Images,
+) -> Vec<Value> {
+    let definition = &written.definition;
+    let allocator = &definition.spec.target_allocator;
+    let collector = Part::collector(definition, images.of_allocator(definition));
+    let part = Part {
+        holder: Holder::Allocator,
+        ..collector
+    };
+    let config = config::config(&part, allocator, served, &written.own);
+    let mut template = template(&part, allocator, &config);
+    own_pod::extend(&mut template, written);
+    let mut all = certificates::issued(&part);
+    if served.is_some() {
+        all.extend(roles::for_jobs(&collector, grants));
+    }
+    all.extend(objects(&part, grants, &config, template));
+    all
+}
+
+fn objects(part: &Part, grants: &[Grant], config: &Value, template: Value) -> Vec<Value> {
+    let allocator = &part.spec.target_allocator;
     let name = part.name();
-    let scraping = Scraping::of(inputs.collector);
-    let config = config::config(collector, allocator, &scraping, Release::of(image));
     let mut listening = vec![HTTP_PORT];
     if allocator.mtls.enabled {
         listening.push(HTTPS_PORT);
     }
 
-    let mut objects = roles::identity(&part, inputs.grants);
-    let data = json!({CONFIG_FILE: to_yaml(&config)});
+    let mut objects = roles::identity(part, grants);
+    let data = json!({CONFIG_FILE: to_yaml(config)});
     objects.push(part.object("v1", "ConfigMap", &name, json!({"data": data})));
-    objects.push(service(&part, allocator));
-    objects.extend(policies::allocator_network(&part, &listening));
+    objects.push(service(part, allocator));
+    objects.extend(policies::allocator_network(part, &listening));
     let deployment = compact(json!({
         "replicas": allocator.replicas,
         "revisionHistoryLimit": allocator.revision_history_limit,
         "selector": {"matchLabels": part.selector()},
-        "template": template(&part, allocator, &config),
+        "template": template,
     }));
     objects.push(part.object("apps/v1", "Deployment", &name, json!({"spec": deployment})));
     // Replicas that weigh their collectors would each allocate differently, so there only one may run.
@@ -57,12 +97,12 @@ pub fn objects(collector: &Part, inputs: &Inputs) -> Vec<Value> {
         || allocator.pod_disruption_budget.is_some()
     {
         objects.push(policies::budget(
-            &part,
+            part,
             allocator.pod_disruption_budget.as_ref(),
         ));
     }
     objects.extend(monitors::monitor(
-        &part,
+        part,
         &allocator.observability.metrics,
         &name,
         None,

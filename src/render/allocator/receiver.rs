@@ -23,7 +23,7 @@ pub fn redirect_receiver(part: &Part, config: &mut Value) {
     let Some(client) = open(&mut receiver["target_allocator"]) else {
         return;
     };
-    let service = part.named("-targetallocator");
+    let service = part.named_after_allocator("-targetallocator");
     client["endpoint"] = format!("http://{service}:80").into();
     client["collector_id"] = "${POD_NAME}".into();
     if let Some(interval) = given(&allocator.collector_target_reload_interval) {

@@ -6,9 +6,9 @@ mod volumes;
 use k8s_openapi::api::core::v1::{Container, EnvVar};
 use serde_json::{Value, json};
 
-pub use self::environment::from_field;
-use self::environment::{each_name_once, injected, joined};
-pub use self::volumes::config_volume;
+pub use self::environment::{each_name_once, from_field};
+use self::environment::{injected, joined};
+pub use self::volumes::{config_volume, users_mounts, users_volumes};
 use self::volumes::{mounts, volumes};
 use super::compact::compact;
 use super::inputs::Inputs;
@@ -36,9 +36,9 @@ pub fn template(part: &Part, inputs: &Inputs, config: &Value) -> Value {
     let files: Vec<_> = entries(&config["data"])
         .map(|(file, _)| file.as_str())
         .collect();
-    let mut containers = vec![container(part, inputs, &files)];
-    containers.extend(spec.additional_containers.iter().map(users_container));
-    let init_containers: Vec<_> = spec.init_containers.iter().map(users_container).collect();
+    let sources: Vec<_> = files.iter().map(|file| format!("/conf/{file}")).collect();
+    let mut containers = vec![container(part, inputs, &sources, mounts(part))];
+    containers.extend(users_containers(&spec.additional_containers));
     let labels = part.labels(&part.name());
     json!({
         "metadata": compact(json!({"labels": labels, "annotations": annotations})),
@@ -53,7 +53,7 @@ pub fn template(part: &Part, inputs: &Inputs, config: &Value) -> Value {
             "hostPID": spec.host_pid,
             "hostUsers": spec.host_users,
             "imagePullSecrets": spec.image_pull_secrets,
-            "initContainers": init_containers,
+            "initContainers": users_containers(&spec.init_containers),
             "nodeSelector": spec.node_selector,
             "priorityClassName": spec.priority_class_name,
             "securityContext": spec.pod_security_context,
@@ -67,13 +67,17 @@ pub fn template(part: &Part, inputs: &Inputs, config: &Value) -> Value {
     })
 }
 
+pub fn users_containers(containers: &[Container]) -> Vec<Value> {
+    containers.iter().map(users_container).collect()
+}
+
 fn users_container(container: &Container) -> Value {
     let mut container = container.clone();
     container.env = container.env.as_deref().map(each_name_once);
     json!(container)
 }
 
-fn dns_policy(spec: &Spec) -> &str {
+pub fn dns_policy(spec: &Spec) -> &str {
     let dns = spec.pod_dns_config.as_ref();
     let nameservers = dns.and_then(|dns| dns.nameservers.as_deref());
     if let Some(policy) = given(&spec.dns_policy) {
@@ -87,11 +91,12 @@ fn dns_policy(spec: &Spec) -> &str {
     }
 }
 
-fn container(part: &Part, inputs: &Inputs, files: &[&str]) -> Value {
+/// The collector's container. It reads its config from each of `sources` in turn.
+pub fn container(part: &Part, inputs: &Inputs, sources: &[String], mounts: Vec<Value>) -> Value {
     let spec = part.spec;
     let mut args = Vec::new();
-    for file in files {
-        args.push(format!("--config=/conf/{file}"));
+    for source in sources {
+        args.push(format!("--config={source}"));
     }
     args.extend(flags::arguments(part.definition));
     let ours = inputs.collector.injected.iter();
@@ -119,7 +124,7 @@ fn container(part: &Part, inputs: &Inputs, files: &[&str]) -> Value {
         "readinessProbe": probe(&spec.readiness_probe),
         "startupProbe": probe(&spec.startup_probe),
         "terminationMessagePolicy": "FallbackToLogsOnError",
-        "volumeMounts": mounts(part),
+        "volumeMounts": mounts,
     }))
 }
 

@@ -19,18 +19,40 @@ pub fn volumes(part: &Part, config: &Value, files: &[&str]) -> Vec<Value> {
         .collect();
     let source = json!({"name": config["metadata"]["name"], "items": items});
     let mut volumes = vec![config_volume(CONFIG_VOLUME, source)];
-    volumes.extend(part.spec.volumes.iter().map(|volume| json!(volume)));
+    volumes.extend(users_volumes(part));
+    volumes.extend(certificates::volume(part, Side::Client));
+    volumes
+}
+
+/// Those of `spec.volumes` and `spec.configmaps`.
+pub fn users_volumes(part: &Part) -> Vec<Value> {
+    let mut volumes: Vec<_> = part
+        .spec
+        .volumes
+        .iter()
+        .map(|volume| json!(volume))
+        .collect();
     for mounted in &part.spec.configmaps {
         let source = json!({"name": mounted.name});
         volumes.push(config_volume(&volume_name(mounted), source));
     }
-    volumes.extend(certificates::volume(part, Side::Client));
     volumes
 }
 
 pub fn mounts(part: &Part) -> Vec<Value> {
     let mut mounts = vec![json!({"name": CONFIG_VOLUME, "mountPath": "/conf"})];
-    mounts.extend(part.spec.volume_mounts.iter().map(|mount| json!(mount)));
+    mounts.extend(users_mounts(part));
+    mounts.extend(certificates::mount(part));
+    mounts
+}
+
+pub fn users_mounts(part: &Part) -> Vec<Value> {
+    let mut mounts: Vec<_> = part
+        .spec
+        .volume_mounts
+        .iter()
+        .map(|mount| json!(mount))
+        .collect();
     let named = folders_named_in(part.definition);
     for mounted in &part.spec.configmaps {
         let parent = match mounted.mountpath.trim_matches('/') {
@@ -42,7 +64,6 @@ pub fn mounts(part: &Part) -> Vec<Value> {
             mounts.push(json!({"name": volume_name(mounted), "mountPath": path}));
         }
     }
-    mounts.extend(certificates::mount(part));
     mounts
 }
 

@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 use super::fields::{self, IMAGES, REPLICAS};
 use super::patch_target::text;
 use crate::definition::Node;
-use crate::definition::header::{COLLECTOR_KIND, OPERATOR_GROUP};
+use crate::definition::header::COLLECTOR_KIND;
+use crate::object::kind::OPERATOR_GROUP;
 
 pub const VERSIONS: [&str; 2] = ["v1alpha1", "v1beta1"];
 pub const KINDS_EXTENSION: &str = "x-kubernetes-group-version-kind";
