@@ -173,6 +173,7 @@ spec:
             - "--listen=0.0.0.0:8080"
             - --cache-dir=/tmp/git
             - "--flow-interval=15s"
+            - "--injection=off"
             - "--instance=otelsync.otelsync"
             - "--interval=15s"
             - "--log-format=json"

@@ -7,16 +7,17 @@ use crate::cluster::call::Call;
 use crate::cluster::discovery::Discovery;
 use crate::cluster::objects::built_in;
 use crate::cluster::watch;
-use crate::definition::header::{COLLECTOR_KIND, V1BETA1};
+use crate::definition::header::{COLLECTOR_KIND, V1ALPHA1, V1BETA1};
 use crate::object::kind::split_api_version;
 use crate::object::names::{ALLOCATOR_CONTAINER, COLLECTOR_CONTAINER};
 use crate::object::{Kind, Resource, UnitId, entries, items, marks, remove, text};
 use crate::problem::Problem;
 use crate::render::is_tracking;
 
-/// What the cluster holds that bears on its collectors.
+/// What the cluster holds that bears on the operator's resources.
 pub struct Survey {
-    pub collectors: Vec<Value>,
+    /// Collectors, Instrumentations and TargetAllocators.
+    pub resources: Vec<Value>,
     workloads: Vec<Value>,
     /// HorizontalPodAutoscalers, and KEDA's ScaledObjects.
     scalers: Vec<Value>,
@@ -30,20 +31,51 @@ struct Running<'a> {
 }
 
 impl Survey {
-    /// The definition to commit, unless the collector needs the operator.
-    pub fn definition(&self, collector: &Value, warnings: &mut Vec<Problem>) -> Option<Value> {
+    /// The definition to commit. `None` for a resource that the operator has made itself.
+    pub fn definition(&self, resource: &Value, warnings: &mut Vec<Problem>) -> Option<Value> {
+        let metadata = &resource["metadata"];
+        let mut owners = items(&metadata["ownerReferences"]).iter();
+        if owners.any(|owner| owner["kind"] == COLLECTOR_KIND) {
+            return None;
+        }
+        let mut spec = Value::Object(resource["spec"].as_object().cloned().unwrap_or_default());
+        if resource["kind"] == *Kind::TARGET_ALLOCATOR.name {
+            let running = self.running(metadata, "-targetallocator", ALLOCATOR_CONTAINER);
+            if let Some(image) = running
+                .map(|it| it.image)
+                .or(resource["status"].get("image"))
+            {
+                spec["image"] = image.clone();
+            }
+        } else if resource["kind"] == COLLECTOR_KIND {
+            self.settle_collector(resource, &mut spec, warnings);
+        } else {
+            drop_empty_claims(&mut spec);
+        }
+        // `unmanaged` is how the operator is told to let go, and must not carry over.
+        remove(&mut spec, "managementState");
+        remove(&mut spec, "upgradeStrategy");
+        if let Some(fields) = spec.as_object_mut() {
+            // An empty selector selects everything.
+            fields.retain(|field, value| {
+                matches!(&**field, "config" | "prometheusCR") || !is_empty(value)
+            });
+        }
+        Some(json!({
+            "apiVersion": resource["apiVersion"],
+            "kind": resource["kind"],
+            "metadata": users_metadata(metadata),
+            "spec": spec,
+        }))
+    }
+
+    /// Writes into `spec` what only the operator knew, and takes out what others decide.
+    fn settle_collector(&self, collector: &Value, spec: &mut Value, warnings: &mut Vec<Problem>) {
         let metadata = &collector["metadata"];
         let unit = UnitId::collector(text(&metadata["namespace"]), text(&metadata["name"]));
         let mut warn = |cause: &str, fix: &str| {
             warnings.push(Problem::warning(cause).fix(fix).of_unit(&unit));
         };
-        let mut spec = collector["spec"].clone();
-        if spec["mode"] == "sidecar" || !spec.is_object() {
-            let cause = "a sidecar needs the OpenTelemetry Operator, so it is left out";
-            warn(cause, "keep the operator for it");
-            return None;
-        }
-
         let workload = self.running(metadata, "-collector", COLLECTOR_CONTAINER);
         let recorded_image = collector["status"].get("image").or(spec.get("image"));
         match workload.map(|running| running.image).or(recorded_image) {
@@ -52,7 +84,7 @@ impl Survey {
         }
         let allocator = self.running(metadata, "-targetallocator", ALLOCATOR_CONTAINER);
         if spec["targetAllocator"]["enabled"] != true {
-            remove(&mut spec, "targetAllocator");
+            remove(spec, "targetAllocator");
         } else if let Some(allocator) = allocator {
             spec["targetAllocator"]["image"] = allocator.image.clone();
         }
@@ -70,22 +102,9 @@ impl Survey {
             }
         }
         let is_scaled = !scalers.is_empty() || !spec["autoscaler"]["maxReplicas"].is_null();
-        if is_scaled || spec["mode"] == "daemonset" {
-            remove(&mut spec, "replicas");
+        if is_scaled || spec["mode"] == "daemonset" || spec["mode"] == "sidecar" {
+            remove(spec, "replicas");
         }
-
-        // `unmanaged` is how the operator is told to let go, and must not carry over.
-        remove(&mut spec, "managementState");
-        remove(&mut spec, "upgradeStrategy");
-        if let Some(fields) = spec.as_object_mut() {
-            fields.retain(|field, value| field == "config" || !is_empty(value));
-        }
-        Some(json!({
-            "apiVersion": collector["apiVersion"],
-            "kind": COLLECTOR_KIND,
-            "metadata": users_metadata(metadata),
-            "spec": spec,
-        }))
     }
 
     /// The workload that runs one part of the collector that has this `metadata`.
@@ -126,6 +145,8 @@ fn users_metadata(metadata: &Value) -> Value {
         for (key, value) in entries(&metadata[section]) {
             let is_from_a_tool = is_tracking(key)
                 || key.ends_with("/last-applied-configuration")
+                || key
+                    .starts_with("instrumentation.opentelemetry.io/default-auto-instrumentation-")
                 || key == "app.kubernetes.io/managed-by";
             if !is_from_a_tool {
                 kept[section][key] = value.clone();
@@ -133,6 +154,17 @@ fn users_metadata(metadata: &Value) -> Value {
         }
     }
     kept
+}
+
+/// The operator stores an empty claim in each language's section of an Instrumentation.
+fn drop_empty_claims(spec: &mut Value) {
+    let sections = spec
+        .as_object_mut()
+        .into_iter()
+        .flat_map(|fields| fields.values_mut());
+    for section in sections.filter(|it| is_empty(&it["volumeClaimTemplate"])) {
+        remove(section, "volumeClaimTemplate");
+    }
 }
 
 fn is_empty(value: &Value) -> bool {
@@ -152,7 +184,12 @@ pub async fn survey(api: &Api, namespaces: &[String]) -> Result<Survey, Problem>
         let cause = format!("the cluster doesn't serve {COLLECTOR_KIND}");
         return Err(Problem::error(cause).fix("check --context"));
     };
-    let collectors = list(api, &resource, namespaces, "").await?;
+    let mut resources = list(api, &resource, namespaces, "").await?;
+    for kind in [Kind::INSTRUMENTATION, Kind::TARGET_ALLOCATOR] {
+        if let Some(resource) = served(&discovery, V1ALPHA1, &kind.name).await? {
+            resources.extend(list(api, &resource, namespaces, "").await?);
+        }
+    }
 
     let mut workloads = Vec::new();
     for kind in ["Deployment", "DaemonSet", "StatefulSet"] {
@@ -166,7 +203,7 @@ pub async fn survey(api: &Api, namespaces: &[String]) -> Result<Survey, Problem>
         scalers.extend(list(api, &keda, namespaces, "").await?);
     }
     Ok(Survey {
-        collectors,
+        resources,
         workloads,
         scalers,
     })

@@ -134,3 +134,13 @@ pub fn problems(desired: &Desired) -> String {
 fn the_body_of_a_missing_object_fails_the_test() {
     body(&unit("", ""), "DaemonSet", "c");
 }
+
+/// One of the operator's v1alpha1 kinds in the namespace `ns`. `spec` holds its fields, in YAML's flow style.
+pub fn resource(kind: &str, name: &str, spec: &str) -> String {
+    format!(
+        "apiVersion: opentelemetry.io/v1alpha1\n\
+         kind: {kind}\n\
+         metadata: {{name: '{name}', namespace: ns}}\n\
+         spec: {{{spec}}}\n"
+    )
+}

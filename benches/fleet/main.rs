@@ -1,7 +1,7 @@
 //! Measures otelsync beside its peers, each on a fresh control plane, and prints the table of docs/performance.md.
 //!
 //! `cargo bench -- 100 1000` picks the sizes, and `--alone` leaves out kubectl and Flux. `--flow` measures
-//! what it costs to read the flow instead.
+//! what it costs to read the flow instead, and `--injection` what injection costs.
 
 #[path = "../../tests/harness/mod.rs"]
 mod harness;
@@ -9,6 +9,7 @@ mod harness;
 mod fleet;
 mod floor;
 mod flow;
+mod injection;
 mod ours;
 mod peers;
 mod pods;
@@ -33,6 +34,9 @@ fn main() {
         .collect();
     if std::env::args().any(|argument| argument == "--flow") {
         return flow::measure(sizes.first().copied().unwrap_or(HEADLINE));
+    }
+    if std::env::args().any(|argument| argument == "--injection") {
+        return injection::measure(sizes.first().copied().unwrap_or(injection::PODS));
     }
     if sizes.is_empty() {
         sizes = vec![100, HEADLINE, 3000];

@@ -53,6 +53,11 @@ cluster:
   rollout:
     - {"apiGroups":[""],"resources":["pods"],"verbs":["delete"]}
     - {"apiGroups":["apps"],"resources":["replicasets"],"verbs":["delete"]}
+  injection-policy:
+    - {"apiGroups":[""],"resources":["podtemplates"],"verbs":["create","delete","get","list","patch","watch"]}
+  injection-operator:
+    - {"apiGroups":["opentelemetry.io"],"resources":["instrumentations"],"verbs":["create","delete","get","list","patch","watch"]}
+    - {"apiGroups":["opentelemetry.io"],"resources":["opentelemetrycollectors"],"verbs":["create","delete","get","list","patch","watch"]}
   adopt:
     - {"apiGroups":["opentelemetry.io"],"resources":["opentelemetrycollectors"],"verbs":["get"]}
     - {"apiGroups":["opentelemetry.io"],"resources":["targetallocators"],"verbs":["get"]}
@@ -106,6 +111,11 @@ confined:
   rollout:
     - {"apiGroups":[""],"resources":["pods"],"verbs":["delete"]}
     - {"apiGroups":["apps"],"resources":["replicasets"],"verbs":["delete"]}
+  injection-policy:
+    - {"apiGroups":[""],"resources":["podtemplates"],"verbs":["create","delete","get","list","patch","watch"]}
+  injection-operator:
+    - {"apiGroups":["opentelemetry.io"],"resources":["instrumentations"],"verbs":["create","delete","get","list","patch","watch"]}
+    - {"apiGroups":["opentelemetry.io"],"resources":["opentelemetrycollectors"],"verbs":["create","delete","get","list","patch","watch"]}
   adopt:
     - {"apiGroups":["opentelemetry.io"],"resources":["opentelemetrycollectors"],"verbs":["get"]}
     - {"apiGroups":["opentelemetry.io"],"resources":["targetallocators"],"verbs":["get"]}

@@ -63,6 +63,7 @@ impl ShowStatus {
         if let Some(id) = &self.unit {
             require_unit(&status, id)?;
             status.units.retain(|unit| unit.id == *id);
+            status.injection = None;
         }
         match self.format {
             Format::Json => print_json(&status)?,

@@ -43,8 +43,10 @@ impl Explain {
         let is_asked = |unit: &str| self.unit.as_ref().is_none_or(|asked| asked == unit);
         let is_fine = compiled.complain_about(self.unit.as_deref())?;
         let explained: BTreeMap<_, _> = compiled
-            .collectors()
-            .filter(|unit| is_asked(&unit.id) && unit.outline.is_some())
+            .definitions()
+            .filter(|unit| {
+                is_asked(&unit.id) && (unit.outline.is_some() || !unit.grants.is_empty())
+            })
             .map(|unit| (&*unit.id, permissions(unit, &origins)))
             .collect();
         if self.format == Format::Json {

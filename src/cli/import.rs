@@ -5,16 +5,18 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use serde_json::Value;
 
 use super::flags::{self, Connection};
 use super::output::{Outcome, complain, print};
+use crate::definition::header::COLLECTOR_KIND;
 use crate::import;
 use crate::object::{text, to_yaml};
 use crate::problem::Problem;
 
 #[derive(Args)]
 pub struct Import {
-    /// Gets a file NAMESPACE/NAME.yaml for each collector. No file is overwritten
+    /// Gets a file NAMESPACE/NAME.yaml for each collector, and NAMESPACE/NAME_KIND.yaml for each other resource. No file is overwritten
     #[arg(default_value = ".")]
     folder: PathBuf,
     /// Only from these namespaces
@@ -35,16 +37,16 @@ impl Import {
         let api = self.connection.connect().await?;
         let survey = import::survey(&api, &self.namespaces).await?;
         let mut problems = Vec::new();
-        if survey.collectors.is_empty() {
+        if survey.resources.is_empty() {
             problems.push(Problem::warning("the cluster holds no collector"));
         }
-        for collector in &survey.collectors {
-            let Some(definition) = survey.definition(collector, &mut problems) else {
+        for resource in &survey.resources {
+            let Some(definition) = survey.definition(resource, &mut problems) else {
                 continue;
             };
             let metadata = &definition["metadata"];
             let folder = self.folder.join(text(&metadata["namespace"]));
-            let file = folder.join(format!("{}.yaml", text(&metadata["name"])));
+            let file = folder.join(file_name(&definition));
             match write_new(&folder, &file, &to_yaml(&definition)) {
                 Ok(()) => print(format!("{}\n", file.display()))?,
                 Err(error) => {
@@ -54,6 +56,15 @@ impl Import {
             }
         }
         Ok(complain(&problems))
+    }
+}
+
+/// No name holds a `_`, so two resources never get one file.
+fn file_name(definition: &Value) -> String {
+    let name = text(&definition["metadata"]["name"]);
+    match text(&definition["kind"]) {
+        COLLECTOR_KIND => format!("{name}.yaml"),
+        kind => format!("{name}_{}.yaml", kind.to_lowercase()),
     }
 }
 

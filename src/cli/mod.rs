@@ -9,6 +9,7 @@ mod flags;
 mod graph;
 mod history;
 mod import;
+mod inject;
 mod kustomize_config;
 mod logging;
 mod once;
@@ -77,6 +78,8 @@ enum Command {
     Permissions(permissions::Permissions),
     /// Show what a commit would change, against another commit or the cluster
     Diff(Box<diff::Diff>),
+    /// Show the pod that a workload would get, with its sidecar and agents
+    Inject(inject::Inject),
     /// Show a daemon's status
     Status(client::ShowStatus),
     /// Watch a daemon's units and their flow, live
@@ -92,7 +95,7 @@ enum Command {
     Pause(client::Daemon),
     /// Let a paused daemon write again
     Resume(client::Daemon),
-    /// Write the OpenTelemetry Operator's collectors in a cluster to a folder
+    /// Write the OpenTelemetry Operator's resources in a cluster to a folder
     Import(import::Import),
     /// Print the JSON Schema of a definition, for editors
     Schema,
@@ -139,6 +142,7 @@ fn execute(command: Command) -> Outcome {
         Command::Graph(command) => command.execute(),
         Command::Permissions(command) => block_on(command.execute()),
         Command::Diff(command) => block_on(command.execute()),
+        Command::Inject(command) => block_on(command.execute()),
         Command::Status(command) => block_on(command.execute()),
         Command::Top(command) => block_on(command.execute()),
         Command::Trigger(command) => block_on(command.execute()),
@@ -154,7 +158,7 @@ fn execute(command: Command) -> Outcome {
 }
 
 fn print_schema() -> Outcome {
-    let schema = crate::definition::schema::collector();
+    let schema = crate::definition::schema::of_all_kinds();
     print(format!("{schema:#}\n"))?;
     Ok(true)
 }

@@ -8,6 +8,7 @@ use clap::Args;
 use super::flags::{Connection, Pick, Policy, Reading};
 use super::output::{Outcome, complain, print};
 use crate::compile::{Desired, ReferenceHashes};
+use crate::model::injection::Method;
 use crate::object::{Kind, Object, ObjectId, Resource, marks, to_yaml_stream};
 use crate::problem::Problem;
 use crate::rbac::daemon::{self, Managed};
@@ -71,6 +72,7 @@ impl Permissions {
             ceiling: &ceiling,
             adopts: !self.adopt.is_empty(),
             guards_rollouts: self.rollout,
+            injection: self.reading.injection.unwrap_or(Method::Off),
             token_secret: self.token_secret.as_deref(),
         };
         let mut problems = Vec::new();
@@ -82,6 +84,15 @@ impl Permissions {
                     &self.reading.kustomize_binary,
                 )?;
                 problems.extend(compiled.problems().into_iter().filter(Problem::is_error));
+                let mut setup = setup;
+                if compiled
+                    .desired
+                    .units
+                    .values()
+                    .any(|unit| unit.role.is_some())
+                {
+                    setup.injection = self.reading.injection.unwrap_or_default();
+                }
                 needs_of(&compiled.desired, &setup, &mut problems)
             }
         };
@@ -117,7 +128,11 @@ fn needs_of(
 
 fn applicable_objects(desired: &Desired) -> impl Iterator<Item = &Object> {
     let units = desired.units.values().filter(|unit| unit.is_applicable());
-    units.flat_map(|unit| &unit.objects)
+    // The method of injection brings the rights on its own kinds.
+    units.flat_map(|unit| {
+        let is_injected = |it: &&Object| unit.role.is_some() && it.id.kind.is_for_injection();
+        unit.objects.iter().filter(move |it| !is_injected(it))
+    })
 }
 
 /// The daemon can only grant what it holds itself.

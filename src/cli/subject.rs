@@ -88,6 +88,12 @@ impl Compiled {
         units.filter(|unit| unit.id.is_collector())
     }
 
+    /// The units that are not plain manifests.
+    pub fn definitions(&self) -> impl Iterator<Item = &Unit> {
+        let units = self.desired.units.values().map(|unit| &**unit);
+        units.filter(|unit| unit.id.is_rendered())
+    }
+
     /// Writes the problems to stderr, less those of other units if one collector is asked for. That one must exist.
     pub fn complain_about(&self, collector: Option<&str>) -> Outcome {
         let mut problems = self.problems();
@@ -96,7 +102,7 @@ impl Compiled {
         };
         problems.retain(|problem| problem.unit.as_deref().is_none_or(|unit| unit == asked));
         let is_fine = complain(&problems);
-        let known = || self.collectors().map(|unit| &*unit.id);
+        let known = || self.definitions().map(|unit| &*unit.id);
         if !known().any(|id| id == asked) {
             let problem = Problem::error(format!("there is no collector `{asked}`"));
             return Err(problem.suggest(asked, known(), "write NAMESPACE/NAME"));

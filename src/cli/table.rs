@@ -6,6 +6,7 @@ use owo_colors::{AnsiColors, OwoColorize};
 use super::output::labelled;
 use crate::model::flow::{Flow, FlowVerdict};
 use crate::model::health::Health;
+use crate::model::injection::{Gap, InjectionStatus};
 use crate::model::pipeline::Pipeline;
 use crate::model::status::{Permission, Status, UnitStatus, short};
 use crate::overview::notices::{self, Kind};
@@ -27,11 +28,35 @@ pub fn status(status: &Status) -> String {
     if !status.kept.is_empty() {
         sections.push(kept_table(status));
     }
+    sections.extend(status.injection.as_ref().map(injection));
     let problems = problem_lines(status, &units);
     if !problems.is_empty() {
         sections.push(problems.join("\n") + "\n");
     }
     sections.join("\n")
+}
+
+fn injection(pods: &InjectionStatus) -> String {
+    let mut lines = Vec::from_iter(pods.problem.iter().map(labelled));
+    for gap in &pods.gaps {
+        let Gap {
+            state,
+            namespace,
+            workload,
+            asks,
+            reason,
+            ..
+        } = gap;
+        lines.push(one_line(&format!(
+            "{state:?}: {asks} in {namespace} {workload}: {reason}"
+        )));
+        lines.push(format!("  pods: {}", one_line(&gap.pod_names())));
+        lines.push(format!("  fix: {}", one_line(&gap.remedy())));
+    }
+    if pods.more_gaps > 0 {
+        lines.push(format!("and {} more, which --detail lists", pods.more_gaps));
+    }
+    format!("{}\n{}", wording::injection(pods), indented(&lines))
 }
 
 pub fn permissions(permissions: &[Permission]) -> String {
@@ -44,6 +69,8 @@ pub fn permissions(permissions: &[Permission]) -> String {
         let mut reason = format!("{} {}", permission.component, permission.why);
         if permission.holder == "allocator" {
             reason += " (for the Target Allocator)";
+        } else if permission.holder == "application" {
+            reason += " (not granted: the application's ServiceAccount must have it)";
         }
         rows.push([rule, permission.place.clone(), reason]);
     }

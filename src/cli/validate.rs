@@ -5,12 +5,13 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::collector::env::references;
 use crate::compile::Unit;
-use crate::object::{Kind, entries, items, text};
+use crate::object::{Kind, entries, items, pod_spec, text};
 use crate::problem::{Problem, shorten};
+use crate::render::injection::sidecar;
 use crate::{process, secret};
 
 const TIMEOUT: Duration = Duration::from_secs(60);
@@ -29,13 +30,10 @@ pub fn unit(binary: &Path, unit: &Unit) -> Result<Option<Problem>, Problem> {
     if unit.outline.is_none() || !unit.is_applicable() {
         return Ok(None);
     }
-    let Some(config) = last_body(unit, |kind| *kind == Kind::CONFIG_MAP) else {
+    let Some((config, workload)) = config_and_pod(unit) else {
         return Ok(None);
     };
-    let Some(workload) = last_body(unit, Kind::is_workload) else {
-        return Ok(None);
-    };
-    let container = &workload["spec"]["template"]["spec"]["containers"][0];
+    let container = &pod_spec::template(&workload)["spec"]["containers"][0];
     let environment = Environment::of(&config, container);
     let failed = |error| {
         Problem::error(format!("can't run {}: {error}", binary.display()))
@@ -61,6 +59,17 @@ pub fn unit(binary: &Path, unit: &Unit) -> Result<Option<Problem>, Problem> {
         Ok(_) => Ok(None),
         Err(message) => Ok(unit.shown(objection(&message, &environment))),
     }
+}
+
+/// The collector's ConfigMap and its workload, or what stands for those in a sidecar.
+fn config_and_pod(unit: &Unit) -> Option<(Value, Value)> {
+    if let Some(parameter) = last_body(unit, |kind| *kind == Kind::POD_TEMPLATE) {
+        // As the kubelet passes it on.
+        let config = sidecar::config_of(&parameter)?.replace("$$", "$");
+        return Some((json!({"data": {"collector.yaml": config}}), parameter));
+    }
+    let config = last_body(unit, |kind| *kind == Kind::CONFIG_MAP)?;
+    Some((config, last_body(unit, Kind::is_workload)?))
 }
 
 fn last_body(unit: &Unit, is_wanted: fn(&Kind) -> bool) -> Option<Value> {

@@ -2,6 +2,7 @@
 
 pub mod access;
 pub mod api;
+pub mod applications;
 pub mod call;
 mod contact;
 pub mod daemon;

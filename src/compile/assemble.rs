@@ -60,6 +60,7 @@ fn index_objects(desired: &mut Desired, refusals: &mut Vec<Refusal>) {
     desired.owners.reserve(count);
     for unit in desired.units.values() {
         desired.scaled.extend(unit.scales.clone());
+        desired.has_parameters |= unit.has_parameter();
         let roles = unit.refers_to.iter().filter(|id| id.kind.is_role());
         desired.bound_roles.extend(roles.cloned());
         for object in &unit.objects {

@@ -39,6 +39,8 @@ pub struct Desired {
     pub scaled: HashSet<ObjectId>,
     /// The roles that plain bindings refer to.
     pub bound_roles: HashSet<ObjectId>,
+    /// Some unit is injected by the admission policies.
+    pub has_parameters: bool,
     pub unparsed: Vec<UnparsedFile>,
     pub missing: Option<Problem>,
     /// Why there are no units although there are files. Such a commit says nothing about what should be gone.

@@ -1,11 +1,7 @@
 //! What is injected into others' pods: an `Instrumentation`, and a collector of `mode: sidecar`.
 
-use std::collections::HashMap;
-use std::sync::Arc;
-
 use serde_json::Value;
 
-use super::desired::Desired;
 use super::guard;
 use super::settings::Settings;
 use super::unit::Unit;
@@ -14,7 +10,7 @@ use crate::collector::permissions::Grant;
 use crate::definition::{Injected, Instrumentation, Manifest};
 use crate::model::injection::Method;
 use crate::object::injection::{self, Role};
-use crate::object::{Instance, Kind, Object, items};
+use crate::object::{Kind, items};
 use crate::problem::Problem;
 use crate::rbac::ceiling::{Advice, Ceiling, Switch};
 use crate::rbac::phrases;
@@ -145,30 +141,4 @@ pub fn forged_mark(manifest: &Manifest) -> Option<Problem> {
             .fix("write an Instrumentation, or a collector of `mode: sidecar`")
             .at(mark.at),
     )
-}
-
-/// A policy sees one parameter at a time, so each must say whether `true` can mean it.
-pub fn mark_rivals(desired: &mut Desired, instance: &Instance) {
-    let place = |unit: &Unit| Some((unit.role?, unit.id.namespace()?.to_owned()));
-    let mut counts = HashMap::<_, usize>::new();
-    for place in desired.units.values().filter_map(|unit| place(unit)) {
-        *counts.entry(place).or_default() += 1;
-    }
-    let has_rival = |unit: &&mut Arc<Unit>| place(unit).is_some_and(|place| counts[&place] > 1);
-    for unit in desired
-        .units
-        .values_mut()
-        .filter(has_rival)
-        .map(Arc::make_mut)
-    {
-        let parameters = unit
-            .objects
-            .iter_mut()
-            .filter(|it| it.id.kind == Kind::POD_TEMPLATE);
-        for parameter in parameters {
-            let mut body = parameter.body();
-            body["metadata"]["annotations"][injection::ONLY] = "false".into();
-            *parameter = Object::new(body, instance, &unit.id);
-        }
-    }
 }

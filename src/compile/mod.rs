@@ -14,6 +14,7 @@ mod injected;
 mod links;
 mod memory;
 mod pairing;
+mod parameters;
 mod references;
 mod sends_to;
 mod settings;
@@ -92,7 +93,7 @@ impl Compiler {
         }
         let units = compiled.iter().flat_map(|file| &file.units);
         assemble::units(units, self.settings.ceiling.as_ref(), &mut desired);
-        injected::mark_rivals(&mut desired, &self.settings.instance);
+        parameters::settle(&mut desired, &self.settings.instance);
         desired.behind_plain_services = across::collectors_behind(&desired.units, &desired.owners);
         self.memory.look_across(&mut desired);
         // A unit gains a problem for each of its duplicates.
@@ -224,6 +225,8 @@ fn push_bounded(problems: &mut Vec<Problem>, problem: Problem) {
     }
 }
 
+#[cfg(test)]
+mod allocator_tests;
 #[cfg(test)]
 mod limit_tests;
 #[cfg(test)]

@@ -144,8 +144,8 @@ fn each_mistake_is_named_where_it_is() {
             "c.yaml:8:3: the key `image` is given twice, here and on line 7",
         ),
         (
-            spec("mode: sidecar"),
-            "c.yaml:7:3: ns/c: `mode: sidecar` needs the OpenTelemetry Operator",
+            spec("mode: sidecar\n  nodeSelector: {a: b}"),
+            "Warning c.yaml:8:3: ns/c: `spec.nodeSelector` has no effect on a sidecar",
         ),
         (
             spec("upgradeStrategy: automatic"),

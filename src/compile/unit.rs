@@ -102,6 +102,15 @@ impl Unit {
             && !self.objects.first().is_some_and(is_parameter)
     }
 
+    /// Whether it is injected by the admission policies.
+    pub fn has_parameter(&self) -> bool {
+        self.role.is_some()
+            && self
+                .objects
+                .iter()
+                .any(|it| it.id.kind == Kind::POD_TEMPLATE)
+    }
+
     /// Whether it works without an object of this kind, where the cluster doesn't serve that.
     pub fn may_go_without(&self, kind: &Kind) -> bool {
         self.id.is_rendered() && kind.group != OPERATOR_GROUP

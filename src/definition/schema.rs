@@ -1,26 +1,76 @@
-//! A JSON Schema of a definition for editors, made from the types that read it.
+//! A JSON Schema of the definitions for editors, made from the types that read them.
 
-use serde_json::{Value, json};
+use schemars::{JsonSchema, SchemaGenerator};
+use serde_json::{Map, Value, json};
 
-use super::header::{COLLECTOR_KIND, V1BETA1};
+use super::allocator::Allocator;
+use super::allocator_kind::{ALLOCATOR_FIELDS, OWN_FIELDS, Own, POD_FIELDS};
+use super::header::{V1ALPHA1, V1BETA1};
+use super::instrumentation;
 use super::spec::Spec;
-use crate::object::remove;
+use crate::object::{Kind, remove};
 
-pub fn collector() -> Value {
-    let generator = schemars::generate::SchemaSettings::draft07().into_generator();
-    let mut spec = generator.into_root_schema_for::<Spec>().to_value();
-    let mut definitions = remove(&mut spec, "definitions").unwrap_or_default();
-    for (name, definition) in definitions.as_object_mut().into_iter().flatten() {
+/// Its `allOf` has one entry for each kind.
+pub fn of_all_kinds() -> Value {
+    let mut generator = schemars::generate::SchemaSettings::draft07().into_generator();
+    let mut collector = collector(&mut generator);
+    let shared = take_shared_fields(&mut collector);
+    let kinds = [
+        (Kind::COLLECTOR, V1BETA1, collector),
+        (
+            Kind::INSTRUMENTATION,
+            V1ALPHA1,
+            spec_of::<instrumentation::Spec>(&mut generator),
+        ),
+        (
+            Kind::TARGET_ALLOCATOR,
+            V1ALPHA1,
+            target_allocator(&mut generator),
+        ),
+    ];
+    let mut definitions = generator.take_definitions(true);
+    for (name, definition) in &mut definitions {
         // Kubernetes' own descriptions would make the file ten times the size.
         tighten(definition, !name.starts_with("io.k8s."));
         if name.ends_with(".Quantity") || name.ends_with(".IntOrString") {
             *definition = json!({"type": ["string", "number"]});
         }
     }
-    for key in ["$schema", "title", "description"] {
+    let case = |(kind, api_version, spec): &(Kind, &str, Value)| {
+        json!({
+            "if": {"properties": {"kind": {"const": kind.name}}},
+            "then": {"properties": {"apiVersion": {"const": api_version}, "spec": spec}},
+        })
+    };
+    json!({
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "title": "An otelsync definition",
+        "type": "object",
+        "required": ["apiVersion", "kind", "metadata", "spec"],
+        "properties": {
+            "apiVersion": {"enum": [V1BETA1, V1ALPHA1]},
+            "kind": {"enum": Vec::from_iter(kinds.iter().map(|(kind, ..)| &kind.name))},
+            "metadata": {"type": "object", "required": ["name"]},
+            "spec": {"type": "object", "properties": shared},
+            "status": {},
+        },
+        "additionalProperties": false,
+        "allOf": Vec::from_iter(kinds.iter().map(case)),
+        "definitions": definitions,
+    })
+}
+
+fn spec_of<T: JsonSchema>(generator: &mut SchemaGenerator) -> Value {
+    let mut spec = generator.root_schema_for::<T>().to_value();
+    for key in ["$schema", "title", "description", "definitions"] {
         remove(&mut spec, key);
     }
     tighten(&mut spec, true);
+    spec
+}
+
+fn collector(generator: &mut SchemaGenerator) -> Value {
+    let mut spec = spec_of::<Spec>(generator);
     let components = json!({"type": ["object", "null"]});
     spec["required"] = json!(["config"]);
     spec["properties"]["config"] = json!({
@@ -34,21 +84,39 @@ pub fn collector() -> Value {
         "patternProperties": {"^(x-|x_|[._])": {}},
         "additionalProperties": false,
     });
-    json!({
-        "$schema": "http://json-schema.org/draft-07/schema#",
-        "title": COLLECTOR_KIND,
-        "type": "object",
-        "required": ["apiVersion", "kind", "metadata", "spec"],
-        "properties": {
-            "apiVersion": {"const": V1BETA1},
-            "kind": {"const": COLLECTOR_KIND},
-            "metadata": {"type": "object", "required": ["name"]},
-            "spec": spec,
-            "status": {},
-        },
-        "additionalProperties": false,
-        "definitions": definitions,
-    })
+    spec
+}
+
+/// Programs look for a collector's fields under `properties.spec`, where all can stand that no other kind has in
+/// another form.
+fn take_shared_fields(collector: &mut Value) -> Map<String, Value> {
+    let mut shared = Map::new();
+    for (field, schema) in collector["properties"]
+        .as_object_mut()
+        .into_iter()
+        .flatten()
+    {
+        let mut anything = json!({});
+        if !OWN_FIELDS.contains(&&**field) {
+            std::mem::swap(schema, &mut anything);
+        }
+        shared.insert(field.clone(), anything);
+    }
+    shared
+}
+
+fn target_allocator(generator: &mut SchemaGenerator) -> Value {
+    let mut properties = Map::new();
+    for (mut part, fields) in [
+        (spec_of::<Allocator>(generator), &ALLOCATOR_FIELDS[..]),
+        (spec_of::<Spec>(generator), &POD_FIELDS),
+        (spec_of::<Own>(generator), &OWN_FIELDS),
+    ] {
+        for field in fields {
+            properties.insert((*field).to_owned(), part["properties"][field].take());
+        }
+    }
+    json!({"type": "object", "properties": properties, "additionalProperties": false})
 }
 
 /// Makes unknown fields errors, as they are to the reader.

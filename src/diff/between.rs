@@ -82,6 +82,7 @@ fn settings(instance: &Instance, limits: Limits) -> Settings {
         flow_interval: None,
         soak: None,
         judges_commits: false,
+        policies: Default::default(),
     }
 }
 

@@ -17,10 +17,13 @@ use super::preflight::check_source;
 use super::reader::Reader;
 use super::term::TermResources;
 use crate::cluster::api::Api;
+use crate::cluster::applications::ApplicationWatch;
 use crate::cluster::lease::Handover;
+use crate::compile::Desired;
 use crate::controller::{self, Controller, Input};
+use crate::model::injection::InjectionStatus;
 use crate::model::observed::Observed;
-use crate::model::settings::Settings;
+use crate::model::settings::{Operation, Settings};
 use crate::model::state::State;
 use crate::model::status::{Census, Detail, Status};
 use crate::problem::Problem;
@@ -186,6 +189,7 @@ impl Driver {
         let observed = term.live.observed();
         let mut status = self.controller.status(detail, &observed, Instant::now());
         status.problems.extend(term.events.denial());
+        status.injection = self.injection(term, detail.detail);
         status.cluster_down = term.api.contact.outage(Timestamp::now());
         let error = status.cluster_down.iter().map(|it| it.error.clone());
         status.problems.extend(error);
@@ -194,7 +198,28 @@ impl Driver {
 
     fn census(&self, term: &TermResources) -> Census {
         let observed = term.live.observed();
-        self.controller.census(&observed, Instant::now())
+        Census {
+            injection: self.injection(term, false),
+            ..self.controller.census(&observed, Instant::now())
+        }
+    }
+
+    fn injection(&self, term: &TermResources, lists_all: bool) -> Option<InjectionStatus> {
+        let applications = term.applications.as_ref()?;
+        Some(applications.status(&self.settings.policies, lists_all))
+    }
+
+    /// An instance that injects nothing is spared the watch of all pods.
+    fn watch_applications(&self, term: &mut TermResources, desired: &Desired) {
+        if term.applications.is_some() || self.settings.operation == Operation::Once {
+            return;
+        }
+        if self.settings.policies.are_expected || desired.has_parameters {
+            term.applications = Some(ApplicationWatch::start(
+                &term.api,
+                &self.settings.namespaces,
+            ));
+        }
     }
 
     fn feed_news(&mut self, term: &mut TermResources) {
@@ -207,6 +232,9 @@ impl Driver {
     }
 
     fn feed(&mut self, term: &mut TermResources, input: Input) {
+        if let Input::Read(Ok(reading)) = &input {
+            self.watch_applications(term, &reading.desired);
+        }
         let observed = term.live.observed();
         let effects = self.controller.handle(input, &observed, Instant::now());
         drop(observed);

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::optional_rights;
 use super::reader::{Fetched, Reader};
+use super::{optional_rights, policy_api};
 use crate::cluster::api::Api;
 use crate::cluster::gate::Clearance;
 use crate::cluster::secrets::StoredSecret;
@@ -40,6 +40,8 @@ struct Compiled {
     key_problem: Option<Problem>,
     /// For want of these rights, optional ones were left out. `None` if the API server didn't tell.
     lacking: Option<BTreeSet<Right>>,
+    /// Units have failed because the cluster serves no admission policies.
+    lacks_policies: bool,
 }
 
 impl Loader {
@@ -124,6 +126,9 @@ impl Loader {
         {
             return None;
         }
+        if last.lacks_policies && !policy_api::is_missing(workers.discovery()).await {
+            return None;
+        }
         let lacked = last.lacking.as_ref()?;
         let still_lacking = workers.access().lacking(lacked.clone()).await;
         if still_lacking.is_ok_and(|rights| rights.len() < lacked.len()) {
@@ -152,12 +157,14 @@ impl Loader {
         let mut desired =
             compiled.inspect_err(|it| self.refused = Some((id.clone(), it.clone())))?;
         let lacking = optional_rights::leave_out_lacking(&mut desired, workers.access()).await;
+        let lacks_policies = policy_api::fail_if_missing(&mut desired, discovery).await;
         let key_problem = self.annotate(&mut desired, api).await.err();
         let desired = Arc::new(desired);
         self.compiled = Some(Compiled {
             desired: desired.clone(),
             key_problem,
             lacking: lacking.ok(),
+            lacks_policies,
         });
         Ok(desired)
     }

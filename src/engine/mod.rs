@@ -9,6 +9,7 @@ mod loader;
 mod log;
 mod optional_rights;
 mod outputs;
+pub mod policy_api;
 mod preflight;
 mod preview;
 mod reader;

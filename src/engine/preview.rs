@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::loader::key_secret;
 use super::reader::Reader;
-use super::whereabouts;
+use super::{policy_api, whereabouts};
 use crate::cluster::api::Api;
 use crate::compile::{Desired, ReferenceHashes};
 use crate::diff::{self, Forecast};
@@ -32,6 +32,7 @@ pub async fn preview(
     let mut desired = reader
         .compile_for_cluster(snapshot, workers.discovery())
         .await?;
+    policy_api::fail_if_missing(&mut desired, workers.discovery()).await;
     annotate(&mut desired, &api, &settings).await?;
     let desired = Arc::new(desired);
 

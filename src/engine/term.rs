@@ -11,6 +11,7 @@ use tokio_util::time::DelayQueue;
 use super::command::{OrderCall, PauseCall, SyncCall};
 use super::loader::Loader;
 use crate::cluster::api::Api;
+use crate::cluster::applications::ApplicationWatch;
 use crate::cluster::events::Events;
 use crate::cluster::live::Live;
 use crate::cluster::state::StateStore;
@@ -35,6 +36,8 @@ pub struct TermResources {
     pub events: Events,
     /// `None` if the flow is not read.
     pub scraper: Option<Scraper>,
+    /// `None` until injection is known to be in use.
+    pub applications: Option<ApplicationWatch>,
     /// Borrowed from the driver for the term.
     pub loader: Arc<Mutex<Loader>>,
     /// The effects under way. Each ends with its answer, if it has one.
@@ -60,6 +63,7 @@ impl TermResources {
         Self {
             events: Events::start(api.clone(), settings.instance.clone()),
             scraper: settings.flow_interval.map(start_scraper),
+            applications: None,
             api,
             live,
             workers: Arc::new(workers),

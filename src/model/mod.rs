@@ -1,5 +1,6 @@
 //! Plain data that the stages hand to each other.
 
+pub mod applications;
 pub mod commit_health;
 pub mod component;
 pub mod counters;

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use globset::GlobSet;
 
+use super::injection::Policies;
 use super::state::Origin;
 use crate::object::{Instance, Kind, UnitId};
 
@@ -26,6 +27,7 @@ pub struct Settings {
     pub soak: Option<Duration>,
     /// Whether each commit's collectors are followed until they pass, for its health status.
     pub judges_commits: bool,
+    pub policies: Policies,
 }
 
 /// When the process takes new commits.

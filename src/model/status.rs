@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::component::ComponentPlace;
 use super::flow::{Flow, FlowVerdict, Link, Rates};
 use super::health::Health;
+use super::injection::InjectionStatus;
 use super::pipeline::Pipeline;
 use super::request::{Reason, Request};
 use super::rollout::Phase;
@@ -58,6 +59,9 @@ pub struct Status {
     pub units: Vec<UnitStatus>,
     /// Objects that Git no longer asks for, and that are still there.
     pub kept: Vec<Kept>,
+    /// Only where the admission policies are in use.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub injection: Option<InjectionStatus>,
 }
 
 impl Status {
@@ -198,7 +202,7 @@ pub struct ObjectStatus {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Permission {
     pub rule: String,
-    /// `collector` or `allocator`.
+    /// `collector`, `allocator`, or `application` for a sidecar's, which is not granted.
     pub holder: String,
     pub component: String,
     pub place: String,
@@ -249,6 +253,7 @@ pub struct Census {
     pub flow: FlowCensus,
     /// How many collectors are in each phase of a rollout.
     pub phases: BTreeMap<Phase, usize>,
+    pub injection: Option<InjectionStatus>,
 }
 
 /// How many collectors have each verdict. It counts none while flow is not read.

@@ -10,6 +10,7 @@ pub mod marks;
 pub mod names;
 mod packed;
 pub mod pod_spec;
+pub mod workload_pod;
 
 use serde_json::Value;
 

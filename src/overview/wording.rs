@@ -5,6 +5,7 @@ use jiff::Timestamp;
 use super::time::ago;
 use crate::model::flow::{Flow, Rates, per_second};
 use crate::model::health::Health;
+use crate::model::injection::InjectionStatus;
 
 /// With a question mark if it may have changed unseen.
 pub fn state(state: Health, is_current: bool) -> String {
@@ -27,5 +28,25 @@ pub fn origin(flow: &Flow, now: Timestamp) -> String {
     match flow.read_at {
         Some(at) => format!("{pods}, read {}", ago(at, now)),
         None => pods,
+    }
+}
+
+/// One sentence, with no full stop.
+pub fn injection(pods: &InjectionStatus) -> String {
+    let asking = pods.current + pods.missing + pods.outdated;
+    if pods.incomplete {
+        "Which pods lack injection is not known".to_owned()
+    } else if asking == 0 {
+        "No pod asks for injection".to_owned()
+    } else {
+        let InjectionStatus {
+            current,
+            missing,
+            outdated,
+            ..
+        } = pods;
+        format!(
+            "Pods that ask for injection: {missing} missing it, {outdated} outdated, {current} current"
+        )
     }
 }

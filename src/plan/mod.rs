@@ -9,6 +9,7 @@ pub mod enforcement;
 pub mod field_owners;
 pub mod health;
 pub mod hold;
+pub mod injection;
 pub mod kinds;
 pub mod leftovers;
 pub mod order;

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::ceiling::{Ceiling, is_common};
 use super::{FOLLOW, Right, by_namespace, phrases, rules};
+use crate::model::injection::Method;
 use crate::object::kind::{self, RBAC_GROUP};
 use crate::object::{Instance, Kind, Resource};
 use crate::problem::Problem;
@@ -54,6 +55,7 @@ pub struct Setup<'a> {
     pub ceiling: &'a Ceiling,
     pub adopts: bool,
     pub guards_rollouts: bool,
+    pub injection: Method,
     pub token_secret: Option<&'a str>,
 }
 
@@ -116,7 +118,7 @@ impl Setup<'_> {
             .collect()
     }
 
-    /// The state and the stored forms, the Lease, Events, and the reasons why pods crash.
+    /// The state and the stored forms, the Lease, Events, the reasons why pods crash, and injection.
     fn for_itself(&self) -> Vec<Right> {
         let name = self.instance.manager();
         let home = Some(self.state_namespace);
@@ -138,6 +140,20 @@ impl Setup<'_> {
             for plural in ["opentelemetrycollectors", "targetallocators"] {
                 in_each_namespace.push(Right::on("get", "opentelemetry.io", plural));
             }
+        }
+        let injected = match self.injection {
+            Method::Policy => Vec::from_iter(Kind::POD_TEMPLATE.known()),
+            Method::Operator => Vec::from_iter(kind::FOR_THE_OPERATOR),
+            Method::Off => Vec::new(),
+        };
+        in_each_namespace.extend(
+            injected
+                .into_iter()
+                .flat_map(|it| to_manage(it, None, true)),
+        );
+        // A Namespace may ask for injection on behalf of its pods.
+        if self.injection == Method::Policy && self.ceiling.namespaces.is_empty() {
+            rights.extend(Right::each(FOLLOW, "namespaces"));
         }
         for right in in_each_namespace {
             rights.extend(everywhere(&self.ceiling.namespaces, right));

@@ -125,7 +125,59 @@ pub fn may_loosen(label: &str, value: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
+
+    #[test]
+    fn a_container_needs_the_level_of_its_loosest_setting() {
+        let context = |settings| json!({"securityContext": settings});
+        for (container, volume, want) in [
+            (
+                json!({}),
+                json!({"name": "v", "emptyDir": {}}),
+                Level::Restricted,
+            ),
+            (
+                context(json!({"capabilities": {"add": ["NET_BIND_SERVICE"]}})),
+                json!({}),
+                Level::Restricted,
+            ),
+            (
+                context(json!({"capabilities": {"add": ["CHOWN"]}})),
+                json!({}),
+                Level::Baseline,
+            ),
+            (context(json!({"runAsUser": 0})), json!({}), Level::Baseline),
+            (json!({}), json!({"name": "v", "nfs": {}}), Level::Baseline),
+            (
+                json!({}),
+                json!({"name": "v", "hostPath": {}}),
+                Level::Privileged,
+            ),
+            (
+                context(json!({"seccompProfile": {"type": "Unconfined"}})),
+                json!({}),
+                Level::Privileged,
+            ),
+            (
+                context(json!({"seLinuxOptions": {"type": "spc_t"}})),
+                json!({}),
+                Level::Privileged,
+            ),
+            (
+                json!({"lifecycle": {"preStop": {"httpGet": {"host": "h"}}}}),
+                json!({}),
+                Level::Privileged,
+            ),
+        ] {
+            assert_eq!(
+                Level::of([&container], std::slice::from_ref(&volume)),
+                want,
+                "{container} {volume}"
+            );
+        }
+    }
 
     #[test]
     fn only_a_label_that_can_admit_no_more_pods_passes() {

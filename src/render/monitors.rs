@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::meta::{Part, instance_label};
 use super::ports::Port;
 use super::services::TYPE_LABEL;
+use crate::collector::ports::Purpose;
 use crate::definition::spec::OwnMetrics;
 use crate::object::injection::SIDECAR_LABEL;
 
@@ -26,7 +27,10 @@ fn exported(ports: &[Port]) -> Vec<&str> {
 pub fn of_sidecar(part: &Part, ports: &[Port]) -> Option<Value> {
     let asked = &part.spec.observability.metrics;
     let label = instance_label(&part.definition.namespace, &part.definition.name);
-    let names = ["monitoring"].into_iter().chain(exported(ports));
+    let own = ports
+        .iter()
+        .filter(|port| port.purpose == Purpose::OwnMetrics);
+    let names = own.map(|port| port.name.as_str()).chain(exported(ports));
     let spec = json!({
         "jobLabel": SIDECAR_LABEL,
         "podMetricsEndpoints": names.map(|port| json!({"port": port})).collect::<Vec<_>>(),

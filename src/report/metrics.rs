@@ -36,6 +36,7 @@ pub struct Metrics {
     phases: Family<Label, Gauge>,
     rollouts: Family<Label, Counter>,
     notifications: Family<Label, Counter>,
+    injected_pods: Family<Label, Gauge>,
     pub repairs: Counter,
     pub pruned: Counter,
     pub last_fetch: Gauge,
@@ -133,6 +134,11 @@ impl Default for Metrics {
                 "Collectors by their phase in a rollout that is under way or was rolled back",
                 Family::<Label, Gauge>::default()
             ),
+            injected_pods: register!(
+                "injection_pods",
+                "Pods that ask for a sidecar or an agent, by whether they have it",
+                Family::<Label, Gauge>::default()
+            ),
             rollouts: register!(
                 "rollouts",
                 "Rollouts that have ended, by their last phase",
@@ -221,6 +227,17 @@ impl Metrics {
             self.phases
                 .get_or_create(&phase_label(phase))
                 .set(count as i64);
+        }
+        self.injected_pods.clear();
+        if let Some(pods) = census.injection.filter(|it| !it.incomplete) {
+            for (state, count) in [
+                ("Current", pods.current),
+                ("Missing", pods.missing),
+                ("Outdated", pods.outdated),
+            ] {
+                let label = [("state", state.to_owned())];
+                self.injected_pods.get_or_create(&label).set(count as i64);
+            }
         }
         let mut text = String::new();
         prometheus_client::encoding::text::encode_registry(&mut text, &self.registry)

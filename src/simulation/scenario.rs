@@ -91,6 +91,7 @@ impl Scenario {
             flow_interval: None,
             soak: None,
             judges_commits: true,
+            policies: Default::default(),
             operation: if self.is_scheduled {
                 Operation::Scheduled
             } else {

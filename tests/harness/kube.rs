@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{eventually, http_client, items, text};
 
-const GROUPS: [(&str, &[&str]); 10] = [
+const GROUPS: [(&str, &[&str]); 11] = [
     (
         "apps/v1",
         &["Deployment", "DaemonSet", "StatefulSet", "ReplicaSet"],
@@ -20,6 +20,10 @@ const GROUPS: [(&str, &[&str]); 10] = [
     ("networking.k8s.io/v1", &["NetworkPolicy", "Ingress"]),
     ("apiextensions.k8s.io/v1", &["CustomResourceDefinition"]),
     ("opentelemetry.io/v1beta1", &["OpenTelemetryCollector"]),
+    (
+        "opentelemetry.io/v1alpha1",
+        &["Instrumentation", "TargetAllocator"],
+    ),
     ("monitoring.coreos.com/v1", &["ServiceMonitor"]),
     ("batch/v1", &["CronJob"]),
 ];

@@ -9,6 +9,7 @@ pub mod backend;
 pub mod collector;
 pub mod daemon;
 pub mod gitea;
+pub mod injection;
 pub mod kube;
 pub mod load;
 pub mod node;

@@ -24,6 +24,7 @@ pub struct Plane {
     pub authority: String,
     pub port: u16,
     etcd_port: u16,
+    serves_policies: bool,
     pub folder: Scratch,
 }
 
@@ -61,6 +62,8 @@ impl Plane {
             authority,
             port,
             etcd_port,
+            // One of the two shared planes stands for the clusters that lack them.
+            serves_policies: controllers != Controllers::All,
             folder,
         };
         plane.start_etcd();
@@ -140,6 +143,12 @@ impl Plane {
                 "--audit-log-path=audit.log",
                 "--audit-log-maxsize=8192",
             ]);
+        if self.serves_policies {
+            server.args([
+                "--feature-gates=MutatingAdmissionPolicy=true",
+                "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
+            ]);
+        }
         let mut server = Process::start(
             server.current_dir(&*self.folder),
             self.folder.join("apiserver.log"),

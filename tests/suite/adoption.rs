@@ -261,7 +261,6 @@ fn import_leaves_the_count_to_a_scaler_and_warns_of_one_aimed_at_the_resource() 
         "scaled",
         json!({"replicas": 7, "managementState": "unmanaged", "ingress": {"route": {}}}),
     ));
-    world.put(&collector("side", json!({"mode": "sidecar"})));
     let target = json!({"apiVersion": "opentelemetry.io/v1beta1", "kind": "OpenTelemetryCollector", "name": "scaled"});
     world.put(&manifest(
         "HorizontalPodAutoscaler",
@@ -277,10 +276,7 @@ fn import_leaves_the_count_to_a_scaler_and_warns_of_one_aimed_at_the_resource() 
     };
     assert_mentions(
         import().expect(0).stderr,
-        &[
-            "HorizontalPodAutoscaler mine is aimed at the custom resource",
-            "/side: a sidecar needs",
-        ],
+        &["HorizontalPodAutoscaler mine is aimed at the custom resource"],
     );
     let file = format!("out/{}/scaled.yaml", world.ns);
     let written = documents(&std::fs::read_to_string(world.repo.root.join(&file)).unwrap());
@@ -293,6 +289,50 @@ fn import_leaves_the_count_to_a_scaler_and_warns_of_one_aimed_at_the_resource() 
     );
     world.write(&file, "edited");
     assert_mentions(import().expect(1).stderr, &["can't write"]);
+}
+
+#[test]
+fn import_brings_over_every_kind_but_what_the_operator_made_itself() {
+    let world = world_with_operator();
+    for kind in ["Instrumentation", "TargetAllocator"] {
+        world.admin.define("opentelemetry.io/v1alpha1", kind);
+    }
+    let side = world.put(&collector(
+        "a",
+        json!({"mode": "sidecar", "replicas": 1, "podDnsConfig": {}}),
+    ));
+    let stored = json!({
+        "metadata": {"annotations": {"instrumentation.opentelemetry.io/default-auto-instrumentation-java-image": "j:1"}},
+        "spec": {"java": {"image": "j:1", "volumeClaimTemplate": {"metadata": {}, "spec": {"resources": {}}}}, "sampler": {}},
+    });
+    world.put(&manifest("Instrumentation", "a", stored));
+    let monitors = json!({"spec": {"prometheusCR": {"enabled": true, "podMonitorSelector": {}}, "managementState": "unmanaged"}});
+    world.put(&manifest("TargetAllocator", "a", monitors));
+    let owner = json!({"apiVersion": side["apiVersion"], "kind": side["kind"], "name": "a", "uid": side["metadata"]["uid"]});
+    world.put(&manifest(
+        "TargetAllocator",
+        "made",
+        json!({"metadata": {"ownerReferences": [owner]}}),
+    ));
+
+    let mut import = world.command(&["import", "out", "--namespaces", &world.ns]);
+    import.env("KUBECONFIG", world.plane.folder.join("kubeconfig"));
+    let printed = crate::harness::process::run(&mut import).expect(0).stdout;
+    let spec_in = |file| {
+        documents(&std::fs::read_to_string(world.repo.root.join(file)).unwrap())[0]["spec"].take()
+    };
+    assert_eq!(
+        Vec::from_iter(printed.lines().map(spec_in)),
+        [
+            collector("a", json!({"mode": "sidecar"}))["spec"].take(),
+            json!({"java": {"image": "j:1"}}),
+            json!({"prometheusCR": {"enabled": true, "podMonitorSelector": {}}}),
+        ]
+    );
+    assert_mentions(
+        world.run(&["render", "out"]).expect(0).stdout,
+        &["a-sidecar", "a-instrumentation", "a-targetallocator"],
+    );
 }
 
 #[test]

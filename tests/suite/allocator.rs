@@ -1,10 +1,6 @@
-//! The rights that only some of a Target Allocator's monitors need.
+//! A Target Allocator on a cluster: the rights that only some monitors need, and the kind of its own.
 
-use serde_json::json;
-
-use crate::harness::assert_mentions;
-use crate::harness::kube::path;
-use crate::harness::world::{World, collector, merged, scraping};
+use crate::prelude::*;
 
 #[test]
 fn a_daemon_that_lacks_them_applies_the_collector_and_adds_them_once_it_may() {
@@ -42,4 +38,63 @@ fn a_daemon_that_lacks_them_applies_the_collector_and_adds_them_once_it_may() {
         !cluster_roles().is_empty()
     });
     assert_mentions(&cluster_roles()[0]["rules"], &["nodes"]);
+}
+
+#[test]
+fn a_target_allocator_follows_its_collector_and_outlasts_a_mistake_in_it() {
+    let world = World::new();
+    let labels = json!({"metadata": {"labels": {"opentelemetry.io/target-allocator": "ta"}}});
+    let scraper = |namespace: &str| {
+        merged(
+            collector(
+                "c",
+                merged(scraping(&[namespace]), json!({"mode": "statefulset"})),
+            ),
+            labels.clone(),
+        )
+    };
+    let jobs = || {
+        text(&world.get("ConfigMap", "ta-targetallocator")["data"]["targetallocator.yaml"])
+            .to_owned()
+    };
+    world.write(
+        "ta.yaml",
+        manifest(
+            "TargetAllocator",
+            "ta",
+            json!({"spec": {"args": {"zap-log-level": "debug"}}}),
+        ),
+    );
+    world.push("c.yaml", scraper("$NS"));
+    let daemon = world.start();
+    daemon.sync();
+    assert_mentions(
+        jobs(),
+        &[
+            "job_name: pods",
+            &format!("app.kubernetes.io/instance: {}.c", world.ns),
+        ],
+    );
+    let allocator = world.admin.as_account(&world.ns, "ta-targetallocator");
+    eventually("it may find its targets", || {
+        allocator.code(&world.path("Pod", "")) == 200
+    });
+
+    let before = jobs();
+    world.push("c.yaml", "kind: [");
+    daemon.failing_sync();
+    assert_eq!(jobs(), before);
+
+    world.push("c.yaml", scraper("default"));
+    daemon.sync();
+    assert_mentions(jobs(), &["- default"]);
+    eventually("it may find the new ones", || {
+        allocator.code(&path("Pod", "default", "")) == 200
+    });
+
+    world.write("other.yaml", manifest("ConfigMap", "stays", json!({})));
+    world.repo.remove("c.yaml");
+    world.push_removal("ta.yaml");
+    daemon.sync();
+    eventually("all is pruned", || world.owned().len() == 1);
 }

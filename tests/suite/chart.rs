@@ -121,6 +121,10 @@ fn the_generated_files_have_not_drifted() {
             "  rollout:{}\n",
             as_rules(&(&with(&["--rollout"])[place] - &base[place]))
         );
+        for method in ["policy", "operator"] {
+            let more = &with(&["--injection", method])[place] - &base[place];
+            table += &format!("  injection-{method}:{}\n", as_rules(&more));
+        }
         for (name, flag) in [
             ("adopt", "--adopt"),
             ("secrets", "--allow"),
@@ -158,6 +162,10 @@ fn the_charts_roles_are_what_permissions_prints() {
     for (values, flags) in [
         (&[][..], &token[..]),
         (&["credentials.apiToken.existingSecret=mine"], &[]),
+        (
+            &["injection.enabled=true", "injection.method=operator"],
+            &[token[0], token[1], "--injection=operator"],
+        ),
         (
             &["rollout.enabled=true"],
             &[token[0], token[1], "--rollout"],

@@ -26,6 +26,7 @@ mod guarded;
 mod health;
 mod holds;
 mod http;
+mod injection;
 mod kustomize;
 mod leadership;
 mod lease_lapses;

@@ -9,6 +9,7 @@ mod catalogue;
 mod collectors;
 mod commit_health;
 mod flow;
+mod injection;
 mod kubelet;
 mod metrics;
 mod page;

@@ -11,6 +11,31 @@
 {{- end }}
 {{- $nameLabel := "kubernetes.io/metadata.name" }}
 {{- $shared := $injection.sharedNamespaces | default list | uniq }}
+{{- $keeper := printf "otelsync-%s.keep-cache" (include "otelsync.instance" .) }}
+# An API server stops watching PodTemplates when the last policy that takes them goes, and doesn't start again until it
+# restarts. So that injection works when it is turned on a second time, this pair stays behind. It matches nothing.
+apiVersion: {{ $version }}
+kind: MutatingAdmissionPolicy
+metadata:
+  name: {{ $keeper }}
+  annotations: {helm.sh/resource-policy: keep}
+spec:
+  failurePolicy: Ignore
+  reinvocationPolicy: Never
+  paramKind: {apiVersion: v1, kind: PodTemplate}
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [none.invalid], apiVersions: [v1], operations: [CREATE], resources: [nothing]}
+  mutations:
+    - {patchType: JSONPatch, jsonPatch: {expression: "[JSONPatch{op: 'test', path: '/kind', value: ''}]"}}
+---
+apiVersion: {{ $version }}
+kind: MutatingAdmissionPolicyBinding
+metadata:
+  name: {{ $keeper }}
+  annotations: {helm.sh/resource-policy: keep}
+spec:
+  policyName: {{ $keeper }}
 {{- range $role, $policy := .Files.Get "policies.yaml" | fromYaml }}
 {{- $name := printf "otelsync-%s.%s" (include "otelsync.instance" $) $role }}
 ---

@@ -6,16 +6,17 @@ use std::time::Duration;
 use clap::{ArgAction, Args};
 use globset::{Glob, GlobSet};
 
-use super::parse::duration;
+use super::parse::{duration, namespace};
 use super::policy::Policy;
 use super::reading::Reading;
 use super::repository::Repository;
 use crate::cli::usage::wrong_usage;
 use crate::cluster::api::Api;
 use crate::engine::Reader;
+use crate::model::injection::{Method, Policies};
 use crate::model::settings::{Limits, Operation, Settings};
 use crate::problem::Problem;
-use crate::rbac::ceiling::Switch;
+use crate::rbac::ceiling::{Ceiling, Switch};
 
 #[derive(Args)]
 #[command(next_help_heading = "Cluster")]
@@ -60,6 +61,9 @@ pub struct Applying {
         value_delimiter = ','
     )]
     adopt: Vec<Glob>,
+    /// The namespaces whose sidecars and Instrumentations the policies offer to all pods, for the status
+    #[arg(long, env = "OTELSYNC_SHARED_NAMESPACES", value_name = "NAMESPACE", value_delimiter = ',', value_parser = namespace)]
+    shared_namespaces: Vec<String>,
     /// With =false, what would be pruned is only reported
     #[arg(
         long,
@@ -149,8 +153,19 @@ impl Target {
             flow_interval: None,
             soak: None,
             judges_commits: false,
+            policies: self.policies(&ceiling),
         };
         let reader = self.repository.reader(&self.reading, ceiling)?;
         Ok((api, reader, Arc::new(settings)))
+    }
+
+    fn policies(&self, ceiling: &Ceiling) -> Policies {
+        let are_expected = self.reading.injection == Some(Method::Policy);
+        let shared = &self.applying.shared_namespaces;
+        Policies {
+            are_expected,
+            shared_namespaces: (are_expected || !shared.is_empty()).then(|| shared.clone()),
+            untouched_namespaces: ceiling.own_namespaces.clone(),
+        }
     }
 }

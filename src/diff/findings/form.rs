@@ -12,6 +12,7 @@ use crate::definition::yaml::{self, Dialect};
 use crate::diff::forecast::{Change, mounted_config};
 use crate::diff::side::Side;
 use crate::object::{Kind, ObjectId, entries, items, text};
+use crate::render::injection::sidecar;
 use crate::secret;
 
 pub const COLLECTOR_FILE: &str = "collector.yaml";
@@ -36,7 +37,7 @@ impl Form {
             objects: side.of_unit(changes),
             ..Self::default()
         };
-        if !changes[0].unit.is_collector() {
+        if !changes[0].unit.is_rendered() {
             form.config = form.config_in_manifest().unwrap_or_default();
             return form;
         }
@@ -49,8 +50,11 @@ impl Form {
         };
         let variables = variables(pod, side);
         let config_map = mounted_config(pod.workload).and_then(|id| side.body(&id));
-        if let Some(config_map) = &config_map {
-            form.config = parse(text(&config_map["data"][COLLECTOR_FILE]));
+        let mounted = config_map
+            .as_ref()
+            .map(|it| text(&it["data"][COLLECTOR_FILE]));
+        if let Some(config) = mounted.or(sidecar::config_of(pod.workload)).map(parse) {
+            form.config = config;
             fill(&mut form.config, &variables);
         }
         form.config_map = config_map;

@@ -7,6 +7,7 @@ mod destinations;
 mod exposure;
 mod fields;
 mod form;
+mod injection;
 mod objects;
 mod pipelines;
 mod placement;

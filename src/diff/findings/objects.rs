@@ -24,7 +24,7 @@ pub fn changed(change: &Change) -> Vec<Finding> {
     let kind = &change.id.kind;
     let before = change.before.as_ref().unwrap_or(&Value::Null);
     let Some(after) = &change.after else {
-        let is_monitor = !change.unit.is_collector() && SCRAPED_KINDS.contains(&&*kind.name);
+        let is_monitor = !change.unit.is_rendered() && SCRAPED_KINDS.contains(&&*kind.name);
         let stops = is_monitor && change.action == Action::Delete;
         return Vec::from_iter(stops.then(|| NoLongerCollected.says("removed with its targets")));
     };
@@ -35,7 +35,7 @@ pub fn changed(change: &Change) -> Vec<Finding> {
     if *kind == Kind::NAMESPACE {
         found.extend(loosened_pod_security(before, after));
     }
-    if kind.name == "NetworkPolicy" && before.is_null() && !change.unit.is_collector() {
+    if kind.name == "NetworkPolicy" && before.is_null() && !change.unit.is_rendered() {
         found.push(NoLongerCollected.says("may block traffic of the pods that it selects"));
     }
     if kind.group == "admissionregistration.k8s.io" {

@@ -67,7 +67,7 @@ fn rights_beyond(section: Section, ours: &RightsByHolder, theirs: &RightsByHolde
 pub fn of_binding(change: &Change, accounts: &Accounts) -> Vec<Finding> {
     // A new binding of a collector's comes with a role, whose rules say it all.
     let comes_or_goes = matches!(change.action, Action::Create | Action::Delete);
-    if !change.id.kind.is_binding() || (change.unit.is_collector() && comes_or_goes) {
+    if !change.id.kind.is_binding() || (change.unit.is_rendered() && comes_or_goes) {
         return Vec::new();
     }
     let had = change.before.as_ref().map(grants).unwrap_or_default();

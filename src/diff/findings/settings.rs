@@ -167,7 +167,7 @@ fn unsaid(kind: &Kind, body: &Value) -> Value {
 }
 
 /// The server fills these in within fields that count as ours, and a workload that is yet to be made lacks them.
-fn remove_source_defaults(container: &mut Value) {
+pub fn remove_source_defaults(container: &mut Value) {
     let variables = container.get_mut("env").and_then(Value::as_array_mut);
     for variable in variables.into_iter().flatten() {
         for (place, field, default) in [

@@ -8,8 +8,8 @@ use super::form::Form;
 use super::pipelines::{self, Config};
 use super::pod::{Pod, attribute};
 use super::{
-    destinations, exposure, objects, placement, privileges, programs, receivers, rights, secrets,
-    settings,
+    destinations, exposure, injection, objects, placement, privileges, programs, receivers, rights,
+    secrets, settings,
 };
 use crate::diff::drawing::{self, Drawing};
 use crate::diff::finding::Section::{
@@ -18,6 +18,8 @@ use crate::diff::finding::Section::{
 use crate::diff::finding::{Finding, Section};
 use crate::diff::forecast::{Action, Change};
 use crate::diff::side::Side;
+use crate::object::injection::Role;
+use crate::object::kind::OPERATOR_GROUP;
 use crate::object::{UnitId, text};
 
 pub struct Examiner<'a> {
@@ -77,6 +79,13 @@ impl<'a> Examiner<'a> {
         let mut found = Vec::new();
         for of_allocator in [false, true] {
             if let Some(pod) = after.pod(of_allocator) {
+                let is_new = before.pod(of_allocator).is_none();
+                let has_agents = injection::role(after) == Some(Role::Instrumentation);
+                let unusual = (is_new && has_agents).then(|| injection::unusual_part(pod));
+                let pod = unusual
+                    .as_ref()
+                    .and_then(|it| Pod::of(pod.id, it))
+                    .unwrap_or(pod);
                 let own = self.of_pod(unit, before.pod(of_allocator), pod).into_iter();
                 found.extend(own.map(|finding| attribute(pod.workload, finding)));
             }
@@ -107,9 +116,9 @@ fn of_data(changes: &[Change], before: &Form, after: &Form) -> Vec<Finding> {
     let writes_nothing = changes.iter().all(|change| change.after.is_none());
     if writes_nothing && after.pod(false).is_none() {
         let deletes_pods = |it: &Change| {
-            it.before
-                .as_ref()
-                .is_some_and(|body| Pod::of(&it.id, body).is_some())
+            it.before.as_ref().is_some_and(|body| {
+                Pod::of(&it.id, body).is_some() && injection::role(before).is_none()
+            })
         };
         let words = if changes[0].unit.is_collector() {
             "removed with all pipelines"
@@ -146,15 +155,31 @@ fn of_data(changes: &[Change], before: &Form, after: &Form) -> Vec<Finding> {
 }
 
 fn of_settings(changes: &[Change], before: &Form, after: &Form) -> Vec<Finding> {
-    if !changes[0].unit.is_collector() {
+    let is_for_operator = |change: &Change| change.id.kind.group == OPERATOR_GROUP;
+    if !changes[0].unit.is_rendered() || changes.iter().any(is_for_operator) {
         return changes.iter().flat_map(settings::of_manifest).collect();
     }
-    match (before.pod(false), after.pod(false)) {
+    if [before, after]
+        .into_iter()
+        .any(|form| injection::role(form).is_some())
+    {
+        let others = changes.iter().filter(|it| it.id.kind.name == "PodMonitor");
+        let mut found = injection::changed(before, after);
+        found.extend(others.flat_map(settings::of_manifest));
+        return found;
+    }
+    let is_allocator = !changes[0].unit.is_collector();
+    match (before.pod(is_allocator), after.pod(is_allocator)) {
         (Some(_), Some(_)) => settings::of_collector(changes, before, after),
         (None, Some(pod)) => {
             let image = text(&pod.spec["containers"][0]["image"]);
             let words = format!("as a {} of the image {image}", pod.id.kind);
-            vec![Added.says("new collector").and(words)]
+            let what = if is_allocator {
+                "new Target Allocator"
+            } else {
+                "new collector"
+            };
+            vec![Added.says(what).and(words)]
         }
         (_, None) => Vec::new(),
     }

@@ -5,7 +5,7 @@ use maud::{Markup, html};
 
 use super::headline::Headline;
 use super::view::View;
-use super::{history, list, notes, rollouts, text, trouble};
+use super::{history, injection, list, notes, rollouts, text, trouble};
 use crate::http::drawing;
 use crate::model::flow::FlowVerdict;
 use crate::model::health::Health;
@@ -30,6 +30,7 @@ pub fn render(status: &Status, view: &View, headline: &Headline, now: Timestamp)
             (map(status, view, &units))
             (notes::unknown_flows(status, &units))
             @if !is_narrowed { (list) }
+            (injection::render(status))
             (notes::warnings(status, &units))
             (notes::kept(status, None))
             (history::render(status, now))

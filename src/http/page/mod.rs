@@ -7,6 +7,7 @@ pub mod frame;
 mod header;
 mod headline;
 mod history;
+mod injection;
 mod list;
 mod notes;
 pub mod refusal;

@@ -133,7 +133,7 @@ mod tests {
 
     #[test]
     fn every_path_is_a_field_of_a_definition() {
-        let root = crate::definition::schema::collector();
+        let root = crate::definition::schema::of_all_kinds();
         let mut paths = vec![REPLICAS.to_owned(), MOUNTED_CONFIG_MAPS.to_owned()];
         paths.extend(IMAGES.map(|path| path.replace("[]", "")));
         paths.extend(references().into_iter().map(|(_, path)| path));

@@ -53,8 +53,6 @@ spec:
 ---
 spec: {mode: daemonset, deploymentUpdateStrategy: {type: Recreate}}
 ---
-spec: {mode: sidecar}
----
 spec: {noSuchField: true}
 ---
 spec: {ingress: {type: ingress, ruleType: subdomain}}
