@@ -57,7 +57,7 @@ injection:
   method: policy
   # The namespaces whose definitions any pod may name, as NAMESPACE/NAME. Each definition there slows every new pod.
   sharedNamespaces: []
-  # By language, such as `java: registry.example.com/java-agent:2.30.0`, for definitions that name no image.
+  # By language, such as `java: registry.example.com/java-agent:2.34.0`, for definitions that name no image.
   agentImages: {}
 
 commitStatus:

@@ -9,7 +9,7 @@ use crate::collector::lint;
 use crate::collector::permissions::Grant;
 use crate::definition::{Injected, Instrumentation, Manifest};
 use crate::model::injection::Method;
-use crate::object::injection::{self, Role};
+use crate::object::injection::{self, Payload, Role};
 use crate::object::{Kind, items};
 use crate::problem::Problem;
 use crate::rbac::ceiling::{Advice, Ceiling, Switch};
@@ -41,15 +41,18 @@ pub fn instrumentation(
             unit.problems.push(too_privileged(ceiling).at(context.at));
         }
         // Every definition serves every language, so Go's agent must not fail the others.
-        if let Some(go) = spec.entry("go").filter(|go| go.entries().next().is_some()) {
-            let refusal = guard::refusal(
-                ceiling,
-                "Go's agent, which is privileged,",
-                Advice::from(Switch::PrivilegedInjection),
-            );
-            unit.problems.push(match settings.injection {
-                Method::Operator => refusal.at(go.at),
-                _ => refusal.into_warning().named("over-ceiling").at(go.at),
+        let go = written.spec.section(Payload::Go);
+        let is_custom = written.spec.go.is_custom();
+        if is_custom || go.is_some_and(|section| !section.env.is_empty()) {
+            let advice = Advice::from(Switch::PrivilegedInjection);
+            let refusal = guard::refusal(ceiling, "Go's agent, which is privileged,", advice);
+            let refusal = refusal.at(spec.locate(&["go"]));
+            // An operator gets the definition whole.
+            let fails = is_custom && settings.injection == Method::Operator;
+            unit.problems.push(if fails {
+                refusal
+            } else {
+                refusal.into_warning().named("over-ceiling")
             });
         }
     }

@@ -37,10 +37,11 @@ pub const ALLOCATOR_FIELDS: [&str; 21] = [
     "tolerations",
     "topologySpreadConstraints",
 ];
-pub const POD_FIELDS: [&str; 27] = [
+pub const POD_FIELDS: [&str; 29] = [
     "additionalContainers",
     "args",
     "dnsPolicy",
+    "enableServiceLinks",
     "envFrom",
     "hostAliases",
     "hostNetwork",
@@ -58,6 +59,7 @@ pub const POD_FIELDS: [&str; 27] = [
     "podDnsConfig",
     "ports",
     "priorityClassName",
+    "resizePolicy",
     "sessionAffinity",
     "sessionAffinityConfig",
     "shareProcessNamespace",

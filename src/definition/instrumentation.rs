@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::document::Document;
+use super::spec::given;
 use crate::object::injection::Payload;
 
 #[derive(Debug)]
@@ -39,6 +40,10 @@ pub struct Spec {
     pub go: Go,
     pub apache_httpd: ApacheHttpd,
     pub nginx: Nginx,
+    /// Only an operator injects this language.
+    pub php: Language,
+    /// Only an operator injects this language.
+    pub ruby: Language,
 }
 
 #[derive(Debug, Default, Deserialize, Serialize, JsonSchema)]
@@ -174,6 +179,14 @@ pub struct Section<'a> {
     pub size_limit: Option<&'a Quantity>,
 }
 
+impl Go {
+    /// Whether the definition chooses what runs in the privileged container, or how.
+    pub fn is_custom(&self) -> bool {
+        let is_foreign = |image: &str| !image.starts_with("ghcr.io/open-telemetry/");
+        self.security_context.is_some() || given(&self.image).is_some_and(is_foreign)
+    }
+}
+
 impl Spec {
     /// `None` for what has no agent.
     pub fn section(&self, payload: Payload) -> Option<Section<'_>> {
@@ -185,7 +198,7 @@ impl Spec {
             Payload::Go => self.go.common(),
             Payload::ApacheHttpd => self.apache_httpd.common(),
             Payload::Nginx => self.nginx.common(),
-            Payload::Sdk | Payload::Sidecar => return None,
+            Payload::Sdk | Payload::Sidecar | Payload::Php | Payload::Ruby => return None,
         })
     }
 }

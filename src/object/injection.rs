@@ -65,10 +65,13 @@ pub enum Payload {
     ApacheHttpd,
     Nginx,
     Sdk,
+    /// These two are known only so that a pod that asks for them can be told that they are not injected.
+    Php,
+    Ruby,
 }
 
 impl Payload {
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 11] = [
         Self::Sidecar,
         Self::Java,
         Self::NodeJs,
@@ -78,6 +81,8 @@ impl Payload {
         Self::ApacheHttpd,
         Self::Nginx,
         Self::Sdk,
+        Self::Php,
+        Self::Ruby,
     ];
 
     pub fn languages() -> impl Iterator<Item = Self> {
@@ -95,6 +100,8 @@ impl Payload {
             Self::ApacheHttpd => "apache-httpd",
             Self::Nginx => "nginx",
             Self::Sdk => "sdk",
+            Self::Php => "php",
+            Self::Ruby => "ruby",
         }
     }
 

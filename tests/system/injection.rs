@@ -17,8 +17,8 @@ use crate::harness::{assert_mentions, eventually, items, own_address, text, tool
 const PYTHON: &str = "/usr/bin/python3";
 /// The release of the default image, which is also made by `pip install --target`.
 const PACKAGES: [&str; 3] = [
-    "opentelemetry-distro==0.64b0",
-    "opentelemetry-instrumentation-urllib==0.64b0",
+    "opentelemetry-distro==0.66b3",
+    "opentelemetry-instrumentation-urllib==0.66b3",
     "opentelemetry-exporter-otlp-proto-http",
 ];
 

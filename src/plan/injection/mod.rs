@@ -226,7 +226,7 @@ impl<'a> Place<'a> {
             return Err(unresolved(payload.role(), ask, namespace, &candidates));
         };
         match parameter.withheld.get(payload) {
-            Some(reason) => Err(Shortfall::missing(reason, Some("have that allowed"))),
+            Some(reason) => Err(Shortfall::missing(reason, Some("settle that"))),
             None => Ok((format!("{namespace}/{}", parameter.definition), parameter)),
         }
     }

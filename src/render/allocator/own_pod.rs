@@ -20,6 +20,7 @@ pub fn extend(template: &mut Value, written: &TargetAllocator) {
         "livenessProbe": written.own.liveness_probe,
         "ports": extra_ports,
         "readinessProbe": written.own.readiness_probe,
+        "resizePolicy": spec.resize_policy,
         "volumeMounts": spec.volume_mounts,
     });
     add(&mut template["spec"]["containers"][0], of_container);
@@ -27,6 +28,7 @@ pub fn extend(template: &mut Value, written: &TargetAllocator) {
         "containers": pod::users_containers(&spec.additional_containers),
         "dnsConfig": spec.pod_dns_config,
         "dnsPolicy": pod::dns_policy(spec),
+        "enableServiceLinks": spec.enable_service_links,
         "hostAliases": spec.host_aliases,
         "hostNetwork": spec.host_network,
         "hostPID": spec.host_pid,

@@ -29,13 +29,13 @@ pub struct Agent {
 /// A change to one of these would make every pod that has it outdated, so they never change.
 pub fn default_image(language: Payload) -> Option<String> {
     let (project, name, tag) = match language {
-        Payload::Java => ("operator", "java", "2.30.0"),
-        Payload::NodeJs => ("operator", "nodejs", "0.78.0"),
-        Payload::Python => ("operator", "python", "0.64b0"),
-        Payload::DotNet => ("operator", "dotnet", "1.16.0"),
+        Payload::Java => ("operator", "java", "2.34.0"),
+        Payload::NodeJs => ("operator", "nodejs", "0.83.1-2"),
+        Payload::Python => ("operator", "python", "0.66b3"),
+        Payload::DotNet => ("operator", "dotnet", "1.20.0"),
         Payload::Go => ("go-instrumentation", "go", "v0.24.0"),
         Payload::ApacheHttpd | Payload::Nginx => ("operator", "apache-httpd", "1.0.4"),
-        Payload::Sdk | Payload::Sidecar => return None,
+        Payload::Sdk | Payload::Sidecar | Payload::Php | Payload::Ruby => return None,
     };
     Some(format!(
         "ghcr.io/open-telemetry/opentelemetry-{project}/autoinstrumentation-{name}:{tag}"

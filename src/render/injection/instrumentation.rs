@@ -30,6 +30,8 @@ pub const ADDS_UIDS: &str = "adds-uids";
 pub const CONFIG_FOLDER: &str = "config-folder-";
 pub const CONFIG_FILE: &str = "config-file-";
 
+const NO_AGENT: &str =
+    "otelsync has no agent for this language; `inject-sdk` serves one in the image";
 const NO_GO: &str = "Go's agent is privileged, which is over the ceiling; \
                      the admin can allow it with `--allow privileged-injection`";
 
@@ -68,8 +70,13 @@ pub fn parameter(written: &Instrumentation, images: &Images, may_be_privileged: 
 
     let mut init_containers = Vec::new();
     for language in Payload::languages() {
-        if language == Payload::Go && !may_be_privileged {
-            parameter.withhold(language, NO_GO);
+        let obstacle = match language {
+            Payload::Go if !may_be_privileged => Some(NO_GO),
+            Payload::Php | Payload::Ruby => Some(NO_AGENT),
+            _ => None,
+        };
+        if let Some(reason) = obstacle {
+            parameter.withhold(language, reason);
             continue;
         }
         let Agent {

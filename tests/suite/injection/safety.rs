@@ -82,6 +82,12 @@ fn a_pod_that_cannot_take_it_is_admitted_as_it_is_and_told_why() {
             "i is an init container",
         ),
         (
+            "inject-ruby=true",
+            json!({}),
+            "ruby",
+            "no agent for this language",
+        ),
+        (
             "inject-go=true, otel-go-auto-target-exe=/a",
             json!({}),
             "go",

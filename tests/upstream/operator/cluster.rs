@@ -152,6 +152,10 @@ fn start_operator(plane: &Plane, files: &Scratch, webhooks: &Webhooks) -> Proces
         .args(["--metrics-addr=0", "--health-probe-addr=0"])
         .arg(format!("--webhook-port={}", webhooks.port))
         .args(default_images())
+        .args([
+            "--enable-go-instrumentation",
+            "--enable-nginx-instrumentation",
+        ])
         .env_clear()
         .env("KUBECONFIG", plane.folder.join("kubeconfig"))
         .env("TMPDIR", &**files)

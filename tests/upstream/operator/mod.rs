@@ -5,6 +5,7 @@
 mod cluster;
 mod compare;
 mod generate;
+mod injection;
 mod intended;
 mod isolation;
 mod outcome;
