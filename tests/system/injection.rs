@@ -15,10 +15,10 @@ use crate::harness::world::collector;
 use crate::harness::{assert_mentions, eventually, items, own_address, text, tools};
 
 const PYTHON: &str = "/usr/bin/python3";
-/// The release of the default image, which is also made by `pip install --target`.
+/// Of the default image's minor release. That image too is made by `pip install --target`.
 const PACKAGES: [&str; 3] = [
-    "opentelemetry-distro==0.66b3",
-    "opentelemetry-instrumentation-urllib==0.66b3",
+    "opentelemetry-distro==0.66b2",
+    "opentelemetry-instrumentation-urllib==0.66b2",
     "opentelemetry-exporter-otlp-proto-http",
 ];
 
