@@ -113,6 +113,16 @@ instrumentation:
     name: is_for_windows
   - expression: |-
       dyn(
+        size(object.spec.?resources.orValue({})) > 0
+      )
+    name: has_pod_resources
+  - expression: |-
+      dyn(
+        252 - size(object.metadata.?name.orValue(''))
+      )
+    name: longest_claim_volume
+  - expression: |-
+      dyn(
         object.metadata.?ownerReferences.orValue([])
       )
     name: owners
@@ -141,7 +151,7 @@ instrumentation:
     name: node_name
   - expression: |-
       dyn(
-        {"apache-httpd": dyn({"after_common": dyn([]), "before_common": dyn([]), "extended": dyn({}), "mounts": dyn([dyn({"mountPath": dyn("/opt/opentelemetry-webserver/agent"), "name": dyn("otel-apache-agent")}), dyn({"mountPath": dyn("{config}"), "name": dyn("otel-apache-conf-dir")})]), "platform_key": dyn(""), "platforms": dyn({"": dyn("")}), "sign_of_an_agent": dyn(""), "takes_init_containers": dyn(false)}), "dotnet": dyn({"after_common": dyn([dyn({"name": dyn("CORECLR_ENABLE_PROFILING"), "value": dyn("1")}), dyn({"name": dyn("CORECLR_PROFILER"), "value": dyn("{918728DD-259F-4A6A-AC2B-B85E1B658318}")}), dyn({"name": dyn("OTEL_DOTNET_AUTO_HOME"), "value": dyn("/otel-auto-instrumentation-dotnet")}), dyn({"name": dyn("CORECLR_PROFILER_PATH")}), dyn({"name": dyn("DOTNET_STARTUP_HOOKS")}), dyn({"name": dyn("DOTNET_ADDITIONAL_DEPS")}), dyn({"name": dyn("DOTNET_SHARED_STORE")})]), "before_common": dyn([]), "extended": dyn({"CORECLR_PROFILER_PATH": dyn({"alone": dyn({"name": dyn("CORECLR_PROFILER_PATH"), "value": dyn("/otel-auto-instrumentation-dotnet/linux{libc}/OpenTelemetry.AutoInstrumentation.Native.so")}), "beside_env_from": dyn({"name": dyn("CORECLR_PROFILER_PATH"), "value": dyn("/otel-auto-instrumentation-dotnet/linux{libc}/OpenTelemetry.AutoInstrumentation.Native.so")}), "joined": dyn({"name": dyn("CORECLR_PROFILER_PATH"), "value": dyn("{own}")})}), "DOTNET_ADDITIONAL_DEPS": dyn({"alone": dyn({"name": dyn("DOTNET_ADDITIONAL_DEPS"), "value": dyn("/otel-auto-instrumentation-dotnet/AdditionalDeps")}), "beside_env_from": dyn({"name": dyn("DOTNET_ADDITIONAL_DEPS"), "value": dyn("/otel-auto-instrumentation-dotnet/AdditionalDeps")}), "joined": dyn({"name": dyn("DOTNET_ADDITIONAL_DEPS"), "value": dyn("{own}:/otel-auto-instrumentation-dotnet/AdditionalDeps")})}), "DOTNET_SHARED_STORE": dyn({"alone": dyn({"name": dyn("DOTNET_SHARED_STORE"), "value": dyn("/otel-auto-instrumentation-dotnet/store")}), "beside_env_from": dyn({"name": dyn("DOTNET_SHARED_STORE"), "value": dyn("/otel-auto-instrumentation-dotnet/store")}), "joined": dyn({"name": dyn("DOTNET_SHARED_STORE"), "value": dyn("{own}:/otel-auto-instrumentation-dotnet/store")})}), "DOTNET_STARTUP_HOOKS": dyn({"alone": dyn({"name": dyn("DOTNET_STARTUP_HOOKS"), "value": dyn("/otel-auto-instrumentation-dotnet/net/OpenTelemetry.AutoInstrumentation.StartupHook.dll")}), "beside_env_from": dyn({"name": dyn("DOTNET_STARTUP_HOOKS"), "value": dyn("/otel-auto-instrumentation-dotnet/net/OpenTelemetry.AutoInstrumentation.StartupHook.dll")}), "joined": dyn({"name": dyn("DOTNET_STARTUP_HOOKS"), "value": dyn("{own}:/otel-auto-instrumentation-dotnet/net/OpenTelemetry.AutoInstrumentation.StartupHook.dll")})})}), "mounts": dyn([dyn({"mountPath": dyn("/otel-auto-instrumentation-dotnet"), "name": dyn("opentelemetry-auto-instrumentation-dotnet")})]), "platform_key": dyn("otel-dotnet-auto-runtime"), "platforms": dyn({"": dyn(""), "linux-musl-x64": dyn("-musl"), "linux-x64": dyn("")}), "sign_of_an_agent": dyn("OTEL_DOTNET_AUTO_HOME"), "takes_init_containers": dyn(true)}), "go": dyn({"after_common": dyn([]), "before_common": dyn([]), "extended": dyn({}), "mounts": dyn([]), "platform_key": dyn(""), "platforms": dyn({"": dyn("")}), "sign_of_an_agent": dyn(""), "takes_init_containers": dyn(false)}), "java": dyn({"after_common": dyn([dyn({"name": dyn("JAVA_TOOL_OPTIONS")})]), "before_common": dyn([]), "extended": dyn({"JAVA_TOOL_OPTIONS": dyn({"alone": dyn({"name": dyn("JAVA_TOOL_OPTIONS"), "value": dyn(" -javaagent:/otel-auto-instrumentation-java-{container}/javaagent.jar{extensions}")}), "beside_env_from": dyn({"name": dyn("_JAVA_OPTIONS"), "value": dyn(" -javaagent:/otel-auto-instrumentation-java-{container}/javaagent.jar{extensions}")}), "joined": dyn({"name": dyn("JAVA_TOOL_OPTIONS"), "value": dyn("{own} -javaagent:/otel-auto-instrumentation-java-{container}/javaagent.jar{extensions}")})})}), "mounts": dyn([dyn({"mountPath": dyn("/otel-auto-instrumentation-java-{container}"), "name": dyn("opentelemetry-auto-instrumentation-java")})]), "platform_key": dyn(""), "platforms": dyn({"": dyn("")}), "sign_of_an_agent": dyn(""), "takes_init_containers": dyn(true)}), "nginx": dyn({"after_common": dyn([]), "before_common": dyn([dyn({"name": dyn("LD_LIBRARY_PATH")})]), "extended": dyn({"LD_LIBRARY_PATH": dyn({"alone": dyn({"name": dyn("LD_LIBRARY_PATH"), "value": dyn("/opt/opentelemetry-webserver/agent/sdk_lib/lib")}), "beside_env_from": dyn({"name": dyn("LD_LIBRARY_PATH"), "value": dyn("$(LD_LIBRARY_PATH):/opt/opentelemetry-webserver/agent/sdk_lib/lib")}), "joined": dyn({"name": dyn("LD_LIBRARY_PATH"), "value": dyn("{own}:/opt/opentelemetry-webserver/agent/sdk_lib/lib")})})}), "mounts": dyn([dyn({"mountPath": dyn("/opt/opentelemetry-webserver/agent"), "name": dyn("otel-nginx-agent")}), dyn({"mountPath": dyn("{config}"), "name": dyn("otel-nginx-conf-dir")})]), "platform_key": dyn(""), "platforms": dyn({"": dyn("")}), "sign_of_an_agent": dyn(""), "takes_init_containers": dyn(false)}), "nodejs": dyn({"after_common": dyn([dyn({"name": dyn("OTEL_METRICS_EXPORTER"), "value": dyn("otlp")}), dyn({"name": dyn("NODE_OPTIONS")})]), "before_common": dyn([]), "extended": dyn({"NODE_OPTIONS": dyn({"alone": dyn({"name": dyn("NODE_OPTIONS"), "value": dyn(" --require /otel-auto-instrumentation-nodejs/autoinstrumentation.js")}), "beside_env_from": dyn({"name": dyn("NODE_OPTIONS"), "value": dyn(" --require /otel-auto-instrumentation-nodejs/autoinstrumentation.js $(NODE_OPTIONS)")}), "joined": dyn({"name": dyn("NODE_OPTIONS"), "value": dyn("{own} --require /otel-auto-instrumentation-nodejs/autoinstrumentation.js")})})}), "mounts": dyn([dyn({"mountPath": dyn("/otel-auto-instrumentation-nodejs"), "name": dyn("opentelemetry-auto-instrumentation-nodejs")})]), "platform_key": dyn(""), "platforms": dyn({"": dyn("")}), "sign_of_an_agent": dyn(""), "takes_init_containers": dyn(true)}), "php": dyn({"after_common": dyn([]), "before_common": dyn([]), "extended": dyn({}), "mounts": dyn([]), "platform_key": dyn(""), "platforms": dyn({"": dyn("")}), "sign_of_an_agent": dyn(""), "takes_init_containers": dyn(true)}), "python": dyn({"after_common": dyn([dyn({"name": dyn("OTEL_EXPORTER_OTLP_PROTOCOL"), "value": dyn("http/protobuf")}), dyn({"name": dyn("OTEL_TRACES_EXPORTER"), "value": dyn("otlp")}), dyn({"name": dyn("OTEL_METRICS_EXPORTER"), "value": dyn("otlp")}), dyn({"name": dyn("OTEL_LOGS_EXPORTER"), "value": dyn("otlp")})]), "before_common": dyn([dyn({"name": dyn("PYTHONPATH")})]), "extended": dyn({"PYTHONPATH": dyn({"alone": dyn({"name": dyn("PYTHONPATH"), "value": dyn("/otel-auto-instrumentation-python/opentelemetry/instrumentation/auto_instrumentation:/otel-auto-instrumentation-python")}), "beside_env_from": dyn({"name": dyn("PYTHONPATH"), "value": dyn("/otel-auto-instrumentation-python/opentelemetry/instrumentation/auto_instrumentation:$(PYTHONPATH):/otel-auto-instrumentation-python")}), "joined": dyn({"name": dyn("PYTHONPATH"), "value": dyn("/otel-auto-instrumentation-python/opentelemetry/instrumentation/auto_instrumentation:{own}:/otel-auto-instrumentation-python")})})}), "mounts": dyn([dyn({"mountPath": dyn("/otel-auto-instrumentation-python"), "name": dyn("opentelemetry-auto-instrumentation-python")})]), "platform_key": dyn("otel-python-platform"), "platforms": dyn({"": dyn(""), "glibc": dyn(""), "musl": dyn("-musl")}), "sign_of_an_agent": dyn(""), "takes_init_containers": dyn(true)}), "ruby": dyn({"after_common": dyn([]), "before_common": dyn([]), "extended": dyn({}), "mounts": dyn([]), "platform_key": dyn(""), "platforms": dyn({"": dyn("")}), "sign_of_an_agent": dyn(""), "takes_init_containers": dyn(true)}), "sdk": dyn({"after_common": dyn([]), "before_common": dyn([]), "extended": dyn({}), "mounts": dyn([]), "platform_key": dyn(""), "platforms": dyn({"": dyn("")}), "sign_of_an_agent": dyn(""), "takes_init_containers": dyn(true)})}
+        {"apache-httpd": dyn({"after_common": dyn([]), "before_common": dyn([]), "extended": dyn({}), "mounts": dyn([dyn({"mountPath": dyn("/opt/opentelemetry-webserver/agent"), "name": dyn("otel-apache-agent")}), dyn({"mountPath": dyn("{config}"), "name": dyn("otel-apache-conf-dir")})]), "platform_key": dyn(""), "platforms": dyn({"": dyn("")}), "sign_of_an_agent": dyn(""), "takes_init_containers": dyn(false)}), "dotnet": dyn({"after_common": dyn([dyn({"name": dyn("CORECLR_ENABLE_PROFILING"), "value": dyn("1")}), dyn({"name": dyn("CORECLR_PROFILER"), "value": dyn("{918728DD-259F-4A6A-AC2B-B85E1B658318}")}), dyn({"name": dyn("OTEL_DOTNET_AUTO_HOME"), "value": dyn("/otel-auto-instrumentation-dotnet")}), dyn({"name": dyn("CORECLR_PROFILER_PATH")}), dyn({"name": dyn("DOTNET_STARTUP_HOOKS")}), dyn({"name": dyn("DOTNET_ADDITIONAL_DEPS")}), dyn({"name": dyn("DOTNET_SHARED_STORE")})]), "before_common": dyn([]), "extended": dyn({"CORECLR_PROFILER_PATH": dyn({"alone": dyn({"name": dyn("CORECLR_PROFILER_PATH"), "value": dyn("/otel-auto-instrumentation-dotnet/linux{libc}/OpenTelemetry.AutoInstrumentation.Native.so")}), "beside_env_from": dyn({"name": dyn("CORECLR_PROFILER_PATH"), "value": dyn("/otel-auto-instrumentation-dotnet/linux{libc}/OpenTelemetry.AutoInstrumentation.Native.so")}), "joined": dyn({"name": dyn("CORECLR_PROFILER_PATH"), "value": dyn("{own}")})}), "DOTNET_ADDITIONAL_DEPS": dyn({"alone": dyn({"name": dyn("DOTNET_ADDITIONAL_DEPS"), "value": dyn("/otel-auto-instrumentation-dotnet/AdditionalDeps")}), "beside_env_from": dyn({"name": dyn("DOTNET_ADDITIONAL_DEPS"), "value": dyn("/otel-auto-instrumentation-dotnet/AdditionalDeps")}), "joined": dyn({"name": dyn("DOTNET_ADDITIONAL_DEPS"), "value": dyn("{own}:/otel-auto-instrumentation-dotnet/AdditionalDeps")})}), "DOTNET_SHARED_STORE": dyn({"alone": dyn({"name": dyn("DOTNET_SHARED_STORE"), "value": dyn("/otel-auto-instrumentation-dotnet/store")}), "beside_env_from": dyn({"name": dyn("DOTNET_SHARED_STORE"), "value": dyn("/otel-auto-instrumentation-dotnet/store")}), "joined": dyn({"name": dyn("DOTNET_SHARED_STORE"), "value": dyn("{own}:/otel-auto-instrumentation-dotnet/store")})}), "DOTNET_STARTUP_HOOKS": dyn({"alone": dyn({"name": dyn("DOTNET_STARTUP_HOOKS"), "value": dyn("/otel-auto-instrumentation-dotnet/net/OpenTelemetry.AutoInstrumentation.StartupHook.dll")}), "beside_env_from": dyn({"name": dyn("DOTNET_STARTUP_HOOKS"), "value": dyn("/otel-auto-instrumentation-dotnet/net/OpenTelemetry.AutoInstrumentation.StartupHook.dll")}), "joined": dyn({"name": dyn("DOTNET_STARTUP_HOOKS"), "value": dyn("{own}:/otel-auto-instrumentation-dotnet/net/OpenTelemetry.AutoInstrumentation.StartupHook.dll")})})}), "mounts": dyn([dyn({"mountPath": dyn("/otel-auto-instrumentation-dotnet"), "name": dyn("opentelemetry-auto-instrumentation-dotnet")})]), "platform_key": dyn("otel-dotnet-auto-runtime"), "platforms": dyn({"": dyn(""), "linux-musl-x64": dyn("-musl"), "linux-x64": dyn("")}), "sign_of_an_agent": dyn("OTEL_DOTNET_AUTO_HOME"), "takes_init_containers": dyn(true)}), "go": dyn({"after_common": dyn([]), "before_common": dyn([]), "extended": dyn({}), "mounts": dyn([]), "platform_key": dyn(""), "platforms": dyn({"": dyn("")}), "sign_of_an_agent": dyn(""), "takes_init_containers": dyn(false)}), "java": dyn({"after_common": dyn([dyn({"name": dyn("JAVA_TOOL_OPTIONS")})]), "before_common": dyn([]), "extended": dyn({"JAVA_TOOL_OPTIONS": dyn({"alone": dyn({"name": dyn("JAVA_TOOL_OPTIONS"), "value": dyn(" -javaagent:/otel-auto-instrumentation-java-{container}/javaagent.jar{extensions}")}), "beside_env_from": dyn({"name": dyn("_JAVA_OPTIONS"), "value": dyn("{own} -javaagent:/otel-auto-instrumentation-java-{container}/javaagent.jar{extensions}")}), "joined": dyn({"name": dyn("JAVA_TOOL_OPTIONS"), "value": dyn("{own} -javaagent:/otel-auto-instrumentation-java-{container}/javaagent.jar{extensions}")})})}), "mounts": dyn([dyn({"mountPath": dyn("/otel-auto-instrumentation-java-{container}"), "name": dyn("opentelemetry-auto-instrumentation-java")})]), "platform_key": dyn(""), "platforms": dyn({"": dyn("")}), "sign_of_an_agent": dyn(""), "takes_init_containers": dyn(true)}), "nginx": dyn({"after_common": dyn([]), "before_common": dyn([dyn({"name": dyn("LD_LIBRARY_PATH")})]), "extended": dyn({"LD_LIBRARY_PATH": dyn({"alone": dyn({"name": dyn("LD_LIBRARY_PATH"), "value": dyn("/opt/opentelemetry-webserver/agent/sdk_lib/lib")}), "beside_env_from": dyn({"name": dyn("LD_LIBRARY_PATH"), "value": dyn("$(LD_LIBRARY_PATH):/opt/opentelemetry-webserver/agent/sdk_lib/lib")}), "joined": dyn({"name": dyn("LD_LIBRARY_PATH"), "value": dyn("{own}:/opt/opentelemetry-webserver/agent/sdk_lib/lib")})})}), "mounts": dyn([dyn({"mountPath": dyn("/opt/opentelemetry-webserver/agent"), "name": dyn("otel-nginx-agent")}), dyn({"mountPath": dyn("{config}"), "name": dyn("otel-nginx-conf-dir")})]), "platform_key": dyn(""), "platforms": dyn({"": dyn("")}), "sign_of_an_agent": dyn(""), "takes_init_containers": dyn(false)}), "nodejs": dyn({"after_common": dyn([dyn({"name": dyn("OTEL_METRICS_EXPORTER"), "value": dyn("otlp")}), dyn({"name": dyn("NODE_OPTIONS")})]), "before_common": dyn([]), "extended": dyn({"NODE_OPTIONS": dyn({"alone": dyn({"name": dyn("NODE_OPTIONS"), "value": dyn(" --require /otel-auto-instrumentation-nodejs/autoinstrumentation.js")}), "beside_env_from": dyn({"name": dyn("NODE_OPTIONS"), "value": dyn(" --require /otel-auto-instrumentation-nodejs/autoinstrumentation.js $(NODE_OPTIONS)")}), "joined": dyn({"name": dyn("NODE_OPTIONS"), "value": dyn("{own} --require /otel-auto-instrumentation-nodejs/autoinstrumentation.js")})})}), "mounts": dyn([dyn({"mountPath": dyn("/otel-auto-instrumentation-nodejs"), "name": dyn("opentelemetry-auto-instrumentation-nodejs")})]), "platform_key": dyn(""), "platforms": dyn({"": dyn("")}), "sign_of_an_agent": dyn(""), "takes_init_containers": dyn(true)}), "php": dyn({"after_common": dyn([]), "before_common": dyn([]), "extended": dyn({}), "mounts": dyn([]), "platform_key": dyn(""), "platforms": dyn({"": dyn("")}), "sign_of_an_agent": dyn(""), "takes_init_containers": dyn(true)}), "python": dyn({"after_common": dyn([dyn({"name": dyn("OTEL_EXPORTER_OTLP_PROTOCOL"), "value": dyn("http/protobuf")}), dyn({"name": dyn("OTEL_TRACES_EXPORTER"), "value": dyn("otlp")}), dyn({"name": dyn("OTEL_METRICS_EXPORTER"), "value": dyn("otlp")}), dyn({"name": dyn("OTEL_LOGS_EXPORTER"), "value": dyn("otlp")})]), "before_common": dyn([dyn({"name": dyn("PYTHONPATH")})]), "extended": dyn({"PYTHONPATH": dyn({"alone": dyn({"name": dyn("PYTHONPATH"), "value": dyn("/otel-auto-instrumentation-python/opentelemetry/instrumentation/auto_instrumentation:/otel-auto-instrumentation-python")}), "beside_env_from": dyn({"name": dyn("PYTHONPATH"), "value": dyn("/otel-auto-instrumentation-python/opentelemetry/instrumentation/auto_instrumentation:$(PYTHONPATH):/otel-auto-instrumentation-python")}), "joined": dyn({"name": dyn("PYTHONPATH"), "value": dyn("/otel-auto-instrumentation-python/opentelemetry/instrumentation/auto_instrumentation:{own}:/otel-auto-instrumentation-python")})})}), "mounts": dyn([dyn({"mountPath": dyn("/otel-auto-instrumentation-python"), "name": dyn("opentelemetry-auto-instrumentation-python")})]), "platform_key": dyn("otel-python-platform"), "platforms": dyn({"": dyn(""), "glibc": dyn(""), "musl": dyn("-musl")}), "sign_of_an_agent": dyn(""), "takes_init_containers": dyn(true)}), "ruby": dyn({"after_common": dyn([]), "before_common": dyn([]), "extended": dyn({}), "mounts": dyn([]), "platform_key": dyn(""), "platforms": dyn({"": dyn("")}), "sign_of_an_agent": dyn(""), "takes_init_containers": dyn(true)}), "sdk": dyn({"after_common": dyn([]), "before_common": dyn([]), "extended": dyn({}), "mounts": dyn([]), "platform_key": dyn(""), "platforms": dyn({"": dyn("")}), "sign_of_an_agent": dyn(""), "takes_init_containers": dyn(true)})}
       )
     name: languages
   - expression: |-
@@ -266,6 +276,16 @@ instrumentation:
     name: go_target
   - expression: |-
       dyn(
+        variables.asked.exists(language, "otelsync/injected-" + language in variables.pod_annotations) ? [] :
+          object.spec.containers.map(container,
+            container.name != 'otc-container' &&
+              container.?env.orValue([]).exists(variable, variable.name == 'OTEL_RESOURCE_ATTRIBUTES_NODE_NAME'),
+            container.name + ' is instrumented already, as OTEL_RESOURCE_ATTRIBUTES_NODE_NAME is set')
+      )
+    name: instrumented_by_others
+  - expression: |-
+      dyn(
+        (object.spec.?restartPolicy.orValue('Always') == 'Always' ? [] : ['the agent never ends, so the pod would not']) +
         (size(variables.chosen['go']) > 1 ? ['the agent can follow only one container'] : []) +
         (object.spec.?shareProcessNamespace.orValue(true) && !object.spec.?hostPID.orValue(false)
           ? [] : ['the agent needs `shareProcessNamespace`, which the pod rules out']) +
@@ -295,6 +315,10 @@ instrumentation:
                 name in variables.container_names, 'the pod has a container named ' + name + ' already') +
               variables.agent_volumes[language].map(volume, volume.name in variables.volume_names,
                 'the pod has a volume named ' + volume.name + ' already') +
+              variables.agent_volumes[language].map(volume,
+                has(volume.ephemeral) && size(volume.name) > variables.longest_claim_volume,
+                'the name of the pod is too long for that of a claim') +
+              variables.instrumented_by_others +
               (size(variables.targets[language]) == 0 ? variables.complaints_about_containers[language] : [])
         })
       )
@@ -306,8 +330,15 @@ instrumentation:
     name: injected
   - expression: |-
       dyn(
+        variables.pod_annotations.exists(key, key.startsWith("instrumentation.opentelemetry.io/") && key.endsWith('container-names'))
+      )
+    name: names_its_containers
+  - expression: |-
+      dyn(
         variables.wanted.transformMapEntry(index, language, {
-          language: language in variables.injected ? variables.complaints_about_containers[language] : variables.obstacles[language]
+          language: !(language in variables.injected) ? variables.obstacles[language] :
+            variables.complaints_about_containers[language] + variables.named[language].map(name,
+              !(name in variables.container_names) && variables.names_its_containers, 'the pod has no container named ' + name)
         })
       )
     name: complaints
@@ -513,14 +544,18 @@ instrumentation:
                   [variables.languages[language].extended[variable.name]].map(rule,
                     has(variable.value) && variable.value != ''
                       ? rule.joined
-                      : has(variables.jobs[index].place.container.envFrom) ? rule.beside_env_from : rule.alone
+                      : has(variables.jobs[index].place.container.envFrom) &&
+                          list.all(other, other.name != rule.beside_env_from.name || !has(other.valueFrom))
+                        ? rule.beside_env_from
+                        : rule.alone
                   ).map(form, dyn({
                     'name': string(form.name),
                     'value': string(form.value
                       .replace('{extensions}', language == 'java' ? variables.java_extensions : '')
                       .replace('{container}', variables.jobs[index].place.container.name)
                       .replace('{libc}', variables.libc[language])
-                      .replace('{own}', variable.?value.orValue('')))
+                      .replace('{own}', [variables.merged_names[index].lastIndexOf(form.name)]
+                        .map(at, at < 0 ? '' : string(list[at].?value.orValue('')))[0]))
                   }))[0]
                 )[0]
           ) + [variables.attributes_variable[index]])
@@ -561,10 +596,17 @@ instrumentation:
     name: plain_service_names
   - expression: |-
       dyn(
+        variables.jobs[0].place.is_init ? variables.jobs[0].place.index : size(variables.own_init_containers)
+      )
+    name: own_before_agents
+  - expression: |-
+      dyn(
         [variables.injected.filter(language, language != 'go').map(language,
           variables.agents[language].map(agent, [variables.targets[language][0].container].map(application,
             [agent.name.endsWith("otel-agent-source-container-clone")].map(is_copier, {
               'is_agent': dyn(!is_copier),
+              'own_before': dyn(variables.languages[language].takes_init_containers
+                ? variables.own_before_agents : size(variables.own_init_containers)),
               'inherited': application.?securityContext.orValue({}),
               'container': dyn({
                 'name': dyn(agent.name.split("--")[1]),
@@ -575,7 +617,8 @@ instrumentation:
                 'resources': agent.resources,
                 ?'securityContext': agent.?securityContext,
                 'envFrom': is_copier ? application.?envFrom.orValue([]) : dyn([]),
-                'volumeMounts': dyn((is_copier ? application.?volumeMounts.orValue([]) : []) + agent.volumeMounts),
+                'volumeMounts': dyn((is_copier ? application.?volumeMounts.orValue([]) : [])
+                  .filter(mount, mount.?mountPropagation.orValue('') != 'Bidirectional') + agent.volumeMounts),
                 'env': is_copier ? dyn(application.?env.orValue([]) + variables.language_variables[language].filter(variable,
                     application.?env.orValue([]).all(own, own.name != variable.name))) : !has(agent.env) ? dyn([]) : dyn(
                   [variables.language_variables[language] + variables.common_variables + variables.addresses].map(list,
@@ -592,11 +635,6 @@ instrumentation:
         )].map(lists, size(lists) == 1 ? dyn(lists[0]) : dyn(lists)[?0].orValue([]) + dyn(lists)[?1].orValue([]) + dyn(lists)[?2].orValue([]) + dyn(lists)[?3].orValue([]) + dyn(lists)[?4].orValue([]) + dyn(lists)[?5].orValue([]) + dyn(lists)[?6].orValue([]) + dyn(lists)[?7].orValue([]) + dyn(lists)[?8].orValue([]) + dyn(lists)[?9].orValue([]))[0]
       )
     name: new_init_containers
-  - expression: |-
-      dyn(
-        variables.jobs[0].place.is_init ? variables.jobs[0].place.index : size(variables.own_init_containers)
-      )
-    name: insert_at
   - expression: |-
       dyn(
         [variables.injected.map(language, variables.agent_volumes[language])].map(lists, size(lists) == 1 ? dyn(lists[0]) : dyn(lists)[?0].orValue([]) + dyn(lists)[?1].orValue([]) + dyn(lists)[?2].orValue([]) + dyn(lists)[?3].orValue([]) + dyn(lists)[?4].orValue([]) + dyn(lists)[?5].orValue([]) + dyn(lists)[?6].orValue([]) + dyn(lists)[?7].orValue([]) + dyn(lists)[?8].orValue([]) + dyn(lists)[?9].orValue([]))[0] +
@@ -619,6 +657,7 @@ instrumentation:
         ('go' in variables.injected ? [
           [dyn('/spec/shareProcessNamespace'), dyn(true)],
           [variables.go_path, variables.agents['go'][0]],
+          [dyn(variables.go_path + '/resources'), variables.has_pod_resources ? dyn({}) : variables.agents['go'][0].resources],
           [dyn(variables.go_path + '/name'), dyn(variables.agents['go'][0].name.split("--")[1])]
         ] : []) +
         variables.job_paths.transformList(index, path, [dyn(path + '/env'), variables.environments[index]]) +
@@ -671,12 +710,17 @@ instrumentation:
     name: contexts
   - expression: |-
       dyn(
+        variables.new_init_containers.transformList(index, entry, '/spec/initContainers/' + string(entry.own_before + index))
+      )
+    name: new_paths
+  - expression: |-
+      dyn(
         variables.edits_before_adding +
         (has(object.spec.initContainers) ? [] : [[dyn('/spec/initContainers'), dyn([])]]) +
-        variables.new_init_containers.transformList(index, entry,
-          [dyn('/spec/initContainers/' + string(variables.insert_at + index)), entry.container]) +
+        variables.new_init_containers.transformList(index, entry, [variables.new_paths[index], entry.container]) +
+        (variables.has_pod_resources ? variables.new_paths.map(path, [dyn(path + '/resources'), dyn({})]) : []) +
         variables.contexts.transformList(index, context, size(context) > 0,
-          [dyn('/spec/initContainers/' + string(variables.insert_at + index) + '/securityContext'), context]) +
+          [dyn(variables.new_paths[index] + '/securityContext'), context]) +
         (has(object.spec.volumes) ? [] : [[dyn('/spec/volumes'), dyn([])]]) +
         variables.new_volumes.map(volume, [dyn('/spec/volumes/-'), volume]) +
         variables.edits_after_adding
@@ -695,7 +739,13 @@ instrumentation:
     name: annotations
   - expression: |-
       dyn(
-        size(variables.keys) == 0 || variables.is_exempt || size(variables.wanted) == 0 ? [] :
+        ([0] + variables.pod_annotations.transformList(key, value, size(key) + size(bytes(value))) +
+          variables.annotations.map(pair, size(pair[0]) + size(bytes(pair[1])))).sum() > 262144
+      )
+    name: lacks_room
+  - expression: |-
+      dyn(
+        size(variables.keys) == 0 || variables.is_exempt || size(variables.wanted) == 0 || variables.lacks_room ? [] :
           (has(object.metadata.annotations) ? [] : [[dyn('/metadata/annotations'), dyn({})]]) +
           variables.annotations.map(pair, [dyn('/metadata/annotations/' + pair[0].replace('/', '~1')), pair[1]]) +
           (size(variables.injected) == 0 ? [] : variables.additions)
@@ -820,6 +870,16 @@ sidecar:
     name: is_for_windows
   - expression: |-
       dyn(
+        size(object.spec.?resources.orValue({})) > 0
+      )
+    name: has_pod_resources
+  - expression: |-
+      dyn(
+        252 - size(object.metadata.?name.orValue(''))
+      )
+    name: longest_claim_volume
+  - expression: |-
+      dyn(
         object.metadata.?ownerReferences.orValue([])
       )
     name: owners
@@ -879,6 +939,8 @@ sidecar:
             'the pod has a container named ' + container.name + ' already') +
           variables.brought_volumes.map(volume, volume.name in variables.volume_names,
             'the pod has a volume named ' + volume.name + ' already') +
+          variables.brought_volumes.map(volume, has(volume.ephemeral) && size(volume.name) > variables.longest_claim_volume,
+            'the name of the pod is too long for that of a claim') +
           variables.borrowed_volumes.map(name, !(name in variables.volume_names),
             'the sidecar mounts the volume ' + name + ', which the pod lacks') +
           variables.collector.?ports.orValue([]).map(port,
@@ -926,14 +988,10 @@ sidecar:
     name: collector_variables
   - expression: |-
       dyn(
-        variables.brought.map(container, {'container': container, 'is_agent': dyn(false)})
+        variables.brought.map(container,
+          {'container': container, 'is_agent': dyn(false), 'own_before': dyn(size(variables.own_init_containers))})
       )
     name: new_init_containers
-  - expression: |-
-      dyn(
-        size(variables.own_init_containers)
-      )
-    name: insert_at
   - expression: |-
       dyn(
         variables.brought_volumes
@@ -941,7 +999,7 @@ sidecar:
     name: new_volumes
   - expression: |-
       dyn(
-        '/spec/initContainers/' + string(variables.insert_at + size(variables.brought) - 1)
+        '/spec/initContainers/' + string(size(variables.own_init_containers) + size(variables.brought) - 1)
       )
     name: collector_path
   - expression: |-
@@ -1004,12 +1062,17 @@ sidecar:
     name: contexts
   - expression: |-
       dyn(
+        variables.new_init_containers.transformList(index, entry, '/spec/initContainers/' + string(entry.own_before + index))
+      )
+    name: new_paths
+  - expression: |-
+      dyn(
         variables.edits_before_adding +
         (has(object.spec.initContainers) ? [] : [[dyn('/spec/initContainers'), dyn([])]]) +
-        variables.new_init_containers.transformList(index, entry,
-          [dyn('/spec/initContainers/' + string(variables.insert_at + index)), entry.container]) +
+        variables.new_init_containers.transformList(index, entry, [variables.new_paths[index], entry.container]) +
+        (variables.has_pod_resources ? variables.new_paths.map(path, [dyn(path + '/resources'), dyn({})]) : []) +
         variables.contexts.transformList(index, context, size(context) > 0,
-          [dyn('/spec/initContainers/' + string(variables.insert_at + index) + '/securityContext'), context]) +
+          [dyn(variables.new_paths[index] + '/securityContext'), context]) +
         (has(object.spec.volumes) ? [] : [[dyn('/spec/volumes'), dyn([])]]) +
         variables.new_volumes.map(volume, [dyn('/spec/volumes/-'), volume]) +
         variables.edits_after_adding
@@ -1028,7 +1091,13 @@ sidecar:
     name: annotations
   - expression: |-
       dyn(
-        size(variables.keys) == 0 || variables.is_exempt || size(variables.wanted) == 0 ? [] :
+        ([0] + variables.pod_annotations.transformList(key, value, size(key) + size(bytes(value))) +
+          variables.annotations.map(pair, size(pair[0]) + size(bytes(pair[1])))).sum() > 262144
+      )
+    name: lacks_room
+  - expression: |-
+      dyn(
+        size(variables.keys) == 0 || variables.is_exempt || size(variables.wanted) == 0 || variables.lacks_room ? [] :
           (has(object.metadata.annotations) ? [] : [[dyn('/metadata/annotations'), dyn({})]]) +
           variables.annotations.map(pair, [dyn('/metadata/annotations/' + pair[0].replace('/', '~1')), pair[1]]) +
           (size(variables.injected) == 0 ? [] : variables.additions)

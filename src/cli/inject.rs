@@ -196,7 +196,7 @@ async fn shortfalls(api: &Api, namespace: &str, pod: &Value) -> Vec<Problem> {
     }
     let mut may_know_why = true;
     for source in sources {
-        may_know_why &= list_parameters(api, source, &mut known).await.is_ok();
+        may_know_why &= list_parameters(api, Some(source), &mut known).await.is_ok();
     }
     let status = plan::injection::status(&known, &Policies::default(), true);
     if status.missing + status.outdated + status.current == 0 {

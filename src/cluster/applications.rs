@@ -57,17 +57,17 @@ fn call(verb: &str, kind: Watched, namespace: Option<&str>) -> Call {
     }
 }
 
-/// Adds the parameters of one namespace.
+/// Adds the parameters of one namespace, or of all.
 pub async fn list_parameters(
     api: &Api,
-    namespace: &str,
+    namespace: Option<&str>,
     found: &mut Applications,
 ) -> Result<(), ApiError> {
     let add = |object: &[u8]| {
         found.add(Watched::Parameters, &Metadata::parse(object)?);
         Ok(())
     };
-    let call = call("list", Watched::Parameters, Some(namespace));
+    let call = call("list", Watched::Parameters, namespace);
     watch::list(api, &call, add).await.map(drop)
 }
 

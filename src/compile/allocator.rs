@@ -11,7 +11,7 @@ use super::settings::Settings;
 use super::unit::Unit;
 use crate::collector::permissions::{self, Grant, Holder};
 use crate::collector::{Collector, allocator, lint};
-use crate::definition::allocator::{Allocator, LABEL};
+use crate::definition::allocator::{Allocator, LABEL, Strategy};
 use crate::definition::spec::{ManagementState, Mode};
 use crate::definition::{Definition, TargetAllocator};
 use crate::object::{Kind, ObjectId, UnitId, items, pod_spec, text};
@@ -73,6 +73,7 @@ pub fn link(definition: &mut Definition, unit: &mut Unit) -> bool {
         definition.labels.remove(LABEL);
         return false;
     };
+    unit.problems.extend(unsuited_mode(definition, &serving));
     definition.linked_allocator = Some(allocator.name().to_owned());
     definition.spec.target_allocator = Allocator {
         enabled: true,
@@ -82,6 +83,18 @@ pub fn link(definition: &mut Definition, unit: &mut Unit) -> bool {
         ..Allocator::default()
     };
     true
+}
+
+/// The operator refuses these only for an allocator in the collector's own `spec`.
+fn unsuited_mode(definition: &Definition, allocator: &Serving) -> Option<Problem> {
+    let cause = match (definition.spec.mode, allocator.is_per_node) {
+        (Mode::DaemonSet, true) | (Mode::StatefulSet, false) => return None,
+        (_, true) => "its allocator is `per-node`, so nobody scrapes on nodes where it has no pod",
+        (_, false) => "its pods get new names in each rollout, so its allocator moves all targets",
+    };
+    let fix = "use `mode: statefulset`, or `mode: daemonset` with `allocationStrategy: per-node`";
+    let problem = Problem::warning(cause).named("allocator-mode").fix(fix);
+    Some(problem.at(definition.locate(&["mode"])))
 }
 
 /// A collector with an error hands over nothing, as a wrong job would stop the allocator.
@@ -100,6 +113,7 @@ pub fn compile(mut written: TargetAllocator, settings: &Settings, unit: &mut Uni
         account: render::account(&written.definition, Holder::Allocator),
         mtls: spec.target_allocator.mtls.clone(),
         hands_out_secrets: allocator::hands_out_secrets(&spec.target_allocator),
+        is_per_node: spec.target_allocator.allocation_strategy == Strategy::PerNode,
     };
     offer(unit, Offer::Allocator(serving.into()));
     if spec.management_state == ManagementState::Unmanaged {

@@ -236,3 +236,44 @@ fn its_pod_takes_the_fields_that_an_embedded_allocator_lacks() {
         ["high", "proxy", "v"]
     );
 }
+
+#[test]
+fn a_mode_that_does_not_suit_the_allocator_is_told() {
+    for (mode, spec, want) in [
+        ("daemonset", "allocationStrategy: per-node", ""),
+        (
+            "statefulset",
+            "allocationStrategy: per-node",
+            "nobody scrapes on nodes",
+        ),
+        ("deployment", "", "moves all targets"),
+        ("sidecar", "", "can't serve a sidecar"),
+    ] {
+        let named = collector("c", PODS).replace("statefulset", mode);
+        let found = problems(&compile(&[
+            ("a.yaml", &allocator(spec)),
+            ("c.yaml", &named),
+        ]));
+        assert!(
+            found.contains(want) && found.is_empty() == want.is_empty(),
+            "{mode}: {found}"
+        );
+    }
+}
+
+#[test]
+fn another_allocator_gets_other_roles_so_that_the_first_keeps_its_own_meanwhile() {
+    let bindings = |name: &str| {
+        let written = resource("TargetAllocator", name, "");
+        let named = collector("c", PODS).replace("allocator: ta", &format!("allocator: {name}"));
+        let desired = compile(&[("a.yaml", &written), ("c.yaml", &named)]);
+        let objects = desired.units[&UnitId::from("ns/c")].objects.iter();
+        Vec::from_iter(
+            objects
+                .map(|it| it.id.clone())
+                .filter(|id| id.kind.is_binding()),
+        )
+    };
+    let (old, new) = (bindings("old"), bindings("new"));
+    assert!(!old.is_empty() && old.iter().all(|id| !new.contains(id)));
+}

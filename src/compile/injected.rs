@@ -7,7 +7,7 @@ use super::settings::Settings;
 use super::unit::Unit;
 use crate::collector::lint;
 use crate::collector::permissions::Grant;
-use crate::definition::{Injected, Instrumentation, Manifest};
+use crate::definition::{Injected, Instrumentation, LONGEST_VARIABLE, Manifest};
 use crate::model::injection::Method;
 use crate::object::injection::{self, Payload, Role};
 use crate::object::{Kind, items};
@@ -16,9 +16,6 @@ use crate::rbac::ceiling::{Advice, Ceiling, Switch};
 use crate::rbac::phrases;
 use crate::rbac::pod_security::Level;
 use crate::render::injection::{instrumentation, sidecar};
-
-/// Linux starts no program with a longer variable, its name included.
-const MAX_CONFIG_BYTES: usize = 128 * 1024 - 64;
 
 pub fn instrumentation(
     written: &Instrumentation,
@@ -115,7 +112,7 @@ pub fn by_method(
 }
 
 fn check_sidecar(parameter: &Value, ceiling: Option<&Ceiling>, problems: &mut Vec<Problem>) {
-    if sidecar::config_of(parameter).is_some_and(|config| config.len() > MAX_CONFIG_BYTES) {
+    if sidecar::config_of(parameter).is_some_and(|config| config.len() > LONGEST_VARIABLE) {
         let cause =
             "a sidecar's config is a variable, and this one is over the 128 KiB that one can hold";
         problems.push(Problem::error(cause).fix("leave the larger parts to a gateway"));

@@ -29,6 +29,7 @@ pub use self::desired::{Desired, UnparsedFile};
 use self::file::{Compiled, Compiling, CustomKind, is_namespaced};
 use self::memory::Memory;
 use self::pairing::Partners;
+pub use self::parameters::mark_as_rivalled;
 pub use self::references::ReferenceHashes;
 pub use self::settings::Settings;
 pub use self::unit::Unit;

@@ -24,6 +24,7 @@ pub struct Serving {
     pub account: String,
     pub mtls: Mtls,
     pub hands_out_secrets: bool,
+    pub is_per_node: bool,
 }
 
 #[derive(Clone, Debug)]

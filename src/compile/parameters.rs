@@ -24,31 +24,31 @@ fn annotate(object: &mut Object, key: &str, value: Value, instance: &Instance, u
 
 /// A policy sees one parameter at a time, so each must say whether `true` can mean it.
 fn mark_rivals(desired: &mut Desired, instance: &Instance) {
-    let place = |unit: &Unit| Some((unit.role?, unit.id.namespace()?.to_owned()));
+    // One with an error may never have been applied, and must not take `true` from one that works.
+    let place = |unit: &Unit| {
+        let role = unit.role.filter(|_| unit.error().is_none())?;
+        Some((role, unit.id.namespace()?.to_owned()))
+    };
     let mut counts = HashMap::<_, usize>::new();
     for place in desired.units.values().filter_map(|unit| place(unit)) {
         *counts.entry(place).or_default() += 1;
     }
     let has_rival = |unit: &&mut Arc<Unit>| place(unit).is_some_and(|place| counts[&place] > 1);
-    for unit in desired
-        .units
-        .values_mut()
-        .filter(has_rival)
-        .map(Arc::make_mut)
-    {
-        let parameters = unit
-            .objects
-            .iter_mut()
-            .filter(|it| it.id.kind == Kind::POD_TEMPLATE);
-        for parameter in parameters {
-            annotate(
-                parameter,
-                injection::ONLY,
-                "false".into(),
-                instance,
-                &unit.id,
-            );
-        }
+    for unit in desired.units.values_mut().filter(has_rival) {
+        mark_as_rivalled(Arc::make_mut(unit), instance);
+    }
+}
+
+pub fn mark_as_rivalled(unit: &mut Unit, instance: &Instance) {
+    let objects = unit.objects.iter_mut();
+    for parameter in objects.filter(|it| it.id.kind == Kind::POD_TEMPLATE) {
+        annotate(
+            parameter,
+            injection::ONLY,
+            "false".into(),
+            instance,
+            &unit.id,
+        );
     }
 }
 

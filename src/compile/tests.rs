@@ -190,7 +190,7 @@ fn each_mistake_is_named_where_it_is() {
         ),
         (
             CLEAN.replace("OpenTelemetryCollector", "Instrumentation"),
-            "Instrumentation needs the OpenTelemetry Operator",
+            "did you mean `opentelemetry.io/v1alpha1`",
         ),
         (
             CLEAN.replace("  namespace: ns\n", ""),

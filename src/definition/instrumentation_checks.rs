@@ -9,6 +9,8 @@ use crate::object::injection::Payload;
 use crate::object::names;
 use crate::problem::Problem;
 
+/// Linux starts no program with a longer variable, its name included.
+pub const LONGEST_VARIABLE: usize = 128 * 1024 - 64;
 const LONGEST_PATH: usize = 256;
 
 pub fn read(document: Document, problems: &mut Vec<Problem>) -> Option<Instrumentation> {
@@ -22,6 +24,7 @@ pub fn read(document: Document, problems: &mut Vec<Problem>) -> Option<Instrumen
     problems.extend(sampler(&spec, written));
     check_tls(&spec, written.dig(&["exporter", "tls"]), problems);
     check_attributes(written.dig(&["resource", "resourceAttributes"]), problems);
+    problems.extend(written.get("env").items().iter().filter_map(too_long));
     for language in Payload::languages() {
         check_section(&spec, language, written.get(field_of(language)), problems);
     }
@@ -106,6 +109,7 @@ fn check_section(spec: &Spec, language: Payload, written: &Node, problems: &mut 
     }
     problems.extend(pod_checks::bad_quantity(written.get("volumeLimitSize")));
     problems.extend(pod_checks::bad_image(written.get("image")));
+    problems.extend(written.get("env").items().iter().filter_map(too_long));
     for extension in written.get("extensions").items() {
         problems.extend(pod_checks::bad_image(extension.get("image")));
     }
@@ -114,6 +118,13 @@ fn check_section(spec: &Spec, language: Payload, written: &Node, problems: &mut 
         let at = written.locate(&["volumeLimitSize"]);
         problems.push(Problem::error(cause).fix("keep one").at(at));
     }
+}
+
+fn too_long(variable: &Node) -> Option<Problem> {
+    let value = variable.get("value");
+    let cause = "this value is over 128 KiB, and Linux would not start the application with it";
+    let problem = Problem::error(cause).fix("shorten it").at(value.at);
+    (value.text()?.len() > LONGEST_VARIABLE).then_some(problem)
 }
 
 /// The path goes into the web server's config, and a volume is mounted over its folder.

@@ -33,6 +33,7 @@ pub use self::allocator_kind::TargetAllocator;
 pub use self::collector::Definition;
 use self::header::Class;
 pub use self::instrumentation::Instrumentation;
+pub use self::instrumentation_checks::LONGEST_VARIABLE;
 use self::lines::Lines;
 pub use self::manifest::Manifest;
 pub use self::node::Node;

@@ -214,7 +214,9 @@ impl Driver {
         if term.applications.is_some() || self.settings.operation == Operation::Once {
             return;
         }
-        if self.settings.policies.are_expected || desired.has_parameters {
+        let mut applicable = desired.units.values().filter(|it| it.is_applicable());
+        let injects = desired.has_parameters && applicable.any(|it| it.has_parameter());
+        if self.settings.policies.are_expected || injects {
             term.applications = Some(ApplicationWatch::start(
                 &term.api,
                 &self.settings.namespaces,

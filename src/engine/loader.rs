@@ -6,7 +6,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::reader::{Fetched, Reader};
-use super::{optional_rights, policy_api};
+use super::{optional_rights, policy_api, rivals};
 use crate::cluster::api::Api;
 use crate::cluster::gate::Clearance;
 use crate::cluster::secrets::StoredSecret;
@@ -158,6 +158,7 @@ impl Loader {
             compiled.inspect_err(|it| self.refused = Some((id.clone(), it.clone())))?;
         let lacking = optional_rights::leave_out_lacking(&mut desired, workers.access()).await;
         let lacks_policies = policy_api::fail_if_missing(&mut desired, discovery).await;
+        rivals::keep(&mut desired, api, &self.settings).await;
         let key_problem = self.annotate(&mut desired, api).await.err();
         let desired = Arc::new(desired);
         self.compiled = Some(Compiled {

@@ -13,6 +13,7 @@ pub mod policy_api;
 mod preflight;
 mod preview;
 mod reader;
+mod rivals;
 mod term;
 mod whereabouts;
 mod written_places;

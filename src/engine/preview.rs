@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::loader::key_secret;
 use super::reader::Reader;
-use super::{policy_api, whereabouts};
+use super::{policy_api, rivals, whereabouts};
 use crate::cluster::api::Api;
 use crate::compile::{Desired, ReferenceHashes};
 use crate::diff::{self, Forecast};
@@ -33,6 +33,7 @@ pub async fn preview(
         .compile_for_cluster(snapshot, workers.discovery())
         .await?;
     policy_api::fail_if_missing(&mut desired, workers.discovery()).await;
+    rivals::keep(&mut desired, &api, &settings).await;
     annotate(&mut desired, &api, &settings).await?;
     let desired = Arc::new(desired);
 

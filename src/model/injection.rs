@@ -23,6 +23,8 @@ pub struct Policies {
     pub are_expected: bool,
     /// The namespaces whose definitions any pod may name. `None` if they are not known.
     pub shared_namespaces: Option<Vec<String>>,
+    /// Those whose parameters can be seen. Empty for all.
+    pub watched_namespaces: Vec<String>,
     /// Besides `kube-*`.
     pub untouched_namespaces: Vec<String>,
 }

@@ -106,12 +106,15 @@ impl UnitId {
 
     /// Whether its objects are made from a definition, and are not just the manifest that the id names.
     pub fn is_rendered(&self) -> bool {
-        let kind = self.0.split('/').next().unwrap_or_default();
-        let is_it = |defined: &Kind| defined.to_string() == kind;
-        self.is_collector()
-            || [Kind::INSTRUMENTATION, Kind::TARGET_ALLOCATOR]
-                .iter()
-                .any(is_it)
+        self.is_collector() || self.is_allocator() || self.is_of(&Kind::INSTRUMENTATION)
+    }
+
+    pub fn is_allocator(&self) -> bool {
+        self.is_of(&Kind::TARGET_ALLOCATOR)
+    }
+
+    fn is_of(&self, kind: &Kind) -> bool {
+        self.0.split('/').next() == Some(&kind.to_string())
     }
 
     /// `None` for a cluster-scoped manifest.

@@ -7,11 +7,14 @@ use super::json::{items, text};
 /// Stand-ins for what the controllers make up.
 const TEMPLATE_HASH: &str = "0000000000";
 const SCHEDULED_MINUTE: &str = "30000000";
+const RANDOM_SUFFIX: &str = "xxxxx";
 const UID: &str = "00000000-0000-0000-0000-000000000000";
 
 /// `None` for a kind that makes no pods, and for a workload without a template.
 pub fn of(workload: &Value) -> Option<Value> {
-    let name = text(&workload["metadata"]["name"]);
+    let metadata = &workload["metadata"];
+    let generated = format!("{}{RANDOM_SUFFIX}", text(&metadata["generateName"]));
+    let name = metadata["name"].as_str().unwrap_or(&generated);
     let spec = &workload["spec"];
     let (template, api_version, kind, owner) = match text(&workload["kind"]) {
         "Pod" => return Some(workload.clone()),
@@ -45,11 +48,15 @@ pub fn of(workload: &Value) -> Option<Value> {
         let name = &claim["metadata"]["name"];
         json!({"name": name, "persistentVolumeClaim": {"claimName": name}})
     });
-    let volumes = items(&template["spec"]["volumes"])
-        .iter()
-        .cloned()
-        .chain(claims);
-    pod_spec.insert("volumes".to_owned(), volumes.collect());
+    let mut volumes: Vec<_> = claims.collect();
+    for volume in items(&template["spec"]["volumes"]) {
+        // A claim takes the place of the volume of its name.
+        let mut claims = items(&spec["volumeClaimTemplates"]).iter();
+        if claims.all(|claim| claim["metadata"]["name"] != volume["name"]) {
+            volumes.push(volume.clone());
+        }
+    }
+    pod_spec.insert("volumes".to_owned(), volumes.into());
     let metadata = json!({
         "generateName": format!("{owner}-"),
         "labels": labels,
@@ -57,4 +64,19 @@ pub fn of(workload: &Value) -> Option<Value> {
         "ownerReferences": [{"apiVersion": api_version, "kind": kind, "name": owner, "uid": UID, "controller": true}],
     });
     Some(json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": pod_spec}))
+}
+
+#[test]
+fn a_claim_replaces_its_namesake_and_a_generated_name_is_valid() {
+    let template = json!({"spec": {"volumes": [{"name": "data", "emptyDir": {}}]}});
+    let spec =
+        json!({"template": template, "volumeClaimTemplates": [{"metadata": {"name": "data"}}]});
+    let pod =
+        of(&json!({"kind": "StatefulSet", "metadata": {"generateName": "db-"}, "spec": spec}))
+            .unwrap();
+    assert_eq!(pod["metadata"]["generateName"], "db-xxxxx-");
+    assert_eq!(
+        pod["spec"]["volumes"],
+        json!([{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}])
+    );
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use super::leftovers::{Leftover, NOT_UPDATED, OLD_PODS, PruneDecision, STILL_BOUND};
+use super::leftovers::{Leftover, NOT_UPDATED, OLD_PODS, PruneDecision, STILL_BOUND, spare_all};
 use crate::compile::Desired;
 use crate::model::observed::Observed;
 use crate::model::scope::Scope;
@@ -52,7 +52,20 @@ pub fn spare_needed(
     let bindings = places_of(Kind::is_binding);
     let workloads = places_of(Kind::is_workload);
 
+    let is_kept = |(_, leftovers): &(&UnitId, &Vec<Leftover>)| {
+        let mut workloads = leftovers.iter().filter(|it| it.id.kind.is_workload());
+        workloads.any(Leftover::stays)
+    };
+    let unchanged = units.iter().filter(is_kept).map(|(unit, _)| unit);
+    let collectors = unchanged.chain(failing).filter(|unit| unit.is_collector());
+    let with_collectors: HashSet<_> = collectors
+        .map(|unit| unit.namespace().map(str::to_owned))
+        .collect();
+
     for (unit, leftovers) in units {
+        if unit.is_allocator() && with_collectors.contains(&unit.namespace().map(str::to_owned)) {
+            spare_all(leftovers, PruneDecision::Keep(NOT_UPDATED));
+        }
         let is_plain = !unit.is_rendered();
         for leftover in leftovers {
             let id = &leftover.id;

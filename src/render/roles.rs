@@ -13,20 +13,26 @@ pub fn identity(part: &Part, grants: &[Grant]) -> Vec<Value> {
     if part.own_account().is_none() {
         objects.push(part.object("v1", "ServiceAccount", &part.name(), json!({})));
     }
-    objects.extend(roles(part, part.suffix(), grants));
+    objects.extend(roles(part, &part.definition.name, part.suffix(), grants));
     objects
 }
 
 /// A collector and its `TargetAllocator` each grant the other what their own jobs need. `part` is the other.
 pub fn for_jobs(part: &Part, grants: &[Grant]) -> Vec<Value> {
-    roles(part, &format!("{}-jobs", part.suffix()), grants)
+    let definition = part.definition;
+    // Under another allocator these are new roles, so the old one keeps its own while old pods ask it for targets.
+    let stem = match &definition.linked_allocator {
+        Some(allocator) => format!("{}.{allocator}", definition.name),
+        None => definition.name.clone(),
+    };
+    roles(part, &stem, &format!("{}-jobs", part.suffix()), grants)
 }
 
-fn roles(part: &Part, suffix: &str, grants: &[Grant]) -> Vec<Value> {
+fn roles(part: &Part, stem: &str, suffix: &str, grants: &[Grant]) -> Vec<Value> {
     let home = &part.definition.namespace;
     let mut objects = Vec::new();
     // Also at home this name keeps clear of the Roles that users wrote by hand for the operator.
-    let name = names::cluster_name(home, &part.definition.name, suffix);
+    let name = names::cluster_name(home, stem, suffix);
     let rights = grants
         .iter()
         .filter(|grant| grant.holder == part.holder)

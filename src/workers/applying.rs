@@ -10,7 +10,7 @@ use crate::cluster::error::ApiError;
 use crate::cluster::objects::{FullObject, Location};
 use crate::controller::job::{Change, Done, Stop, Write};
 use crate::model::live::LiveObject;
-use crate::object::UnitId;
+use crate::object::{UnitId, injection};
 use crate::secret;
 
 pub struct Applying<'a> {
@@ -55,7 +55,10 @@ impl Next {
     pub fn written(change: Change, reply: &Reply, body: &Value) -> Self {
         let secrets = secret_values(body);
         let hide = |warning: &String| secret::hide(warning, &secrets);
-        let warnings = reply.warnings.iter().map(hide).collect();
+        // No pod runs as a parameter has it, and the policies heed Pod Security themselves.
+        let is_parameter = !body["metadata"]["labels"][injection::MARK].is_null();
+        let applies = |warning: &&String| !(is_parameter && warning.contains("PodSecurity"));
+        let warnings = reply.warnings.iter().filter(applies).map(hide).collect();
         Self::Done(Done::Applied { change, warnings })
     }
 }

@@ -93,8 +93,14 @@ fn a_target_allocator_follows_its_collector_and_outlasts_a_mistake_in_it() {
     });
 
     world.write("other.yaml", manifest("ConfigMap", "stays", json!({})));
-    world.repo.remove("c.yaml");
     world.push_removal("ta.yaml");
+    daemon.failing_sync();
+    assert!(
+        world.has("Deployment", "ta-targetallocator"),
+        "its collector still asks it for targets"
+    );
+
+    world.push_removal("c.yaml");
     daemon.sync();
     eventually("all is pruned", || world.owned().len() == 1);
 }

@@ -433,3 +433,56 @@ fn a_failed_build_points_at_its_cause() {
     folder.write("base/edge.yaml", patch("\n  a: b: c"));
     assert_mentions(&problems(&folder)[0], &["base/edge.yaml:5 invalid YAML"]);
 }
+
+#[test]
+fn an_instrumentation_and_a_target_allocator_are_transformed_as_a_collector_is() {
+    let files = |prefix: &str, secret: &str, tag: &str, more: &str| {
+        let token =
+            format!("{{name: TOKEN, valueFrom: {{secretKeyRef: {{name: {secret}, key: k}}}}}}");
+        format!(
+            "apiVersion: opentelemetry.io/v1alpha1
+kind: Instrumentation
+metadata: {{name: {prefix}agents, namespace: obs}}
+spec:
+  env: [{more}{token}]
+  java: {{image: 'agent:{tag}', env: [{token}]}}
+  exporter: {{tls: {{secretName: {secret}}}}}
+---
+apiVersion: opentelemetry.io/v1alpha1
+kind: TargetAllocator
+metadata: {{name: {prefix}ta, namespace: obs}}
+spec: {{image: 'agent:{tag}', env: [{more}{token}], envFrom: [{{secretRef: {{name: {secret}}}}}]}}
+---
+apiVersion: opentelemetry.io/v1beta1
+kind: OpenTelemetryCollector
+metadata: {{name: {prefix}edge, namespace: obs, labels: {{opentelemetry.io/target-allocator: {prefix}ta}}}}
+spec:
+  mode: statefulset
+  config:
+    receivers: {{prometheus: {{config: {{scrape_configs: [{{job_name: j}}]}}}}}}
+    exporters: {{debug: {{}}}}
+    service: {{pipelines: {{metrics: {{receivers: [prometheus], exporters: [debug]}}}}}}
+"
+        )
+    };
+    let folder = overlay(
+        &files("", "token", "1", ""),
+        "namePrefix: eu-
+images: [{name: agent, newTag: '2'}]
+secretGenerator: [{name: token, namespace: obs, literals: [k=v], options: {disableNameSuffixHash: true}}]
+patches:
+  - patch: '{apiVersion: opentelemetry.io/v1alpha1, kind: Instrumentation, metadata: {name: agents, namespace: obs}, spec: {env: [{name: A, value: b}]}}'
+  - patch: '{apiVersion: opentelemetry.io/v1alpha1, kind: TargetAllocator, metadata: {name: ta, namespace: obs}, spec: {env: [{name: A, value: b}]}}'",
+    );
+    folder.write(
+        "plain.yaml",
+        files("eu-", "eu-token", "2", "{name: A, value: b}, "),
+    );
+    let specs = |path: &str| {
+        let objects = rendered(&folder, path)
+            .into_iter()
+            .filter(|it| it["kind"] != "Secret");
+        Vec::from_iter(objects)
+    };
+    assert_eq!(specs("eu"), specs("plain.yaml"));
+}

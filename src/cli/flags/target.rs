@@ -164,6 +164,7 @@ impl Target {
         let shared = &self.applying.shared_namespaces;
         Policies {
             are_expected,
+            watched_namespaces: ceiling.namespaces.clone(),
             shared_namespaces: (are_expected || !shared.is_empty()).then(|| shared.clone()),
             untouched_namespaces: ceiling.own_namespaces.clone(),
         }

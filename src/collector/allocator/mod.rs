@@ -11,6 +11,7 @@ pub use self::credentials::hands_out_secrets;
 use self::scraping::{Scraping, Unfilled};
 use super::Collector;
 use crate::definition::allocator::{Allocator, LABEL};
+use crate::definition::spec::Mode;
 use crate::definition::{Definition, Node, TargetAllocator};
 use crate::object::names::{self, LABEL_LIMIT};
 use crate::problem::Problem;
@@ -77,6 +78,11 @@ pub fn check_label(definition: &Definition) -> Option<Problem> {
     let has_own_client = receiver.text().is_some() || !receiver.get("target_allocator").is_null();
     if has_own_client || definition.spec.allocator().is_some() {
         return None;
+    }
+    if definition.spec.mode == Mode::Sidecar {
+        let cause = "a Target Allocator can't serve a sidecar";
+        let fix = format!("remove the label `{LABEL}`, or use `mode: statefulset`");
+        return Some(Problem::error(cause).fix(fix).at(receiver.at));
     }
     let cause = format!(
         "the label `{LABEL}` names the TargetAllocator `{name}`, which the repository doesn't have"

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::destinations;
 use super::fields::Field;
 use super::form::{Form, parse};
 use super::pod::Pod;
@@ -9,10 +10,14 @@ use crate::diff::finding::Section::{
     Added, NewDestinations, NoLongerCollected, PowerGained, Settings,
 };
 use crate::diff::finding::{Finding, beyond};
+use crate::diff::forecast::Change;
 use crate::diff::unified::without_bookkeeping;
 use crate::object::injection::{self, Payload, Role};
 use crate::object::{entries, items, marks, remove, text};
+use crate::render::injection::instrumentation::{COMMON, DERIVED, SEPARATOR};
 use crate::render::injection::{default_image, sidecar};
+
+const ADDS_CONTAINERS: &str = "adds containers to the pods that ask for it";
 
 pub fn role(form: &Form) -> Option<Role> {
     let mark = &form.pod(false)?.workload["metadata"]["labels"][injection::MARK];
@@ -47,7 +52,7 @@ pub fn changed(before: &Form, after: &Form) -> Vec<Finding> {
     match (old, new) {
         (None, Some((role, _))) => {
             found.push(Added.says(format!("new {}", role.name())));
-            found.push(PowerGained.says("adds containers to the pods that ask for it"));
+            found.push(PowerGained.says(ADDS_CONTAINERS));
         }
         (Some((role, _)), None) => {
             found.push(
@@ -63,6 +68,33 @@ pub fn changed(before: &Form, after: &Form) -> Vec<Finding> {
     found
 }
 
+/// Of a definition that is applied as it is written.
+pub fn for_operator(change: &Change) -> Vec<Finding> {
+    let Some(after) = change
+        .after
+        .as_ref()
+        .filter(|_| change.id.kind.is_for_injection())
+    else {
+        return Vec::new();
+    };
+    let before = change.before.as_ref().unwrap_or(&Value::Null);
+    let config = |body: &Value| parse(&body["spec"]["config"].to_string());
+    let mut found = destinations::gained(&config(before), &config(after));
+    let endpoint =
+        |body: &Value| Vec::from_iter(body["spec"]["exporter"]["endpoint"].as_str().map(sends_to));
+    found.extend(beyond(endpoint(after), endpoint(before)));
+    if before.is_null() {
+        found.push(PowerGained.says(ADDS_CONTAINERS));
+    }
+    found
+}
+
+fn sends_to(endpoint: &str) -> Finding {
+    NewDestinations
+        .says("has applications send to")
+        .and(endpoint)
+}
+
 fn endpoints(form: &Form) -> Vec<Finding> {
     let pod = form
         .pod(false)
@@ -73,11 +105,7 @@ fn endpoints(form: &Form) -> Vec<Finding> {
     let variables = holders.flat_map(|holder| items(&holder["env"]));
     let is_endpoint =
         |it: &&Value| text(&it["name"]).ends_with("_ENDPOINT") && it["value"].is_string();
-    let finding = |it: &Value| {
-        NewDestinations
-            .says("has applications send to")
-            .and(text(&it["value"]))
-    };
+    let finding = |it: &Value| sends_to(text(&it["value"]));
     variables.filter(is_endpoint).map(finding).collect()
 }
 
@@ -121,6 +149,7 @@ fn settings(pod: Pod) -> Value {
     for (key, value) in entries(&body["template"]["metadata"]["annotations"]) {
         all[key] = value.clone();
     }
+    let is_sidecar = sidecar::config_of(pod.workload).is_some();
     for container in pod.containers() {
         let mut spec = container.spec.clone();
         remove(&mut spec, "image");
@@ -131,7 +160,17 @@ fn settings(pod: Pod) -> Value {
         {
             variables.retain(|it| it["name"] != sidecar::CONFIG_VARIABLE);
         }
-        all["containers"][container.name] = spec;
+        // An Instrumentation's are named as the fields that they come from.
+        match container.name.split_once(SEPARATOR) {
+            _ if is_sidecar => all["containers"][container.name] = spec,
+            Some((language, name)) if container.is_init => all[language][name] = spec,
+            _ if container.name == COMMON => {
+                all["env"] = spec["env"].take();
+                all["resourceAttributes"] = spec["args"].take();
+            }
+            _ if container.name == DERIVED => all["variables"] = spec["env"].take(),
+            _ => all[container.name]["env"] = spec["env"].take(),
+        }
     }
     if let Some(config) = sidecar::config_of(pod.workload) {
         all["config"] = parse(config).to_json();

@@ -164,7 +164,7 @@ fn new_commands(before: Option<Container>, after: Container) -> Vec<Finding> {
 /// Less those that name the rendered config.
 fn arguments(container: &Value) -> impl Iterator<Item = &str> {
     let all = items(&container["args"]).iter().map(text);
-    all.filter(|argument| !argument.starts_with("--config=/conf/"))
+    all.filter(|it| !it.starts_with("--config=/conf/") && *it != "--config=env:OTEL_CONFIG")
 }
 
 /// `--flag`, or for the collector's `--set` also the setting that it overrides.

@@ -157,7 +157,10 @@ fn of_data(changes: &[Change], before: &Form, after: &Form) -> Vec<Finding> {
 fn of_settings(changes: &[Change], before: &Form, after: &Form) -> Vec<Finding> {
     let is_for_operator = |change: &Change| change.id.kind.group == OPERATOR_GROUP;
     if !changes[0].unit.is_rendered() || changes.iter().any(is_for_operator) {
-        return changes.iter().flat_map(settings::of_manifest).collect();
+        let settings = changes.iter().flat_map(settings::of_manifest);
+        return settings
+            .chain(changes.iter().flat_map(injection::for_operator))
+            .collect();
     }
     if [before, after]
         .into_iter()

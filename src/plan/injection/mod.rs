@@ -9,6 +9,7 @@ use crate::object::names;
 
 /// The fix where the reason is not known.
 pub const TRY_A_POD: &str = "see with `otelsync inject --dry-run` that a new pod would get it";
+const MEND_THE_POD: &str = "change that in the pod or in the definition";
 const MAX_GAPS: usize = 200;
 const MAX_PODS: usize = 5;
 /// The API server takes a moment to learn of a new parameter, and times are in whole seconds.
@@ -20,6 +21,8 @@ struct Shortfall {
     state: GapState,
     reason: String,
     fix: Option<String>,
+    /// Whether a new pod is sure to get nothing.
+    is_certain: bool,
 }
 
 impl Shortfall {
@@ -28,6 +31,19 @@ impl Shortfall {
             state: GapState::Missing,
             reason: reason.into(),
             fix: fix.map(str::to_owned),
+            is_certain: true,
+        }
+    }
+
+    /// One of them has left Git and was not pruned, or is another instance's.
+    fn contested(namespace: &str, both: [&Parameter; 2]) -> Self {
+        let [one, other] = both.map(|it| &it.definition);
+        let reason = format!("`true` means both {one} and {other} in {namespace}");
+        let fix =
+            "delete the PodTemplate of the one that is not wanted, or name one in the annotation";
+        Self {
+            is_certain: false,
+            ..Self::missing(reason, Some(fix))
         }
     }
 }
@@ -165,6 +181,11 @@ impl<'a> Place<'a> {
             let Some(ask) = self.ask(payload, traits) else {
                 continue;
             };
+            if self.is_out_of_sight(ask) {
+                let names = pods.keys().map(|name| &**name).collect();
+                found.extend(unseen(payload, traits, ask).map(|it| (payload, it, names)));
+                continue;
+            }
             let meant = self.resolve(payload, ask);
             let applied = meant.as_ref().map_or(0, |(_, it)| it.created + LAG_SECONDS);
             for is_older in [true, false] {
@@ -181,6 +202,19 @@ impl<'a> Place<'a> {
             }
         }
         found
+    }
+
+    /// Whether it names a shared namespace that a confined instance may not look into.
+    fn is_out_of_sight(&self, ask: &str) -> bool {
+        let namespace = ask.split_once('/').map(|(namespace, _)| namespace);
+        let is_among = |all: &Vec<String>| all.iter().any(|it| Some(&**it) == namespace);
+        let watched = &self.policies.watched_namespaces;
+        let is_shared = self
+            .policies
+            .shared_namespaces
+            .as_ref()
+            .is_some_and(is_among);
+        is_shared && !watched.is_empty() && !is_among(watched)
     }
 
     /// The parameter that a new pod would get, with its definition's `NAMESPACE/NAME`.
@@ -222,9 +256,13 @@ impl<'a> Place<'a> {
                 it.definition == name
             }
         };
-        let Some(parameter) = candidates.iter().find(is_meant) else {
+        let mut meant = candidates.iter().filter(is_meant);
+        let Some(parameter) = meant.next() else {
             return Err(unresolved(payload.role(), ask, namespace, &candidates));
         };
+        if let Some(other) = meant.next() {
+            return Err(Shortfall::contested(namespace, [parameter, other]));
+        }
         match parameter.withheld.get(payload) {
             Some(reason) => Err(Shortfall::missing(reason, Some("settle that"))),
             None => Ok((format!("{namespace}/{}", parameter.definition), parameter)),
@@ -260,6 +298,18 @@ fn unresolved(role: Role, ask: &str, namespace: &str, candidates: &[&Parameter])
     Shortfall::missing(reason, Some("name one in the annotation"))
 }
 
+/// All that the pod itself tells, where its definition can't be seen.
+fn unseen(payload: Payload, traits: &Traits, ask: &str) -> Option<Shortfall> {
+    match (traits.complaints.get(payload), traits.injected.get(payload)) {
+        (Some(complaint), _) => Some(Shortfall::missing(complaint, Some(MEND_THE_POD))),
+        (None, Some(_)) => None,
+        (None, None) => {
+            let reason = format!("it was admitted without {ask}, which this instance can't see");
+            Some(Shortfall::missing(reason, Some(TRY_A_POD)))
+        }
+    }
+}
+
 /// `is_older` says that the pods were created before the definition that they ask for was first applied.
 fn shortfall(
     payload: Payload,
@@ -276,24 +326,27 @@ fn shortfall(
             state: GapState::Outdated,
             reason,
             fix,
+            is_certain: true,
         })
     };
     let (definition, parameter) = match (meant, carried) {
         (Ok(meant), _) => meant,
         (Err(obstacle), None) => return Some(obstacle.clone()),
         (Err(obstacle), Some((carried, _))) => {
+            let outlook = if obstacle.is_certain {
+                "would get nothing"
+            } else {
+                "may not"
+            };
             let reason = format!(
-                "it carries {carried}, but a new pod would get nothing: {}",
+                "it carries {carried}, but a new pod {outlook}: {}",
                 obstacle.reason
             );
             return outdated(reason, obstacle.fix.clone());
         }
     };
     if let Some(complaint) = traits.complaints.get(payload) {
-        return Some(Shortfall::missing(
-            complaint,
-            Some("change that in the pod or in the definition"),
-        ));
+        return Some(Shortfall::missing(complaint, Some(MEND_THE_POD)));
     }
     match carried {
         Some((carried, _)) if carried != definition => outdated(

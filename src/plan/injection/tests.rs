@@ -186,3 +186,46 @@ fn only_a_real_workloads_name_goes_into_a_command() {
         assert_eq!(restart("ns", workload).is_some(), has_command, "{workload}");
     }
 }
+
+#[test]
+fn a_confined_instance_takes_a_pods_word_for_a_definition_that_it_cannot_see() {
+    let mut known = cluster(&[], "");
+    set(
+        &mut known,
+        Watched::Pods,
+        pod("has", "shared/a", "shared/a@r1"),
+        false,
+    );
+    set(
+        &mut known,
+        Watched::Pods,
+        pod("lacks", "shared/a", ""),
+        false,
+    );
+    let policies = Policies {
+        shared_namespaces: Some(vec!["shared".to_owned()]),
+        watched_namespaces: vec!["ns".to_owned()],
+        ..Policies::default()
+    };
+    let found = status(&known, &policies, false);
+    assert_eq!((found.current, found.missing, found.outdated), (1, 1, 0));
+    assert!(found.gaps[0].reason.contains("can't see"));
+}
+
+#[test]
+fn a_kept_parameter_that_still_answers_to_true_is_named() {
+    let mut known = cluster(&["ns/new", "ns/old"], "");
+    for parameter in known.parameters.get_mut("ns").unwrap().values_mut() {
+        parameter.is_only = true;
+    }
+    set(
+        &mut known,
+        Watched::Pods,
+        pod("p", "true", "ns/old@r2"),
+        false,
+    );
+    assert_eq!(
+        status_of(&known).gaps[0].reason,
+        "it carries ns/old, but a new pod may not: `true` means both new and old in ns"
+    );
+}

@@ -80,7 +80,7 @@ fn true_can_mean_a_definition_only_while_its_namespace_has_no_other_of_its_role(
     let first = instrumentation("");
     for (other, want) in [
         (resource("Instrumentation", "j", ""), "false"),
-        (resource("Instrumentation", "j", "nonsense: 1"), "false"),
+        (resource("Instrumentation", "j", "nonsense: 1"), "true"),
         (first.replace("namespace: ns", "namespace: other"), "true"),
         (sidecar_with("", ""), "true"),
     ] {

@@ -142,7 +142,7 @@ impl WebServer {
         if self.language == Payload::Nginx {
             copier["command"] = shell(
                 include_str!("scripts/copy-nginx.sh"),
-                &[&self.folder, COPY_FOLDER],
+                &[&self.folder, COPY_FOLDER, &self.file],
             );
             let arguments = [FOLDER_IN_IMAGE, AGENT_FOLDER, COPY_FOLDER, &self.file];
             attacher["command"] = shell(include_str!("scripts/attach-nginx.sh"), &arguments);

@@ -97,14 +97,14 @@ fn references(outline: &Outline) -> Vec<Problem> {
             by_name.entry(key).or_default().push(object);
         }
     }
-    let fields = fields::references();
     let mut warnings = Vec::new();
-    for collector in outline.collectors() {
-        for writer in &collector.writers {
+    for definition in outline.definitions() {
+        let fields = fields::references(&definition.identity.kind);
+        for writer in &definition.writers {
             for (kind, path) in &fields {
                 for value in values_at(&writer.node, path) {
                     let named = by_name.get(&(*kind, text(value)));
-                    let warning = named.and_then(|named| reference(collector, path, named));
+                    let warning = named.and_then(|named| reference(definition, path, named));
                     warnings.extend(warning.map(|problem| writer.text.locate(problem, value.at)));
                 }
             }
@@ -113,9 +113,9 @@ fn references(outline: &Outline) -> Vec<Problem> {
     warnings
 }
 
-/// What is amiss when the field at `path` of `collector` holds the name of the objects `named`.
-fn reference(collector: &Object, path: &str, named: &[&Object]) -> Option<Problem> {
-    let namespace = collector.identity.namespace();
+/// What is amiss when the field at `path` of `definition` holds the name of the objects `named`.
+fn reference(definition: &Object, path: &str, named: &[&Object]) -> Option<Problem> {
+    let namespace = definition.identity.namespace();
     let is_beside = |object: &&&Object| object.identity.namespace() == namespace;
     if let Some(object) = named.iter().find(is_beside) {
         if path != MOUNTED_CONFIG_MAPS || !object.is_hashed {
@@ -130,10 +130,10 @@ fn reference(collector: &Object, path: &str, named: &[&Object]) -> Option<Proble
     let is_nowhere = |object: &Object| object.identity.namespace() == "default";
     let object = named
         .iter()
-        .find(|it| it.is_hashed && (is_nowhere(it) || is_nowhere(collector)))?;
+        .find(|it| it.is_hashed && (is_nowhere(it) || is_nowhere(definition)))?;
     let kind = &object.identity.kind;
     let cause = format!(
-        "this name doesn't follow the generated {kind}, whose namespace is not the collector's"
+        "this name doesn't follow the generated {kind}, whose namespace is not the definition's"
     );
     let problem = Problem::warning(cause).named("name-not-rewritten");
     Some(problem.fix("give both the same `namespace`"))

@@ -1,8 +1,18 @@
-//! The fields of a collector's definition that kustomize must know of. Paths are spelt as kustomize spells them.
+//! The fields of a definition that kustomize must know of. Paths are spelt as kustomize spells them.
 
 use crate::definition::Node;
+use crate::definition::allocator_kind::{ALLOCATOR_FIELDS, POD_FIELDS};
+use crate::definition::header::COLLECTOR_KIND;
+use crate::definition::instrumentation::field_of;
+use crate::object::injection::Payload;
 
-pub const IMAGES: [&str; 3] = [
+const INSTRUMENTATION: &str = "Instrumentation";
+pub const ALLOCATOR: &str = "TargetAllocator";
+pub const KINDS: [&str; 3] = [COLLECTOR_KIND, INSTRUMENTATION, ALLOCATOR];
+/// Where a collector names its `TargetAllocator`.
+pub const ALLOCATOR_LABEL: &str = r"metadata/labels/opentelemetry.io\/target-allocator";
+
+const IMAGES: [&str; 3] = [
     "spec/image",
     "spec/targetAllocator/image",
     // kustomize finds `initContainers` and image volumes by itself.
@@ -13,8 +23,56 @@ pub const MOUNTED_CONFIG_MAPS: &str = "spec/configmaps/name";
 
 const OTHER_CONTAINERS: [&str; 2] = ["spec/initContainers", "spec/additionalContainers"];
 
+const OF_ENV: [(&str, &str); 2] = [
+    ("Secret", "env/valueFrom/secretKeyRef"),
+    ("ConfigMap", "env/valueFrom/configMapKeyRef"),
+];
+
+/// The sections of an Instrumentation's languages.
+fn sections() -> impl Iterator<Item = String> {
+    let with_agents = Payload::languages().filter(|it| *it != Payload::Sdk);
+    with_agents.map(|language| format!("spec/{}", field_of(language)))
+}
+
+/// Where a `TargetAllocator` has what a collector has at `path`, if it has that.
+fn in_allocator(path: &str) -> Option<String> {
+    let (fields, below): (&[&str], _) = match path.strip_prefix("spec/targetAllocator/") {
+        Some(below) => (&ALLOCATOR_FIELDS, below),
+        None => (&POD_FIELDS, path.strip_prefix("spec/")?),
+    };
+    let field = below.split(['/', '[']).next()?;
+    fields.contains(&field).then(|| format!("spec/{below}"))
+}
+
+pub fn images(kind: &str) -> Vec<String> {
+    match kind {
+        INSTRUMENTATION => sections()
+            .chain(["spec/java/extensions[]".to_owned()])
+            .map(|parent| format!("{parent}/image"))
+            .collect(),
+        ALLOCATOR => IMAGES.into_iter().filter_map(in_allocator).collect(),
+        _ => IMAGES.map(str::to_owned).into(),
+    }
+}
+
 /// The lists that a patch merges into, as it does in a Pod. Each has the fields that can tell its items apart, best first.
-pub fn keyed_lists() -> Vec<(String, &'static [&'static str])> {
+pub fn keyed_lists(kind: &str) -> Vec<(String, &'static [&'static str])> {
+    match kind {
+        INSTRUMENTATION => sections()
+            .chain(["spec".to_owned()])
+            .map(|parent| format!("{parent}/env"))
+            .chain(["spec/apacheHttpd/attrs", "spec/nginx/attrs"].map(str::to_owned))
+            .map(|list| (list, &["name"][..]))
+            .collect(),
+        ALLOCATOR => lists_of_collector()
+            .into_iter()
+            .filter_map(|(list, keys)| Some((in_allocator(&list)?, keys)))
+            .collect(),
+        _ => lists_of_collector(),
+    }
+}
+
+fn lists_of_collector() -> Vec<(String, &'static [&'static str])> {
     let own: [(&str, &[&str]); 12] = [
         ("env", &["name"]),
         ("volumes", &["name"]),
@@ -50,7 +108,28 @@ pub fn is_container_list(path: &str) -> bool {
 }
 
 /// The fields that hold another object's name, each after that object's kind.
-pub fn references() -> Vec<(&'static str, String)> {
+pub fn references(kind: &str) -> Vec<(&'static str, String)> {
+    match kind {
+        INSTRUMENTATION => {
+            let mut references = vec![
+                ("Secret", "spec/exporter/tls/secretName".to_owned()),
+                ("ConfigMap", "spec/exporter/tls/configMapName".to_owned()),
+            ];
+            for parent in sections().chain(["spec".to_owned()]) {
+                references
+                    .extend(OF_ENV.map(|(kind, field)| (kind, format!("{parent}/{field}/name"))));
+            }
+            references
+        }
+        ALLOCATOR => references_of_collector()
+            .into_iter()
+            .filter_map(|(kind, path)| Some((kind, in_allocator(&path)?)))
+            .collect(),
+        _ => references_of_collector(),
+    }
+}
+
+fn references_of_collector() -> Vec<(&'static str, String)> {
     const TLS: &str = "targetAllocator/mtls/tls";
     let own = [
         ("Secret", "volumes/secret/secretName"),
@@ -80,10 +159,6 @@ pub fn references() -> Vec<(&'static str, String)> {
         ("Secret", "serverCertificate/certificateSecret"),
         ("Secret", "serverCertificate/keySecret"),
     ];
-    let of_env = [
-        ("Secret", "env/valueFrom/secretKeyRef"),
-        ("ConfigMap", "env/valueFrom/configMapKeyRef"),
-    ];
     let of_env_from = [
         ("Secret", "envFrom/secretRef"),
         ("ConfigMap", "envFrom/configMapRef"),
@@ -95,9 +170,9 @@ pub fn references() -> Vec<(&'static str, String)> {
         }
     };
     add(&format!("spec/{TLS}"), &of_tls);
-    add("spec/targetAllocator", &of_env);
+    add("spec/targetAllocator", &OF_ENV);
     for container in ["spec"].into_iter().chain(OTHER_CONTAINERS) {
-        add(container, &of_env);
+        add(container, &OF_ENV);
         add(container, &of_env_from);
     }
     references
@@ -134,17 +209,29 @@ mod tests {
     #[test]
     fn every_path_is_a_field_of_a_definition() {
         let root = crate::definition::schema::of_all_kinds();
-        let mut paths = vec![REPLICAS.to_owned(), MOUNTED_CONFIG_MAPS.to_owned()];
-        paths.extend(IMAGES.map(|path| path.replace("[]", "")));
-        paths.extend(references().into_iter().map(|(_, path)| path));
-        for (list, keys) in keyed_lists() {
-            paths.extend(keys.iter().map(|key| format!("{list}/{key}")));
-        }
-        for path in paths {
-            let field = path.split('/').fold(&root, |schema, step| {
-                resolve(&root, &schema["properties"][step])
-            });
-            assert!(!field.is_null(), "{path}");
+        for (index, kind) in KINDS.into_iter().enumerate() {
+            let case = &root["allOf"][index];
+            assert_eq!(case["if"]["properties"]["kind"]["const"], kind);
+            let mut paths = Vec::from_iter(images(kind).iter().map(|path| path.replace("[]", "")));
+            if kind == COLLECTOR_KIND {
+                paths.extend([REPLICAS, MOUNTED_CONFIG_MAPS].map(str::to_owned));
+            }
+            paths.extend(references(kind).into_iter().map(|(_, path)| path));
+            for (list, keys) in keyed_lists(kind) {
+                paths.extend(keys.iter().map(|key| format!("{list}/{key}")));
+            }
+            for path in paths {
+                let is_field_of = |start: &Value| {
+                    let field = path.split('/').fold(start, |schema, step| {
+                        resolve(&root, &schema["properties"][step])
+                    });
+                    !field.is_null()
+                };
+                assert!(
+                    is_field_of(&root) || is_field_of(&case["then"]),
+                    "{kind}: {path}"
+                );
+            }
         }
     }
 }

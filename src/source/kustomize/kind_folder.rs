@@ -1,8 +1,8 @@
-//! A kustomization that makes no object, and tells kustomize of our kind when it is named under `resources`.
+//! A kustomization that makes no object, and tells kustomize of our kinds when it is named under `resources`.
 
 use serde_json::{Value, json};
 
-use super::fields::{self, IMAGES, REPLICAS};
+use super::fields::{self, ALLOCATOR, ALLOCATOR_LABEL, KINDS, REPLICAS};
 use super::patch_target::text;
 use crate::definition::Node;
 use crate::definition::header::COLLECTOR_KIND;
@@ -23,10 +23,12 @@ patches:
 
 /// The folder with all merge rules, for a `kustomize build` that we don't run.
 pub fn for_users() -> Vec<(String, String)> {
-    let lists = fields::keyed_lists();
-    let keys = lists.iter().map(|(list, keys)| (list.as_str(), keys[0]));
     let mut schema = json!({"definitions": {}});
-    define(&mut schema, &VERSIONS, keys);
+    for kind in KINDS {
+        let lists = fields::keyed_lists(kind);
+        let keys = lists.iter().map(|(list, keys)| (list.as_str(), keys[0]));
+        define(&mut schema, kind, &VERSIONS, keys);
+    }
     files(Some(&schema), &[])
 }
 
@@ -55,15 +57,16 @@ pub fn files(schema: Option<&Value>, configurations: &[Node]) -> Vec<(String, St
         .collect()
 }
 
-/// Adds our kind to an OpenAPI document, with the merge key of each list in `keys`.
+/// Adds one of our kinds to an OpenAPI document, with the merge key of each list in `keys`.
 pub fn define<'a>(
     schema: &mut Value,
+    kind: &str,
     versions: &[&str],
     keys: impl Iterator<Item = (&'a str, &'a str)>,
 ) {
-    let kind =
-        |version| json!({"group": OPERATOR_GROUP, "version": version, "kind": COLLECTOR_KIND});
-    let mut definition = json!({KINDS_EXTENSION: versions.iter().map(kind).collect::<Value>()});
+    let in_version = |version| json!({"group": OPERATOR_GROUP, "version": version, "kind": kind});
+    let mut definition =
+        json!({KINDS_EXTENSION: Value::from_iter(versions.iter().map(in_version))});
     for (list, key) in keys {
         let mut field = &mut definition;
         let mut start = 0;
@@ -80,27 +83,39 @@ pub fn define<'a>(
         field[STRATEGY_EXTENSION] = "merge".into();
         field[KEY_EXTENSION] = key.into();
     }
-    schema["definitions"][format!("otelsync.{COLLECTOR_KIND}")] = definition;
+    schema["definitions"][format!("otelsync.{kind}")] = definition;
 }
 
 fn field_specs(configurations: &[Node]) -> Value {
-    let spec = |section: &str, path: &str, create: bool| {
+    let spec = |section: &str, kind: &str, path: &str, create: bool| {
         // kustomize refuses two entries for one path that differ in `create`.
         let mut theirs = configurations.iter().flat_map(|file| {
             let entries = file.get(section).items().iter();
             entries.flat_map(|entry| entry.get("fieldSpecs").items().iter().chain([entry]))
         });
         let same = theirs.find(|entry| {
-            let kind = text(entry.get("kind"));
-            text(entry.get("path")) == path && ["", COLLECTOR_KIND].contains(&kind)
+            text(entry.get("path")) == path && ["", kind].contains(&text(entry.get("kind")))
         });
         let create = same.map_or(create, |entry| entry.get("create").to_json() == true);
-        json!({"kind": COLLECTOR_KIND, "path": path, "create": create})
+        json!({"kind": kind, "path": path, "create": create})
     };
-    let reference = |(kind, path): (&str, String)| json!({"kind": kind, "version": "v1", "fieldSpecs": [spec("nameReference", &path, false)]});
+    let label = spec("nameReference", COLLECTOR_KIND, ALLOCATOR_LABEL, false);
+    let mut references =
+        vec![json!({"kind": ALLOCATOR, "group": OPERATOR_GROUP, "fieldSpecs": [label]})];
+    let mut images = Vec::new();
+    for kind in KINDS {
+        for path in fields::images(kind) {
+            images.push(spec("images", kind, &path, false));
+        }
+        for (named, path) in fields::references(kind) {
+            let field = spec("nameReference", kind, &path, false);
+            references.push(json!({"kind": named, "version": "v1", "fieldSpecs": [field]}));
+        }
+    }
     json!({
-        "images": IMAGES.map(|path| spec("images", path, false)),
-        "replicas": [spec("replicas", REPLICAS, true)],
-        "nameReference": fields::references().into_iter().map(reference).collect::<Value>(),
+        "images": images,
+        // An allocator often has its collector's name, and seldom its count.
+        "replicas": [spec("replicas", COLLECTOR_KIND, REPLICAS, true)],
+        "nameReference": references,
     })
 }

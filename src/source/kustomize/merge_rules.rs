@@ -4,44 +4,35 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde_json::{Value, json};
 
-use super::fields::{self, values_at};
+use super::fields::{self, KINDS, values_at};
 use super::kind_folder::{self, KEY_EXTENSION, KINDS_EXTENSION, STRATEGY_EXTENSION, VERSIONS};
 use super::outline::{Object, Outline, Role};
 use super::patch_target::text;
 use crate::definition::Node;
-use crate::definition::header::COLLECTOR_KIND;
 use crate::object::{entries, items};
 
+/// The merge key of each list.
+type Keys = BTreeMap<String, &'static str>;
+
 pub struct MergeRules {
-    /// Only lists that are patched have one, since kustomize tidies every list that it has a rule for.
-    keys: BTreeMap<String, &'static str>,
+    /// By kind. Only lists that are patched have one, since kustomize tidies every list that it has a rule for.
+    keys: BTreeMap<&'static str, Keys>,
     /// The user's own `openapi`, which has the last word on the versions that it defines.
     theirs: Option<Value>,
 }
 
 impl MergeRules {
     pub fn new(outline: &Outline, theirs: Option<Value>) -> Self {
-        let writers = || outline.collectors().flat_map(|object| &object.writers);
-        let mut keys = BTreeMap::new();
-        for (list, candidates) in fields::keyed_lists() {
-            let mut patches = writers().filter(|writer| writer.role == Role::MergePatch);
-            if patches.all(|patch| values_at(&patch.node, &list).is_empty()) {
-                continue;
-            }
-            let written = writers().flat_map(|writer| values_at(&writer.node, &list));
-            let written: Vec<_> = written.collect();
-            let suits = |key: &&&str| written.iter().all(|list| tells_apart(key, list));
-            if let Some(key) = candidates.iter().find(suits) {
-                keys.insert(list, *key);
-            }
-        }
+        let keys = KINDS.map(|kind| (kind, keys_of(kind, outline))).into();
         Self { keys, theirs }
     }
 
     /// The merge key of `list` in `object`. With none, a patch replaces the list.
     pub fn key(&self, object: &Object, list: &str) -> Option<&str> {
-        let Some((root, definition)) = self.their_definition(version(object)) else {
-            return self.keys.get(list).copied();
+        let Some((root, definition)) =
+            self.their_definition(&object.identity.kind, version(object))
+        else {
+            return self.keys.get(&*object.identity.kind)?.get(list).copied();
         };
         let field = list.split('/').fold(definition, |parent, step| {
             let parent = resolve(root, parent.get("items").unwrap_or(parent));
@@ -52,30 +43,53 @@ impl MergeRules {
     }
 
     pub fn are_theirs(&self, object: &Object) -> bool {
-        self.their_definition(version(object)).is_some()
+        self.their_definition(&object.identity.kind, version(object))
+            .is_some()
     }
 
     /// The schema to give kustomize, unless it needs none from us.
     pub fn schema(&self) -> Option<Value> {
-        let mut versions = VERSIONS.to_vec();
-        versions.retain(|version| self.their_definition(version).is_none());
-        if self.keys.is_empty() || versions.is_empty() {
-            return None;
+        let mut schema = None;
+        for (kind, keys) in &self.keys {
+            let mut versions = VERSIONS.to_vec();
+            versions.retain(|version| self.their_definition(kind, version).is_none());
+            if keys.is_empty() || versions.is_empty() {
+                continue;
+            }
+            let schema = schema.get_or_insert_with(|| self.theirs.clone().unwrap_or(json!({})));
+            let keys = keys.iter().map(|(list, key)| (list.as_str(), *key));
+            kind_folder::define(schema, kind, &versions, keys);
         }
-        let mut schema = self.theirs.clone().unwrap_or(json!({}));
-        let keys = self.keys.iter().map(|(list, key)| (list.as_str(), *key));
-        kind_folder::define(&mut schema, &versions, keys);
-        Some(schema)
+        schema
     }
 
-    /// The user's schema, and its definition of our kind.
-    fn their_definition(&self, version: &str) -> Option<(&Value, &Value)> {
+    /// The user's schema, and its definition of one of our kinds.
+    fn their_definition(&self, kind: &str, version: &str) -> Option<(&Value, &Value)> {
         let root = self.theirs.as_ref()?;
-        let is_ours = |kind: &Value| kind["kind"] == COLLECTOR_KIND && kind["version"] == version;
+        let is_ours = |it: &Value| it["kind"] == kind && it["version"] == version;
         let mut definitions = entries(&root["definitions"]).map(|(_, definition)| definition);
         let ours = definitions.find(|it| items(&it[KINDS_EXTENSION]).iter().any(is_ours))?;
         Some((root, ours))
     }
+}
+
+fn keys_of(kind: &str, outline: &Outline) -> Keys {
+    let objects = || outline.objects.iter().filter(|it| it.identity.kind == kind);
+    let writers = || objects().flat_map(|object| &object.writers);
+    let mut keys = BTreeMap::new();
+    for (list, candidates) in fields::keyed_lists(kind) {
+        let mut patches = writers().filter(|writer| writer.role == Role::MergePatch);
+        if patches.all(|patch| values_at(&patch.node, &list).is_empty()) {
+            continue;
+        }
+        let written = writers().flat_map(|writer| values_at(&writer.node, &list));
+        let written: Vec<_> = written.collect();
+        let suits = |key: &&&str| written.iter().all(|list| tells_apart(key, list));
+        if let Some(key) = candidates.iter().find(suits) {
+            keys.insert(list, *key);
+        }
+    }
+    keys
 }
 
 fn version(object: &Object) -> &str {

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::fields::KINDS;
 use super::patch_target::{Identity, text};
 use super::text::Text;
 use crate::definition::header::COLLECTOR_KIND;
@@ -80,6 +81,12 @@ impl Outline {
             objects,
             ..walk.outline
         })
+    }
+
+    /// The objects of our kinds.
+    pub fn definitions(&self) -> impl Iterator<Item = &Object> {
+        let objects = self.objects.iter();
+        objects.filter(|object| KINDS.contains(&&*object.identity.kind))
     }
 
     pub fn collectors(&self) -> impl Iterator<Item = &Object> {

@@ -1,4 +1,4 @@
-//! What must change in a collector's files for a patch to do what it says, and the warnings where nothing can.
+//! What must change in a definition's files for a patch to do what it says, and the warnings where nothing can.
 
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
@@ -28,13 +28,13 @@ pub struct Findings {
 }
 
 impl Findings {
-    pub fn examine(&mut self, collector: &Object, rules: &MergeRules) {
-        let writers = &collector.writers;
+    pub fn examine(&mut self, definition: &Object, rules: &MergeRules) {
+        let writers = &definition.writers;
         if writers.iter().all(|writer| writer.role != Role::MergePatch) {
             return;
         }
         self.keep_bare_keys(&writers[0], writers[0].node.dig(&CONFIG));
-        let lists = fields::keyed_lists();
+        let lists = fields::keyed_lists(&definition.identity.kind);
         for (index, patch) in writers.iter().enumerate() {
             if patch.role != Role::MergePatch {
                 continue;
@@ -43,7 +43,7 @@ impl Findings {
             let configs: Vec<_> = configs.collect();
             self.add_bare_keys(patch, &configs, index);
             for (list, _) in &lists {
-                self.examine_list(collector, index, list, rules);
+                self.examine_list(definition, index, list, rules);
             }
         }
     }
@@ -94,19 +94,19 @@ impl Findings {
         }
     }
 
-    fn examine_list(&mut self, collector: &Object, index: usize, list: &str, rules: &MergeRules) {
-        let patch = &collector.writers[index];
+    fn examine_list(&mut self, definition: &Object, index: usize, list: &str, rules: &MergeRules) {
+        let patch = &definition.writers[index];
         let (parent_path, field) = list.rsplit_once('/').unwrap_or_default();
         for parent in maps_at(&patch.node, parent_path) {
             let Some(written) = parent.entry(field).filter(|it| !it.is_null()) else {
                 continue;
             };
-            let parents = same_maps(&collector.writers[..index], parent_path, parent);
+            let parents = same_maps(&definition.writers[..index], parent_path, parent);
             let earlier: Vec<_> = parents
                 .iter()
                 .filter_map(|(_, it)| it.entry(field))
                 .collect();
-            let key = rules.key(collector, list);
+            let key = rules.key(definition, list);
             // With no list to replace, kustomize keeps `$patch: replace` and loses the items.
             let lacks_list = earlier.is_empty() && written.items().iter().any(is_directive);
             if let Some((writer, map)) = parents.first().filter(|_| lacks_list && key.is_some()) {
@@ -114,7 +114,7 @@ impl Findings {
             }
             let warning = match key {
                 Some(key) => self.merge(patch, field, written, key, &earlier),
-                None => replaced(field, written, &earlier, rules.are_theirs(collector)),
+                None => replaced(field, written, &earlier, rules.are_theirs(definition)),
             };
             let warning = warning.map(|problem| patch.text.locate(problem, written.at));
             self.warnings.extend(warning);

@@ -38,13 +38,13 @@ struct Rewrite<'a> {
     resource: Option<String>,
 }
 
-/// A build that holds no collector is left as it is.
+/// A build that holds no definition is left as it is.
 pub fn prepare(kustomized: &Kustomized, outline: &Outline) -> Result<Prepared, Problem> {
     let mut prepared = Prepared::default();
     let unparsed = outline.unparsed.iter().cloned();
     let unparsed = unparsed.map(|it| it.into_warning().named("kustomize-input"));
     prepared.warnings.extend(unparsed);
-    if outline.collectors().next().is_none() {
+    if outline.definitions().next().is_none() {
         return Ok(prepared);
     }
     let their_schema = their_schema(kustomized, outline);
@@ -69,8 +69,8 @@ pub fn prepare(kustomized: &Kustomized, outline: &Outline) -> Result<Prepared, P
     }
 
     let mut findings = Findings::default();
-    for collector in outline.collectors() {
-        findings.examine(collector, &rules);
+    for definition in outline.definitions() {
+        findings.examine(definition, &rules);
     }
     let mut rewrites = make_edits(&findings.wanted, &mut prepared);
     for (folder, kustomization) in &outline.kustomizations {

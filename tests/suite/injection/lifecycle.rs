@@ -94,6 +94,10 @@ fn a_cluster_without_the_api_names_the_gate_and_can_leave_injection_to_the_opera
             .admin
             .define(text(&definition["apiVersion"]), text(&definition["kind"]));
     }
+    assert_mentions(
+        world.run(&["diff"]).stdout,
+        &["adds containers to the pods that ask for it"],
+    );
     world.run(&["sync"]).expect(0);
     for definition in &definitions {
         let live = world.get(
@@ -133,4 +137,24 @@ fn injection_works_again_after_the_chart_is_removed_and_installed() {
         &[instrumentation("second", json!({}))],
         "inject-sdk=second",
     );
+}
+
+#[test]
+fn a_mistake_in_one_definition_changes_nothing_in_its_rival() {
+    let world = injection::world();
+    let wrong = instrumentation("b", json!({"sampler": {"type": "none such"}})).to_string();
+    let right = instrumentation("b", json!({})).to_string();
+    world.write("a.yaml", instrumentation("a", json!({})));
+    for (second, code, is_only) in [
+        (&*wrong, 1, "true"),
+        (&right, 0, "false"),
+        (&wrong, 1, "false"),
+        ("kind: [", 1, "false"),
+        ("", 0, "true"),
+    ] {
+        world.push("b.yaml", second);
+        world.run(&["sync"]).expect(code);
+        let first = world.get("PodTemplate", "a-instrumentation");
+        assert_eq!(mark(&first, "only"), is_only, "{second}");
+    }
 }

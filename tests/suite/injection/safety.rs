@@ -82,6 +82,12 @@ fn a_pod_that_cannot_take_it_is_admitted_as_it_is_and_told_why() {
             "i is an init container",
         ),
         (
+            "inject-java=true",
+            with_app(json!({"env": variables(&[("OTEL_RESOURCE_ATTRIBUTES_NODE_NAME", "n")])})),
+            "java",
+            "app is instrumented already",
+        ),
+        (
             "inject-ruby=true",
             json!({}),
             "ruby",
@@ -197,6 +203,9 @@ fn pod_security_admits_every_pod_that_it_would_have_admitted() {
             "{asks}"
         );
     }
+    world.push("more.yaml", sidecar("late", json!({})));
+    let printed = world.run(&["sync"]).expect(0).all();
+    assert!(!printed.contains("PodSecurity"), "{printed}");
     // Without a number the kubelet would refuse the agent's image, which runs as root.
     let admitted = admit(world.admin, &world.ns, &strict("inject-nginx=i"));
     let users = [0, 1].map(|index| {
@@ -216,6 +225,11 @@ fn go_is_left_out_of_a_pod_that_could_not_run_it() {
             "inject-go=true",
             json!({}),
             "otel-go-auto-target-exe` is missing",
+        ),
+        (
+            go,
+            json!({"restartPolicy": "Never"}),
+            "the agent never ends",
         ),
         (go, json!({"hostPID": true}), "which the pod rules out"),
         (
@@ -239,5 +253,83 @@ fn go_is_left_out_of_a_pod_that_could_not_run_it() {
     assert_eq!(
         admitted["spec"]["containers"][1]["securityContext"]["runAsNonRoot"],
         false
+    );
+}
+
+#[test]
+fn a_pod_at_the_limits_of_what_is_valid_stays_valid() {
+    let mut world = injection::world();
+    world.set("allow", "privileged-injection");
+    let claim = json!({"spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}});
+    let agents = json!({"initContainerSecurityContext": {"runAsUser": 1}, "python": {"volumeClaimTemplate": claim}});
+    let requests = json!({"resources": {"requests": {"cpu": "100m"}}});
+    sync(
+        &world,
+        &[instrumentation("i", agents), sidecar("s", requests)],
+        "inject-sdk=true",
+    );
+    await_injection(world.admin, &world.ns, "sidecar=true");
+    let admitted = |asks: &str, changes: Value| admit(world.admin, &world.ns, &pod(asks, changes));
+
+    let as_a_whole = merged(
+        with_app(json!({"resources": {"requests": {"cpu": "10m", "memory": "32Mi"}}})),
+        json!({"spec": {"resources": {"limits": {"cpu": "1", "memory": "200Mi"}}}}),
+    );
+    let propagating = merged(
+        with_app(json!({
+            "securityContext": {"privileged": true},
+            "volumeMounts": [{"name": "v", "mountPath": "/v", "mountPropagation": "Bidirectional"}],
+        })),
+        json!({"spec": {"volumes": [{"name": "v", "emptyDir": {}}]}}),
+    );
+    let annotated = json!({"metadata": {"annotations": {"a": "é".repeat(131_030)}}});
+    for (asks, changes, payload, is_injected) in [
+        ("sidecar=true", &as_a_whole, "sidecar", true),
+        ("inject-java=true", &as_a_whole, "java", true),
+        (
+            "inject-go=true, otel-go-auto-target-exe=/a",
+            &as_a_whole,
+            "go",
+            true,
+        ),
+        ("inject-nginx=true", &propagating, "nginx", true),
+        ("inject-python=true", &json!({}), "python", true),
+        (
+            "inject-python=true",
+            &json!({"metadata": {"name": "p".repeat(230)}}),
+            "python",
+            false,
+        ),
+        ("inject-java=true", &annotated, "java", false),
+    ] {
+        let pod = admitted(asks, changes.clone());
+        let carried = mark(&pod, &format!("injected-{payload}"));
+        assert_eq!(!carried.is_empty(), is_injected, "{asks}");
+    }
+
+    let heap = json!({"envFrom": [{"configMapRef": {"name": "m"}}], "env": variables(&[("_JAVA_OPTIONS", "-Xmx2g")])});
+    let pod = admitted(
+        "inject-java=true, container-names=app,wrker",
+        with_app(heap),
+    );
+    let options = variable(container(&pod, "app"), "_JAVA_OPTIONS").unwrap();
+    assert!(options.starts_with("-Xmx2g -javaagent:"), "{options}");
+    assert_eq!(
+        mark(&pod, "not-injected-java"),
+        "the pod has no container named wrker"
+    );
+
+    let own = json!([{"name": "migrate", "image": "i"}, {"name": "write-config", "image": "i"}]);
+    let asks = "inject-java=true, java-container-names=migrate, inject-nginx=true, nginx-container-names=app";
+    let pod = admitted(asks, json!({"spec": {"initContainers": own}}));
+    assert_eq!(
+        names(&pod["spec"]["initContainers"]),
+        [
+            "opentelemetry-auto-instrumentation-java",
+            "migrate",
+            "write-config",
+            "otel-agent-source-container-clone",
+            "otel-agent-attach-nginx"
+        ]
     );
 }

@@ -34,7 +34,8 @@ fn extended_variables(language: Payload) -> Vec<(String, Value)> {
             let ours = format!(" -javaagent:{folder}-{{container}}/javaagent.jar{{extensions}}");
             let (name, mut rule) = extended("JAVA_TOOL_OPTIONS", &ours, &format!("{{own}}{ours}"));
             // An unfilled `$(NAME)` would stop the JVM, which reads this variable as well.
-            rule["beside_env_from"]["name"] = "_JAVA_OPTIONS".into();
+            rule["beside_env_from"] =
+                json!({"name": "_JAVA_OPTIONS", "value": format!("{{own}}{ours}")});
             vec![(name, rule)]
         }
         Payload::NodeJs => {
