@@ -1,38 +1,33 @@
-# Takes OTLP from applications and from the other two collectors, and sends it on.
+# Takes OTLP from applications and from the other collectors, and sends it on.
 apiVersion: opentelemetry.io/v1beta1
 kind: OpenTelemetryCollector
 metadata:
   name: gateway
   namespace: observability
+  labels:
+    # With guarded rollouts, a change to all collectors reaches this one last.
+    otelsync/wave: "1"
+  annotations:
+    otelsync/layers: base
+    otelsync/teams: shop
+    # A team that is offered the receiver can read all that the gateway takes in.
+    otelsync/offers: receivers.otlp, processors.memory_limiter, processors.batch
+    otelsync/team-types: processors.filter, exporters.otlp_grpc, exporters.otlp_http
 spec:
-  mode: deployment
   replicas: 2
-  image: otel/opentelemetry-collector-k8s:0.165.0
   resources:
     requests: {cpu: 100m, memory: 256Mi}
-    limits: {memory: 512Mi}
-  securityContext:
-    allowPrivilegeEscalation: false
-    capabilities: {drop: [ALL]}
-    runAsNonRoot: true
-    seccompProfile: {type: RuntimeDefault}
   config:
     receivers:
       otlp:
         protocols:
           grpc:
           http:
-    processors:
-      memory_limiter: {check_interval: 1s, limit_percentage: 80}
-      batch:
     exporters:
       # Put your backend here.
       debug:
-    extensions:
-      health_check:
     service:
-      extensions: [health_check]
       pipelines:
-        traces: {receivers: [otlp], processors: [memory_limiter, batch], exporters: [debug]}
-        metrics: {receivers: [otlp], processors: [memory_limiter, batch], exporters: [debug]}
-        logs: {receivers: [otlp], processors: [memory_limiter, batch], exporters: [debug]}
+        traces: {receivers: [otlp], exporters: [debug]}
+        metrics: {receivers: [otlp], exporters: [debug]}
+        logs: {receivers: [otlp], exporters: [debug]}

@@ -4,17 +4,10 @@ kind: OpenTelemetryCollector
 metadata:
   name: scraper
   namespace: observability
+  annotations:
+    otelsync/layers: base, to-gateway
 spec:
   mode: statefulset
-  image: otel/opentelemetry-collector-k8s:0.165.0
-  resources:
-    requests: {cpu: 50m, memory: 128Mi}
-    limits: {memory: 512Mi}
-  securityContext:
-    allowPrivilegeEscalation: false
-    capabilities: {drop: [ALL]}
-    runAsNonRoot: true
-    seccompProfile: {type: RuntimeDefault}
   config:
     receivers:
       prometheus:
@@ -32,10 +25,6 @@ spec:
                   regex: (.+);(.+)
                   replacement: $$1:$$2
                   target_label: __address__
-    exporters:
-      otlp_grpc:
-        endpoint: gateway-collector:4317
-        tls: {insecure: true}
     service:
       pipelines:
-        metrics: {receivers: [prometheus], exporters: [otlp_grpc]}
+        metrics: {receivers: [prometheus]}

@@ -17,6 +17,18 @@ const MAX_SUGGESTED_BYTES: usize = 256;
 pub struct Position {
     pub line: u32,
     pub column: u32,
+    /// Which of the unit's layers it is in, counted from 1. Zero is the unit's own file.
+    pub layer: u16,
+}
+
+impl Position {
+    pub const fn new(line: u32, column: u32) -> Self {
+        Self {
+            line,
+            column,
+            layer: 0,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -35,6 +47,9 @@ pub struct Problem {
     pub line: u32,
     #[serde(default, skip_serializing_if = "is_zero")]
     pub column: u32,
+    /// As in [`Position`], until the unit has turned it into `file`.
+    #[serde(skip)]
+    pub layer: u16,
     pub severity: Severity,
     /// What a file calls this warning to silence it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -56,6 +71,7 @@ impl Problem {
             file: None,
             line: 0,
             column: 0,
+            layer: 0,
             severity: Severity::Error,
             name: None,
             unit: None,
@@ -83,6 +99,14 @@ impl Problem {
         }
     }
 
+    pub fn into_error(self) -> Self {
+        Self {
+            severity: Severity::Error,
+            name: None,
+            ..self
+        }
+    }
+
     pub fn fix(self, fix: impl Into<String>) -> Self {
         Self {
             fix: Some(fix.into()),
@@ -94,6 +118,7 @@ impl Problem {
         Self {
             line: position.line,
             column: position.column,
+            layer: position.layer,
             ..self
         }
     }
@@ -101,6 +126,7 @@ impl Problem {
     pub fn in_file(self, file: &str) -> Self {
         Self {
             file: Some(file.into()),
+            layer: 0,
             ..self
         }
     }
@@ -133,6 +159,7 @@ impl Problem {
         Position {
             line: self.line,
             column: self.column,
+            layer: self.layer,
         }
     }
 
@@ -281,7 +308,7 @@ mod tests {
 
     #[test]
     fn abridging_keeps_errors_first_and_says_that_there_is_more() {
-        let on = |line, problem: Problem| problem.at(Position { line, column: 1 });
+        let on = |line, problem: Problem| problem.at(Position::new(line, 1));
         let mut problems = vec![
             on(1, Problem::warning("a")),
             on(2, Problem::warning("b")),

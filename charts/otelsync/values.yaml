@@ -20,6 +20,8 @@ credentials:
   commitStatusToken: {value: "", existingSecret: "", key: token}
   # The URL of a webhook that is told of trouble; see docs/notifications.md.
   notifyUrl: {value: "", existingSecret: "", key: notify-url}
+  # Decrypts the Secrets in the repository; see docs/secrets.md. It is read at start.
+  sopsAgeKey: {value: "", existingSecret: "", key: sops-age-key}
   # For the HTTP API and the page. If it is not given, the daemon creates one on its first start.
   apiToken: {value: "", existingSecret: "", key: token}
 
@@ -91,6 +93,8 @@ rbac:
   create: true
   # Confines the instance to these namespaces, with Roles alone. They must exist.
   namespaces: []
+  # The namespaces in which the repository may have Secrets. They must exist.
+  secretNamespaces: []
   # Further rules for the daemon, wherever it works. An error that names a missing right prints these very values.
   extraRules: []
   # Further rules by namespace, each list as a Role there. The namespaces must exist.

@@ -69,7 +69,7 @@ impl Explain {
 fn permissions(unit: &Unit, origins: &Origins) -> Vec<Permission> {
     let mut permissions = unit.permissions();
     for (permission, grant) in permissions.iter_mut().zip(&unit.grants) {
-        if let Some((file, at)) = origins.place(&unit.file, grant.at) {
+        if let Some((file, at)) = origins.place(unit.file_of(grant.at), grant.at) {
             permission.place = format!("{file}:{}", at.line);
         }
     }

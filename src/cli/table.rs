@@ -166,6 +166,7 @@ fn flow_lines(unit: &UnitStatus, flow: &Flow, now: Timestamp) -> Vec<String> {
 fn details(unit: &UnitStatus, now: Timestamp) -> String {
     let flow = unit.flow.as_ref();
     let mut lines = flow.map_or_else(Vec::new, |flow| flow_lines(unit, flow, now));
+    lines.extend(unit.teams.iter().map(|team| one_line(&wording::team(team))));
     // Every collector's status has pipelines, but only a detailed one has objects.
     if !unit.objects.is_empty() {
         lines.extend(unit.pipelines.iter().map(pipeline_line));

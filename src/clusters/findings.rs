@@ -98,7 +98,7 @@ mod tests {
     fn clusters_share_a_problem_and_the_units_of_one_cluster_do_not() {
         let of = |unit| {
             let problem = Problem::error("wrong").in_file("a.yaml").of_unit(unit);
-            problem.at(Position { line: 3, column: 1 })
+            problem.at(Position::new(3, 1))
         };
         let mut findings = Findings::default();
         findings.add_for("eu", [of("n/a"), of("n/b")]);

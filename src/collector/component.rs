@@ -1,10 +1,12 @@
 //! The components of a config.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use crate::definition::Node;
 use crate::model::component::{ComponentPlace, Role};
 use crate::model::pipeline::Pipeline;
+use crate::problem::Position;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
@@ -99,7 +101,10 @@ pub fn pipelines(config: &Node) -> Vec<Pipeline> {
 }
 
 /// Where each component that a pipeline uses is defined.
-pub fn places(config: &Node) -> Vec<ComponentPlace> {
+pub fn places(
+    config: &Node,
+    layer_file: impl Fn(Position) -> Option<Arc<str>>,
+) -> Vec<ComponentPlace> {
     let mut places = Vec::new();
     for (role, section, listed_as) in [
         (Role::Receiver, "receivers", Class::Receiver),
@@ -110,13 +115,13 @@ pub fn places(config: &Node) -> Vec<ComponentPlace> {
         let used: HashSet<_> = mentions(config, listed_as).filter_map(Node::text).collect();
         let defined = config.get(section).entries();
         for (id, _) in defined.filter(|(id, _)| used.contains(id)) {
-            let line = config.locate(&[section, id]).line;
+            let at = config.locate(&[section, id]);
             let id = id.into();
             places.push(ComponentPlace {
                 role,
                 id,
-                file: None,
-                line,
+                file: layer_file(at),
+                line: at.line,
             });
         }
     }

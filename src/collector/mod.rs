@@ -28,10 +28,10 @@ pub use self::component::{Class, Component, is_type, pipelines, places};
 use self::env::Env;
 use self::image::Image;
 pub use self::image::Version;
+pub use self::merge::merge;
 use self::resolved::Resolved;
 use crate::definition::spec::Mode;
 use crate::definition::{Definition, Node};
-use crate::model::component::ComponentPlace;
 use crate::model::pipeline::Pipeline;
 
 /// A definition together with what is known of the process that will run it.
@@ -82,10 +82,6 @@ impl<'a> Collector<'a> {
 
     pub fn may_run_several_pods(&self) -> bool {
         self.definition.spec.mode == Mode::DaemonSet || self.most_replicas() > 1
-    }
-
-    pub fn component_places(&self) -> Vec<ComponentPlace> {
-        component::places(&self.resolved.config)
     }
 
     pub fn extensions(&self) -> Vec<String> {

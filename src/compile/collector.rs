@@ -9,7 +9,7 @@ use super::{guard, injected};
 use crate::collector::catalogue;
 use crate::collector::mounts::Mounts;
 use crate::collector::permissions::{self, Grant};
-use crate::collector::{Collector, allocator, lint, own_metrics, ports};
+use crate::collector::{Collector, allocator, lint, own_metrics, places, ports};
 use crate::definition::Definition;
 use crate::definition::guard::Guard;
 use crate::definition::spec::{ManagementState, Mode};
@@ -87,11 +87,14 @@ fn check_and_render(collector: &Collector, settings: &Settings, unit: &mut Unit)
         .spec
         .config_versions
         .unwrap_or(DEFAULT_CONFIG_VERSIONS) as usize;
+    let places = places(&collector.resolved.config, |at| {
+        unit.layer_file(at).cloned()
+    });
     unit.outline = Some(Outline {
         mode: definition.spec.mode,
         pipelines: collector.pipelines().into(),
         extensions: collector.extensions().into(),
-        components: collector.component_places().into(),
+        components: places.into(),
         own_metrics: own_metrics::among(&listeners),
         config_versions,
         guard: Guard::of(&definition.labels, &definition.annotations),

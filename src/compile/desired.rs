@@ -41,6 +41,8 @@ pub struct Desired {
     pub bound_roles: HashSet<ObjectId>,
     /// Some unit is injected by the admission policies.
     pub has_parameters: bool,
+    /// The cluster didn't answer what compiling had to know, so another try may give more.
+    pub is_unsettled: bool,
     pub unparsed: Vec<UnparsedFile>,
     pub missing: Option<Problem>,
     /// Why there are no units although there are files. Such a commit says nothing about what should be gone.
@@ -65,6 +67,11 @@ impl Desired {
             .iter()
             .chain(&self.too_large)
             .chain(self.unparsed.iter().flat_map(|file| &file.problems))
+    }
+
+    /// Whether it asks for nothing. Layers make no objects by themselves.
+    pub fn is_empty(&self) -> bool {
+        self.units.keys().all(UnitId::is_layer)
     }
 
     /// The warnings about a unit that arise from other units.

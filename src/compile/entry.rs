@@ -4,11 +4,13 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::layering::{Layering, Layers};
 use super::links::Links;
 use super::pairing::Partners;
 use super::settings::Settings;
 use super::unit::Unit;
-use super::{allocator, collector, guard, hooks, injected};
+use super::{allocator, collector, guard, hooks, injected, teams};
+use crate::definition::sops::Seal;
 use crate::definition::{Content, Entry, Manifest, manifest};
 use crate::object::{Kind, Object, ObjectId, entries, text};
 use crate::problem::Problem;
@@ -17,8 +19,46 @@ use crate::rbac;
 /// The API server's limit on a ConfigMap or a Secret.
 const MAX_DATA_BYTES: usize = 1 << 20;
 
-pub fn compile(entry: Entry, file: &Arc<str>, settings: &Settings, partners: &Partners) -> Unit {
+pub fn compile(
+    entry: Entry,
+    file: &Arc<str>,
+    settings: &Settings,
+    partners: &Partners,
+    layers: Layers,
+) -> Unit {
+    let build = |entry| build(entry, file, settings, partners);
+    let mut unit = match &entry.shared {
+        Some(shared) => {
+            let (mut unit, teams) = teams::compile(&entry, shared, layers, settings, &build);
+            unit.layering.get_or_insert_default().teams = Some(teams);
+            unit
+        }
+        None => build(entry),
+    };
+    if let Some(layering) = &mut unit.layering {
+        layering.stamp = layers.stamp(&unit.id, layering);
+    }
+    let problems = std::mem::take(&mut unit.problems);
+    unit.problems = problems
+        .into_iter()
+        .filter_map(|problem| unit.shown(problem))
+        .collect();
+    unit.problems.sort();
+    unit.problems.dedup();
+    unit
+}
+
+/// Its problems are not yet placed in files.
+fn build(entry: Entry, file: &Arc<str>, settings: &Settings, partners: &Partners) -> Unit {
+    let has_layers = !entry.taken.names.is_empty() || !entry.taken.layers.is_empty();
+    let layering = Layering {
+        taken: entry.taken,
+        ..Layering::default()
+    };
     let mut unit = Unit {
+        layering: has_layers.then(|| layering.into()),
+        is_sealed: entry.seal == Seal::Closed,
+        plain: entry.plain.map(Box::new),
         file: file.clone(),
         at: entry.at,
         problems: entry.problems,
@@ -40,7 +80,7 @@ pub fn compile(entry: Entry, file: &Arc<str>, settings: &Settings, partners: &Pa
             allocator::compile(*written, settings, &mut unit)
         }
         Some(Content::Manifest(manifest)) => plain(manifest, settings, &mut unit),
-        None => Vec::new(),
+        Some(Content::Layer(_)) | None => Vec::new(),
     };
     if let Some(written) = entry.injected.filter(|_| !bodies.is_empty()) {
         bodies = injected::by_method(bodies, written, settings, &mut unit);
@@ -55,13 +95,6 @@ pub fn compile(entry: Entry, file: &Arc<str>, settings: &Settings, partners: &Pa
         .map(|body| Object::new(body, &settings.instance, &unit.id))
         .collect();
     unit.objects.shrink_to_fit();
-    let problems = std::mem::take(&mut unit.problems);
-    unit.problems = problems
-        .into_iter()
-        .filter_map(|problem| unit.shown(problem))
-        .collect();
-    unit.problems.sort();
-    unit.problems.dedup();
     unit
 }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::budget::{Budget, Cost};
+use super::layering::Layers;
 use super::pairing::Partners;
 use super::unit::Unit;
 use crate::definition::{Catalog, Silenced};
@@ -39,11 +40,13 @@ impl Compiled {
         objects.map(|object| (object.hash, object)).collect()
     }
 
-    /// Whether it was compiled with what `catalog` and `partners` now say.
-    pub fn agrees_with(&self, catalog: &Catalog, partners: &Partners) -> bool {
+    /// Whether it was compiled with what `catalog`, `partners` and `layers` now say.
+    pub fn agrees_with(&self, catalog: &Catalog, partners: &Partners, layers: Layers) -> bool {
         let is_current = |unit: &Arc<Unit>| {
             let mut pairings = unit.pairing.iter();
+            let mut layerings = unit.layering.iter();
             pairings.all(|it| it.others == partners.across_from(&unit.id, &it.allocator))
+                && layerings.all(|it| it.stamp == layers.stamp(&unit.id, it))
         };
         let agrees =
             |custom: &CustomKind| is_namespaced(catalog, &custom.kind) == custom.namespaced;

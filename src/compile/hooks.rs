@@ -24,6 +24,7 @@ pub fn check(content: &Content) -> Option<Problem> {
             Content::Collector(definition) => unplaced(&definition.annotations, annotation)?,
             Content::TargetAllocator(it) => unplaced(&it.definition.annotations, annotation)?,
             Content::Instrumentation(it) => unplaced(&it.document.annotations, annotation)?,
+            Content::Layer(_) => return None,
             Content::Manifest(manifest) => {
                 let annotations = manifest.document.dig(&["metadata", "annotations"]);
                 annotations.entry(annotation)?.at

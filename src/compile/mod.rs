@@ -11,6 +11,8 @@ mod file;
 mod guard;
 mod hooks;
 mod injected;
+mod layer_files;
+mod layering;
 mod links;
 mod memory;
 mod pairing;
@@ -18,6 +20,7 @@ mod parameters;
 mod references;
 mod sends_to;
 mod settings;
+mod teams;
 mod unit;
 
 use std::collections::HashMap;
@@ -27,24 +30,31 @@ use self::budget::Budget;
 pub use self::budget::DEFAULT_MEMORY_MIB;
 pub use self::desired::{Desired, UnparsedFile};
 use self::file::{Compiled, Compiling, CustomKind, is_namespaced};
+use self::layer_files::LayerFiles;
+use self::layering::Layers;
+pub use self::layering::Running;
 use self::memory::Memory;
 use self::pairing::Partners;
 pub use self::parameters::mark_as_rivalled;
 pub use self::references::ReferenceHashes;
 pub use self::settings::Settings;
+pub use self::teams::in_doubt as teams_in_doubt;
 pub use self::unit::Unit;
+use crate::definition::layer::Library;
 use crate::definition::{self, Catalog, Context};
 use crate::model::snapshot::{File, Snapshot};
 use crate::object::{Digest, Object};
 use crate::problem::{MAX_PROBLEMS, Problem, abridge};
 
-/// A collector's offer depends on its allocator's, and the allocator's objects depend on the collector's offer.
-const ROUNDS: usize = 2;
+/// A layer may change a collector's offer to its allocator. That offer depends on the allocator's, and
+/// the allocator's objects depend on the collector's offer.
+const ROUNDS: usize = 3;
 
 /// Remembers each file's result, so that a commit costs only the files that it changes.
 pub struct Compiler {
     pub settings: Settings,
     files: HashMap<Arc<str>, Compiled>,
+    layer_files: LayerFiles,
     memory: Memory,
     /// As of the last commit, which is the best guess for the next.
     partners: Partners,
@@ -55,6 +65,7 @@ impl Compiler {
         Self {
             settings,
             files: HashMap::new(),
+            layer_files: LayerFiles::default(),
             memory: Memory::default(),
             partners: Partners::default(),
         }
@@ -62,13 +73,23 @@ impl Compiler {
 
     /// `served` describes the custom kinds that the cluster is known to serve.
     pub fn compile(&mut self, snapshot: &Snapshot, served: &Catalog) -> Desired {
+        self.compile_knowing(snapshot, served, &Running::default())
+    }
+
+    /// For a commit of which [`teams_in_doubt`] names collectors.
+    pub fn compile_knowing(
+        &mut self,
+        snapshot: &Snapshot,
+        served: &Catalog,
+        running: &Running,
+    ) -> Desired {
         let mut desired = Desired {
             revision: snapshot.revision.clone(),
             missing: snapshot.missing.clone(),
             catalog: served.clone(),
             ..Desired::default()
         };
-        let compiled = match self.compile_files(&snapshot.files, served) {
+        let (compiled, library) = match self.compile_files(snapshot, served, running) {
             Ok(compiled) => compiled,
             Err(too_large) => {
                 desired.too_large = Some(too_large);
@@ -94,6 +115,7 @@ impl Compiler {
         }
         let units = compiled.iter().flat_map(|file| &file.units);
         assemble::units(units, self.settings.ceiling.as_ref(), &mut desired);
+        teams::hand_to_layers(&mut desired, &library);
         parameters::settle(&mut desired, &self.settings.instance);
         desired.behind_plain_services = across::collectors_behind(&desired.units, &desired.owners);
         self.memory.look_across(&mut desired);
@@ -115,10 +137,22 @@ impl Compiler {
     /// A result for each of `files`. Takes the remembered ones, and compiles only what differs from them.
     fn compile_files(
         &mut self,
-        files: &[File],
+        snapshot: &Snapshot,
         served: &Catalog,
-    ) -> Result<Vec<Compiled>, Problem> {
+        running: &Running,
+    ) -> Result<(Vec<Compiled>, Library), Problem> {
+        let files = &snapshot.files;
         let mut budget = Budget::new(self.settings.memory_mib);
+        let no_layers = Library::default();
+        let library = self.layer_files.library(
+            files,
+            context(&self.settings, snapshot, served, &no_layers),
+            &mut budget,
+        )?;
+        let layers = Layers {
+            library: &library,
+            running,
+        };
         let mut remembered = std::mem::take(&mut self.files);
         let mut compiled = Vec::with_capacity(files.len());
         for file in files {
@@ -131,7 +165,14 @@ impl Compiler {
                     budget.spend(earlier.cost, &file.path)?;
                     earlier
                 }
-                earlier => self.compile_file(file, earlier.as_ref(), served, &mut budget)?,
+                earlier => self.compile_file(
+                    file,
+                    snapshot,
+                    earlier.as_ref(),
+                    served,
+                    layers,
+                    &mut budget,
+                )?,
             });
         }
 
@@ -150,28 +191,33 @@ impl Compiler {
                 }
             }
             for (file, result) in files.iter().zip(&mut compiled) {
-                if !result.agrees_with(&catalog, &self.partners) {
+                if !result.agrees_with(&catalog, &self.partners, layers) {
                     budget.refund(result.cost);
-                    *result = self.compile_file(file, Some(result), &catalog, &mut budget)?;
+                    *result = self.compile_file(
+                        file,
+                        snapshot,
+                        Some(result),
+                        &catalog,
+                        layers,
+                        &mut budget,
+                    )?;
                 }
             }
         }
-        Ok(compiled)
+        Ok((compiled, library))
     }
 
     /// Fails only if the budget is spent.
     fn compile_file(
         &self,
         file: &File,
+        snapshot: &Snapshot,
         earlier: Option<&Compiled>,
         catalog: &Catalog,
+        layers: Layers,
         budget: &mut Budget,
     ) -> Result<Compiled, Problem> {
-        let context = Context {
-            default_namespace: self.settings.default_namespace.as_deref(),
-            vars: &self.settings.vars,
-            catalog,
-        };
+        let context = context(&self.settings, snapshot, catalog, layers.library);
         let mut compiling = Compiling::begin(file, budget)?;
         let readable = file.content.as_ref().map_err(Problem::clone);
         let mut reading = match readable.and_then(|bytes| definition::read(bytes, context)) {
@@ -186,8 +232,11 @@ impl Compiler {
             match entry {
                 Ok(entry) => {
                     let mut unit =
-                        entry::compile(entry, &file.path, &self.settings, &self.partners);
+                        entry::compile(entry, &file.path, &self.settings, &self.partners, layers);
+                    let is_in_layer = |it: &mut Problem| it.file.as_deref() != Some(&file.path);
+                    let in_layers: Vec<_> = unit.problems.extract_if(.., is_in_layer).collect();
                     reading.point_out_pasted(&mut unit.problems);
+                    unit.problems.extend(in_layers);
                     share_objects(&mut unit, &earlier_objects);
                     compiling.add(unit)?;
                 }
@@ -206,6 +255,23 @@ impl Compiler {
             silenced: reading.silenced,
             ..compiling.end(problems)?
         })
+    }
+}
+
+fn context<'a>(
+    settings: &'a Settings,
+    snapshot: &'a Snapshot,
+    catalog: &'a Catalog,
+    layers: &'a Library,
+) -> Context<'a> {
+    Context {
+        default_namespace: settings.default_namespace.as_deref(),
+        vars: &settings.vars,
+        catalog,
+        layers,
+        age_keys: settings.age_keys.as_ref(),
+        built_from: snapshot.kustomized.as_deref(),
+        keeps_documents: settings.keeps_documents,
     }
 }
 
@@ -228,6 +294,8 @@ fn push_bounded(problems: &mut Vec<Problem>, problem: Problem) {
 
 #[cfg(test)]
 mod allocator_tests;
+#[cfg(test)]
+mod layer_tests;
 #[cfg(test)]
 mod limit_tests;
 #[cfg(test)]

@@ -7,8 +7,9 @@ use hmac::{Hmac, KeyInit, Mac};
 use serde_json::{Map, Value, json};
 use sha2::Sha256;
 
+use super::desired::Desired;
 use super::unit::Unit;
-use crate::object::{Digest, Instance, Object, UnitId, marks, pod_spec};
+use crate::object::{Digest, Instance, Object, ObjectId, UnitId, marks, pod_spec, remove};
 
 type Units = BTreeMap<UnitId, Arc<Unit>>;
 
@@ -43,6 +44,56 @@ impl ReferenceHashes {
             .filter(|unit| sources(unit, units).next().is_some())
             .map(|unit| unit.id.clone())
             .collect()
+    }
+
+    /// The workloads with a source whose data the commit doesn't tell, as it has an error or can't be read. That
+    /// source stays as it is in the cluster, so each must [`Self::keep`] the hash that it has there.
+    pub fn in_doubt(desired: &Desired) -> Vec<ObjectId> {
+        let broken: Vec<_> = desired
+            .unparsed
+            .iter()
+            .filter(|file| file.is_broken())
+            .collect();
+        let is_unknown = |id: &ObjectId| match desired.units.get(&UnitId::manifest(id)) {
+            Some(source) => !source.is_applicable(),
+            None => broken
+                .iter()
+                .any(|file| memchr::memmem::find(&file.bytes, id.name.as_bytes()).is_some()),
+        };
+        let units = desired
+            .units
+            .values()
+            .filter(|unit| unit.id.is_rendered() && unit.is_applicable());
+        let objects = units
+            .filter(|unit| unit.refers_to.iter().any(is_unknown))
+            .flat_map(|unit| &unit.objects);
+        objects
+            .filter(|object| object.id.kind.is_workload())
+            .map(|object| object.id.clone())
+            .collect()
+    }
+
+    /// Gives the workload the hash that its `present` form has.
+    pub fn keep(desired: &mut Desired, present: &Value, instance: &Instance) {
+        let id = ObjectId::of(present);
+        let Some(unit) = desired
+            .owners
+            .get(&id)
+            .and_then(|unit| desired.units.get_mut(unit))
+        else {
+            return;
+        };
+        let unit = Arc::make_mut(unit);
+        for object in unit.objects.iter_mut().filter(|object| object.id == id) {
+            let mut body = object.body();
+            let annotations = &mut body["spec"]["template"]["metadata"]["annotations"];
+            match present["spec"]["template"]["metadata"]["annotations"].get(marks::REFERENCES) {
+                Some(hash) => annotations[marks::REFERENCES] = hash.clone(),
+                None if remove(annotations, marks::REFERENCES).is_none() => continue,
+                None => {}
+            }
+            *object = Object::new(body, instance, &unit.id);
+        }
     }
 
     /// Replaces each unit that is due by its annotated form. Without `key`, a hash tells nothing of a Secret's value.

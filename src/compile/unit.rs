@@ -2,6 +2,9 @@
 
 use std::sync::Arc;
 
+use serde_json::Value;
+
+use super::layering::{Layering, Team};
 use super::links::Links;
 use super::pairing::Pairing;
 use crate::collector::catalogue::Gap;
@@ -46,6 +49,8 @@ pub struct Unit {
     pub silenced: Silenced,
     /// Neither applied nor pruned.
     pub unmanaged: bool,
+    /// An encrypted Secret for which there is no key. Its object has stand-ins for its values, and must not be applied.
+    pub is_sealed: bool,
     pub outline: Option<Outline>,
     /// The derived rights. Those of a sidecar are only told, and not granted.
     pub grants: Vec<Grant>,
@@ -60,6 +65,10 @@ pub struct Unit {
     /// The kind that it defines, if it is a CRD.
     pub defines: Option<Box<Resource>>,
     pub links: Arc<Links>,
+    /// Set for a collector that takes layers, or admits teams.
+    pub layering: Option<Box<Layering>>,
+    /// Its document with the layers merged in. Only if the settings ask for that.
+    pub plain: Option<Box<Value>>,
 }
 
 impl Unit {
@@ -74,6 +83,7 @@ impl Unit {
             problems: Vec::new(),
             silenced: Silenced::default(),
             unmanaged: false,
+            is_sealed: false,
             outline: None,
             grants: Vec::new(),
             role: None,
@@ -82,6 +92,8 @@ impl Unit {
             scales: None,
             defines: None,
             links: Arc::default(),
+            layering: None,
+            plain: None,
         }
     }
 
@@ -123,12 +135,38 @@ impl Unit {
         } else {
             problem
         };
-        placed.in_file(&self.file).of_unit(&self.id)
+        let file = self.file_of(placed.position());
+        placed.in_file(file).of_unit(&self.id)
     }
 
     /// As [`Self::own`], unless the file silences it.
     pub fn shown(&self, problem: Problem) -> Option<Problem> {
-        (!self.silenced.covers(&problem)).then(|| self.own(problem))
+        let layer = self
+            .layering
+            .as_ref()
+            .and_then(|it| it.layer(problem.layer));
+        let is_silenced =
+            self.silenced.covers(&problem) || layer.is_some_and(|it| it.silenced.covers(&problem));
+        (!is_silenced).then(|| self.own(problem))
+    }
+
+    /// `None` for a position in the unit's own file.
+    pub fn layer_file(&self, at: Position) -> Option<&Arc<str>> {
+        let layer = self.layering.as_ref()?.layer(at.layer)?;
+        Some(&layer.file).filter(|file| !file.is_empty())
+    }
+
+    pub fn file_of(&self, at: Position) -> &Arc<str> {
+        self.layer_file(at).unwrap_or(&self.file)
+    }
+
+    pub fn admits_teams(&self) -> bool {
+        self.layering.as_ref().is_some_and(|it| it.teams.is_some())
+    }
+
+    pub fn teams(&self) -> &[Team] {
+        let teams = self.layering.as_ref().and_then(|it| it.teams.as_deref());
+        teams.unwrap_or_default()
     }
 
     pub fn object(&self, id: &ObjectId) -> Option<&Object> {
@@ -145,7 +183,7 @@ impl Unit {
                 Holder::Collector => "collector".to_owned(),
             },
             component: grant.component.to_string(),
-            place: format!("{}:{}", self.file, grant.at.line),
+            place: format!("{}:{}", self.file_of(grant.at), grant.at.line),
             why: grant.why.to_owned(),
             dangerous: grant.rights.iter().any(rbac::Right::is_dangerous),
         };

@@ -6,6 +6,7 @@ use super::rollouts::shown;
 use super::{flow_status, verdict};
 use crate::compile::Unit;
 use crate::model::status::{ObjectStatus, UnitStatus};
+use crate::model::team::TeamStatus;
 use crate::object::Object;
 use crate::plan::step::{Step, step};
 use crate::plan::widen;
@@ -41,6 +42,15 @@ pub fn of(form: &Unit, record: &Record, is_detailed: bool, view: View) -> UnitSt
         status.pipelines = outline.pipelines.to_vec();
         status.extensions = outline.extensions.to_vec();
         status.sends_to = view.goal.desired.sends_to(running, status.flow.as_ref());
+        for team in running.teams() {
+            let flow = status.flow.as_ref();
+            status.teams.push(TeamStatus::of(
+                &team.layer,
+                team.form,
+                &outline.pipelines,
+                flow,
+            ));
+        }
         if is_detailed {
             status.components = view.goal.desired.components_of(form).to_vec();
         }

@@ -2,10 +2,9 @@
 
 use super::allocator::Allocator;
 use super::document::Document;
-use super::lines::Lines;
 use super::node::Node;
 use super::spec::{Labels, Spec};
-use super::{config_keys, header, pod_checks, spec_checks, typed, v1alpha1};
+use super::{config_keys, header, pod_checks, spec_checks, typed};
 use crate::problem::{Position, Problem};
 
 #[derive(Debug)]
@@ -58,20 +57,11 @@ impl Definition {
     }
 }
 
-pub fn read(
-    mut document: Document,
-    is_v1alpha1: bool,
-    source: &Lines,
-    problems: &mut Vec<Problem>,
-) -> Option<Definition> {
+pub fn read(mut document: Document, problems: &mut Vec<Problem>) -> Option<Definition> {
     let written = &mut document.spec;
     if !written.is_map() {
         let problem = Problem::error("`spec` is missing or is not a map").at(written.at);
         problems.push(problem.fix("add it, with a `config`"));
-        return None;
-    }
-    if is_v1alpha1 && let Err(problem) = v1alpha1::convert(written, source) {
-        problems.push(problem);
         return None;
     }
     let mut config = take_config(written, problems);

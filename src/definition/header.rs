@@ -3,14 +3,16 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
 use super::guard;
-use super::node::Node;
+use super::node::{Data, Node};
 use super::spec::Labels;
 use super::typed;
-use crate::object::kind::{self, OPERATOR_GROUP, split_api_version};
+use crate::object::kind::{self, OPERATOR_GROUP, OWN_GROUP, split_api_version};
 use crate::object::{Kind, marks, names};
 use crate::problem::{Problem, closest};
 
 pub const COLLECTOR_KIND: &str = "OpenTelemetryCollector";
+pub const LAYER_KIND: &str = "Layer";
+pub const LAYER_VERSION: &str = "otelsync/v1";
 pub const V1BETA1: &str = "opentelemetry.io/v1beta1";
 pub const V1ALPHA1: &str = "opentelemetry.io/v1alpha1";
 const OTHER_KINDS: [&str; 4] = [
@@ -46,6 +48,8 @@ pub enum Class {
     MistypedCollector(Problem),
     Instrumentation,
     TargetAllocator,
+    /// With the mistake in its `apiVersion` or its `kind`, if it has one.
+    Layer(Option<Problem>),
     /// One of the operator's other kinds, which can't be used as it is written.
     Refused(Kind, Problem),
     Manifest(Kind),
@@ -56,6 +60,15 @@ pub fn classify(document: &Node) -> Result<Class, Problem> {
     let name = required_text(document, "kind")?;
     let (group, _) = split_api_version(api_version);
 
+    let is_near_ours =
+        group == OPERATOR_GROUP || !group.contains('.') || group.starts_with(OWN_GROUP);
+    if group == OWN_GROUP || (name == LAYER_KIND && is_near_ours) {
+        let mut fields = [("apiVersion", LAYER_VERSION), ("kind", LAYER_KIND)].into_iter();
+        let wrong = fields.find(|(field, meant)| document.get(field).text() != Some(meant));
+        return Ok(Class::Layer(
+            wrong.map(|(field, meant)| typo(document, field, meant)),
+        ));
+    }
     if name == COLLECTOR_KIND {
         if [V1BETA1, V1ALPHA1].contains(&api_version) {
             return Ok(Class::Collector);
@@ -167,6 +180,16 @@ pub fn drop_server_fields(document: &mut Node) {
             annotations.take(annotation);
         }
     }
+}
+
+/// For an annotation that says how to read the document, and nothing about its objects.
+pub fn take_annotation(document: &mut Node, key: &str) -> Option<Node> {
+    let annotations = document.get_mut("metadata")?.get_mut("annotations")?;
+    let annotation = annotations.take(key)?;
+    if annotations.entries().next().is_none() {
+        annotations.data = Data::Null;
+    }
+    Some(annotation)
 }
 
 pub fn name(document: &Node, is_valid: fn(&str) -> bool) -> Result<&str, Problem> {

@@ -5,10 +5,14 @@ pub mod allocator_kind;
 mod collector;
 pub mod config_keys;
 mod document;
+mod entry;
 pub mod guard;
 pub mod header;
+pub mod inherited;
 pub mod instrumentation;
 mod instrumentation_checks;
+pub mod keyed_lists;
+pub mod layer;
 pub mod lines;
 pub mod manifest;
 pub mod node;
@@ -18,6 +22,7 @@ pub mod schema;
 mod shared;
 pub mod silence;
 pub mod size;
+pub mod sops;
 pub mod spec;
 mod spec_checks;
 pub mod typed;
@@ -26,22 +31,26 @@ pub mod vars;
 pub mod yaml;
 
 use std::collections::BTreeMap;
-
-use serde_json::Value;
+use std::sync::Arc;
 
 pub use self::allocator_kind::TargetAllocator;
 pub use self::collector::Definition;
+pub use self::entry::{Content, Entry, Injected, Shared};
 use self::header::Class;
 pub use self::instrumentation::Instrumentation;
 pub use self::instrumentation_checks::LONGEST_VARIABLE;
+use self::layer::admission::Admission;
+use self::layer::{Layer, Library};
 use self::lines::Lines;
 pub use self::manifest::Manifest;
 pub use self::node::Node;
 pub use self::silence::Silenced;
 use self::size::Size;
+use self::sops::{AgeKeys, Opener};
+use crate::model::snapshot::Kustomized;
 use crate::object::injection::Role;
 use crate::object::{Kind, ObjectId, Resource, UnitId, names};
-use crate::problem::{Position, Problem};
+use crate::problem::Problem;
 
 /// Custom kinds that the repository's CRDs or the cluster have described.
 pub type Catalog = BTreeMap<Kind, Resource>;
@@ -52,37 +61,12 @@ pub struct Context<'a> {
     pub default_namespace: Option<&'a str>,
     pub vars: &'a vars::Vars,
     pub catalog: &'a Catalog,
-}
-
-#[derive(Debug)]
-pub enum Content {
-    Collector(Box<Definition>),
-    Instrumentation(Box<Instrumentation>),
-    TargetAllocator(Box<TargetAllocator>),
-    Manifest(Manifest),
-}
-
-/// A sidecar or an `Instrumentation`.
-#[derive(Debug)]
-pub struct Injected {
-    pub role: Role,
-    /// The document, as the operator would get it.
-    pub body: Value,
-}
-
-/// A document that says which unit it is, even if the rest of it is wrong.
-#[derive(Debug)]
-pub struct Entry {
-    pub unit: UnitId,
-    pub at: Position,
-    /// Absent where errors leave nothing to go on with.
-    pub content: Option<Content>,
-    /// Only for what is injected into pods.
-    pub injected: Option<Injected>,
-    /// The `TargetAllocator` that a collector names by its label.
-    pub names_allocator: Option<String>,
-    pub problems: Vec<Problem>,
-    pub silenced: Silenced,
+    pub layers: &'a Library,
+    pub age_keys: Option<&'a AgeKeys>,
+    /// What kustomize made the file of, if it did.
+    pub built_from: Option<&'a Kustomized>,
+    /// Whether entries get their `plain` document.
+    pub keeps_documents: bool,
 }
 
 /// A file's documents, read one at a time: an entry takes many times the memory of the unit that is made of it.
@@ -92,6 +76,7 @@ pub struct Reading<'a> {
     documents: std::vec::IntoIter<Node>,
     source: Lines<'a>,
     context: Context<'a>,
+    opener: Opener<'a>,
     /// What the file's comments silence.
     pub silenced: Silenced,
     /// Kinds whose scope came from the catalog or from a guess, each with its `apiVersion`.
@@ -102,6 +87,7 @@ pub struct Reading<'a> {
 
 pub fn read<'a>(source: &'a [u8], context: Context<'a>) -> Result<Reading<'a>, Problem> {
     let documents = yaml::parse(source, yaml::Dialect::Kubernetes)?;
+    let opener = Opener::new(context.age_keys, source, context.built_from);
     let source = Lines::new(yaml::text(source)?);
     // What was pasted may be the very reason that a document doesn't look like an object.
     if (source.text().contains("apiVersion") || documents.iter().any(is_object))
@@ -115,6 +101,7 @@ pub fn read<'a>(source: &'a [u8], context: Context<'a>) -> Result<Reading<'a>, P
         silenced: Silenced::by_comments(source.text()),
         source,
         context,
+        opener,
         custom_kinds: BTreeMap::new(),
         expanded_bytes: 0,
     })
@@ -130,6 +117,33 @@ impl Iterator for Reading<'_> {
 }
 
 impl Reading<'_> {
+    /// The file's layers, and whether some document that may be one doesn't say which it is.
+    pub fn layers(mut self, file: &Arc<str>) -> (Vec<Arc<Layer>>, bool) {
+        let may_be_layer = |it: &Node| {
+            is_object(it) && matches!(header::classify(it), Ok(Class::Layer(_)) | Err(_))
+        };
+        self.documents = Vec::from_iter(self.documents.filter(may_be_layer)).into_iter();
+        let mut layers = Vec::new();
+        let mut may_have_more = false;
+        for entry in self {
+            match entry {
+                Ok(Entry {
+                    unit,
+                    content: Some(Content::Layer(written)),
+                    problems,
+                    silenced,
+                    ..
+                }) => {
+                    let is_broken = problems.iter().any(Problem::is_error);
+                    layers
+                        .push(Layer::new(unit, file.clone(), written, is_broken, silenced).into());
+                }
+                _ => may_have_more = true,
+            }
+        }
+        (layers, may_have_more)
+    }
+
     /// Adds to each error of this file what is not as it looks on its line.
     pub fn point_out_pasted(&self, problems: &mut Vec<Problem>) {
         pasted::point_out(problems, &self.source);
@@ -164,6 +178,7 @@ fn read_document(mut document: Node, reading: &mut Reading) -> Result<Entry, Pro
     let Reading {
         source,
         context,
+        opener,
         silenced,
         custom_kinds,
         expanded_bytes,
@@ -176,6 +191,9 @@ fn read_document(mut document: Node, reading: &mut Reading) -> Result<Entry, Pro
         let problem = Problem::warning("this is not a Kubernetes object, so it is skipped")
             .named("not-an-object");
         return Err(problem.fix("name the file in .otelsyncignore").at(at));
+    }
+    if let Some(problem) = sops::is_encrypted_whole(&document) {
+        return Err(problem);
     }
     header::drop_server_fields(&mut document);
     let mut problems = vars::fill(&mut document, context.vars);
@@ -208,84 +226,137 @@ fn read_document(mut document: Node, reading: &mut Reading) -> Result<Entry, Pro
             .as_deref()
             .ok_or_else(|| header::missing_namespace(&document))
     };
-    let api_version = document.get("apiVersion").text().unwrap_or_default();
     let of_kind = |kind| UnitId::manifest(&ObjectId::new(kind, namespace.as_deref(), &name));
-    let injected = role_of(&class, &document).map(|role| {
-        let mut body = document.to_json();
-        body["metadata"]["namespace"] = namespace.as_deref().into();
-        Injected { role, body }
+    let unit = match &class {
+        Class::Collector => UnitId::collector(required()?, &name),
+        Class::MistypedCollector(problem) => {
+            UnitId::collector(required().map_err(|_| problem.clone())?, &name)
+        }
+        Class::Instrumentation => required().map(|_| of_kind(Kind::INSTRUMENTATION))?,
+        Class::TargetAllocator => required().map(|_| of_kind(Kind::TARGET_ALLOCATOR))?,
+        Class::Layer(_) => of_kind(Kind::LAYER),
+        Class::Refused(kind, _) => of_kind(kind.clone()),
+        Class::Manifest(kind) => {
+            if kind.known().is_none() {
+                let api_version = document.get("apiVersion").text().unwrap_or_default();
+                custom_kinds.insert(kind.clone(), api_version.to_owned());
+            }
+            let described = kind.known().or(context.catalog.get(kind));
+            let namespaced = described.map_or(namespace.is_some(), |resource| resource.namespaced);
+            let namespace = if namespaced { Some(required()?) } else { None };
+            UnitId::manifest(&ObjectId::new(kind.clone(), namespace, &name))
+        }
+    };
+    let mut entry = Entry {
+        problems,
+        silenced,
+        ..Entry::new(unit, at)
+    };
+    let mut is_whole = true;
+    if matches!(class, Class::Collector) {
+        is_whole = complete_collector(&mut document, &mut entry, source, context.layers);
+        // Layers add to it, and the text of a v1alpha1 config may have aliases of its own.
+        *expanded_bytes += Size::of(&document).bytes().saturating_sub(size.bytes());
+    }
+    note_purpose(&class, &document, &mut entry);
+    let admission = matches!(class, Class::Collector)
+        .then(|| Admission::take(&mut document, &mut entry.problems));
+    if context.keeps_documents && !matches!(class, Class::Layer(_)) {
+        entry.plain = Some(entry::plain(&document, &entry.unit));
+    }
+    // This comes last, so that no variable is filled into a plain text and no message quotes one.
+    let is_secret = matches!(&class, Class::Manifest(kind) if *kind == Kind::SECRET);
+    match opener.open(&mut document, is_secret, &mut entry.problems) {
+        Ok(seal) => entry.seal = seal,
+        Err(problem) => {
+            entry.problems.push(problem);
+            is_whole = false;
+        }
+    }
+    match admission.flatten() {
+        _ if !is_whole => {}
+        Some(admission) => {
+            entry.shared = Some(Shared {
+                admission,
+                document,
+            })
+        }
+        None => read_content(class, document, &mut entry),
+    }
+    Ok(entry)
+}
+
+/// Makes it a v1beta1 definition that needs no layer. Tells whether that could be done.
+fn complete_collector(
+    document: &mut Node,
+    entry: &mut Entry,
+    source: &Lines,
+    library: &Library,
+) -> bool {
+    if let Err(problem) = v1alpha1::upgrade(document, source) {
+        entry.problems.push(problem);
+        return false;
+    }
+    let (taken, mut problems) = layer::take(
+        document,
+        entry.unit.namespace().unwrap_or_default(),
+        library,
+    );
+    if !taken.layers.is_empty() {
+        problems.extend(Size::of(document).check_as_object().err());
+    }
+    let is_whole = !problems.iter().any(Problem::is_error);
+    entry.taken = taken;
+    entry.problems.append(&mut problems);
+    is_whole
+}
+
+/// What other units must know of it, even if it has an error.
+fn note_purpose(class: &Class, document: &Node, entry: &mut Entry) {
+    let is_collector = matches!(class, Class::Collector | Class::MistypedCollector(_));
+    let role = match class {
+        Class::Instrumentation => Some(Role::Instrumentation),
+        _ if is_collector && document.dig(&["spec", "mode"]).text() == Some("sidecar") => {
+            Some(Role::Sidecar)
+        }
+        _ => None,
+    };
+    entry.injected = role.map(|role| Injected {
+        role,
+        body: entry::plain(document, &entry.unit),
     });
     let label = document
         .dig(&["metadata", "labels", allocator::LABEL])
         .text();
-    let is_collector = matches!(class, Class::Collector | Class::MistypedCollector(_));
-    let names_allocator = label.filter(|_| is_collector).map(str::to_owned);
-
-    let mut content = None;
-    let unit = match class {
-        Class::Collector => {
-            let namespace = required()?;
-            let is_v1alpha1 = api_version == header::V1ALPHA1;
-            let document = document::read(namespace, &name, document, &mut problems);
-            let definition = collector::read(document, is_v1alpha1, source, &mut problems);
-            // The text of a v1alpha1 config may have aliases of its own.
-            let config_bytes = definition
-                .as_ref()
-                .map_or(0, |it| Size::of(&it.config).bytes());
-            *expanded_bytes += config_bytes.saturating_sub(size.bytes());
-            content = definition.map(|definition| Content::Collector(definition.into()));
-            UnitId::collector(namespace, &name)
-        }
-        Class::MistypedCollector(problem) => {
-            let namespace = required().map_err(|_| problem.clone())?;
-            problems.push(problem);
-            UnitId::collector(namespace, &name)
-        }
-        Class::Instrumentation => {
-            let document = document::read(required()?, &name, document, &mut problems);
-            let read = instrumentation_checks::read(document, &mut problems);
-            content = read.map(|it| Content::Instrumentation(it.into()));
-            of_kind(Kind::INSTRUMENTATION)
-        }
-        Class::TargetAllocator => {
-            let document = document::read(required()?, &name, document, &mut problems);
-            let read = allocator_kind::read(document, &mut problems);
-            content = read.map(|it| Content::TargetAllocator(it.into()));
-            of_kind(Kind::TARGET_ALLOCATOR)
-        }
-        Class::Refused(kind, problem) => {
-            problems.push(problem);
-            of_kind(kind)
-        }
-        Class::Manifest(kind) => {
-            if kind.known().is_none() {
-                custom_kinds.insert(kind.clone(), api_version.to_owned());
-            }
-            let described = kind.known().or(context.catalog.get(&kind));
-            let namespaced = described.map_or(namespace.is_some(), |resource| resource.namespaced);
-            let namespace = if namespaced { Some(required()?) } else { None };
-            let id = ObjectId::new(kind, namespace, &name);
-            let manifest = manifest::read(id.clone(), document, &mut problems);
-            content = Some(Content::Manifest(manifest));
-            UnitId::manifest(&id)
-        }
-    };
-    Ok(Entry {
-        unit,
-        at,
-        content,
-        injected,
-        names_allocator,
-        problems,
-        silenced,
-    })
+    entry.names_allocator = label.filter(|_| is_collector).map(str::to_owned);
 }
 
-fn role_of(class: &Class, document: &Node) -> Option<Role> {
-    let is_sidecar = document.dig(&["spec", "mode"]).text() == Some("sidecar");
-    match class {
-        Class::Collector | Class::MistypedCollector(_) if is_sidecar => Some(Role::Sidecar),
-        Class::Instrumentation => Some(Role::Instrumentation),
-        _ => None,
-    }
+fn read_content(class: Class, whole: Node, entry: &mut Entry) {
+    let (unit, problems) = (&entry.unit, &mut entry.problems);
+    let namespace = unit.namespace().unwrap_or_default();
+    entry.content = match class {
+        Class::Collector => return entry.read_collector(whole),
+        Class::MistypedCollector(problem) | Class::Refused(_, problem) => {
+            return problems.push(problem);
+        }
+        Class::Instrumentation => {
+            let document = document::read(namespace, unit.name(), whole, problems);
+            let read = instrumentation_checks::read(document, problems);
+            read.map(|it| Content::Instrumentation(it.into()))
+        }
+        Class::TargetAllocator => {
+            let document = document::read(namespace, unit.name(), whole, problems);
+            let read = allocator_kind::read(document, problems);
+            read.map(|it| Content::TargetAllocator(it.into()))
+        }
+        Class::Layer(typo) => {
+            problems.extend(typo);
+            let document = document::read(namespace, unit.name(), whole, problems);
+            Some(Content::Layer(layer::read(document, problems)))
+        }
+        Class::Manifest(kind) => {
+            let id = ObjectId::new(kind, unit.namespace(), unit.name());
+            Some(Content::Manifest(manifest::read(id, whole, problems)))
+        }
+    };
 }

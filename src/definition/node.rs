@@ -75,7 +75,7 @@ impl Entries {
 }
 
 static ABSENT: Node = Node {
-    at: Position { line: 0, column: 0 },
+    at: Position::new(0, 0),
     data: Data::Null,
 };
 
@@ -84,6 +84,27 @@ impl Node {
         Self {
             at,
             data: Data::Text(text.to_owned()),
+        }
+    }
+
+    /// It has no positions.
+    pub fn of_json(value: &Value) -> Self {
+        let data = match value {
+            Value::Null => Data::Null,
+            Value::Bool(flag) => Data::Bool(*flag),
+            Value::Number(number) => Data::Number(number.clone()),
+            Value::String(text) => Data::Text(text.clone()),
+            Value::Array(items) => Data::List(items.iter().map(Self::of_json).collect()),
+            Value::Object(entries) => {
+                let entries = entries
+                    .iter()
+                    .map(|(key, value)| (key.clone(), Self::of_json(value)));
+                Data::Map(Vec::from_iter(entries).into())
+            }
+        };
+        Self {
+            at: Position::default(),
+            data,
         }
     }
 
@@ -171,6 +192,14 @@ impl Node {
         } else {
             None
         }
+    }
+
+    /// The words of a text that lists them with commas or white space between them.
+    pub fn words(&self) -> Option<Vec<&str>> {
+        let pieces = self
+            .text()?
+            .split(|it: char| it == ',' || it.is_whitespace());
+        Some(pieces.filter(|word| !word.is_empty()).collect())
     }
 
     pub fn is_null(&self) -> bool {

@@ -5,8 +5,9 @@ use serde_json::{Map, Value, json};
 
 use super::allocator::Allocator;
 use super::allocator_kind::{ALLOCATOR_FIELDS, OWN_FIELDS, Own, POD_FIELDS};
-use super::header::{V1ALPHA1, V1BETA1};
+use super::header::{LAYER_VERSION, V1ALPHA1, V1BETA1};
 use super::instrumentation;
+use super::layer;
 use super::spec::Spec;
 use crate::object::{Kind, remove};
 
@@ -15,6 +16,7 @@ pub fn of_all_kinds() -> Value {
     let mut generator = schemars::generate::SchemaSettings::draft07().into_generator();
     let mut collector = collector(&mut generator);
     let shared = take_shared_fields(&mut collector);
+    let layer = layer(&collector);
     let kinds = [
         (Kind::COLLECTOR, V1BETA1, collector),
         (
@@ -27,6 +29,7 @@ pub fn of_all_kinds() -> Value {
             V1ALPHA1,
             target_allocator(&mut generator),
         ),
+        (Kind::LAYER, LAYER_VERSION, layer),
     ];
     let mut definitions = generator.take_definitions(true);
     for (name, definition) in &mut definitions {
@@ -48,14 +51,14 @@ pub fn of_all_kinds() -> Value {
         "type": "object",
         "required": ["apiVersion", "kind", "metadata", "spec"],
         "properties": {
-            "apiVersion": {"enum": [V1BETA1, V1ALPHA1]},
+            "apiVersion": {"enum": [V1BETA1, V1ALPHA1, LAYER_VERSION]},
             "kind": {"enum": Vec::from_iter(kinds.iter().map(|(kind, ..)| &kind.name))},
             "metadata": {"type": "object", "required": ["name"]},
             "spec": {"type": "object", "properties": shared},
             "status": {},
         },
         "additionalProperties": false,
-        "allOf": Vec::from_iter(kinds.iter().map(case)),
+        "allOf": Vec::from_iter(kinds.iter().map(case).chain([whole_unless_layered()])),
         "definitions": definitions,
     })
 }
@@ -72,11 +75,9 @@ fn spec_of<T: JsonSchema>(generator: &mut SchemaGenerator) -> Value {
 fn collector(generator: &mut SchemaGenerator) -> Value {
     let mut spec = spec_of::<Spec>(generator);
     let components = json!({"type": ["object", "null"]});
-    spec["required"] = json!(["config"]);
     spec["properties"]["config"] = json!({
         "description": "The collector's own configuration.",
         "type": "object",
-        "required": ["service"],
         "properties": {
             "receivers": components, "processors": components, "exporters": components,
             "connectors": components, "extensions": components, "service": {"type": "object"},
@@ -85,6 +86,23 @@ fn collector(generator: &mut SchemaGenerator) -> Value {
         "additionalProperties": false,
     });
     spec
+}
+
+fn layer(collector: &Value) -> Value {
+    let mut spec = collector.clone();
+    let description =
+        "NAMESPACE/NAME of the shared collector that a team's layer adds its pipelines to.";
+    spec["properties"]["attachTo"] = json!({"type": "string", "description": description});
+    spec
+}
+
+/// A collector that takes no layers must bring its own pipelines.
+fn whole_unless_layered() -> Value {
+    let layered = json!({"required": ["annotations"], "properties": {"annotations": {"required": [layer::ANNOTATION]}}});
+    json!({
+        "if": {"properties": {"kind": {"const": Kind::COLLECTOR.name}, "metadata": {"not": layered}}},
+        "then": {"properties": {"spec": {"required": ["config"], "properties": {"config": {"required": ["service"]}}}}},
+    })
 }
 
 /// Programs look for a collector's fields under `properties.spec`, where all can stand that no other kind has in
@@ -130,5 +148,7 @@ fn tighten(schema: &mut Value, keep_descriptions: bool) {
             tighten(property, keep_descriptions);
         }
         schema["additionalProperties"] = false.into();
+        // By this a definition removes what a layer brings.
+        schema["patternProperties"] = json!({r"^\$patch$": {}});
     }
 }

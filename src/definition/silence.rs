@@ -1,6 +1,7 @@
 //! The warnings that a file asks not to be shown.
 
-use super::node::{Data, Node};
+use super::header::take_annotation;
+use super::node::Node;
 use crate::problem::{Problem, shorten};
 
 /// An annotation on a document, or a comment anywhere in its file.
@@ -31,16 +32,9 @@ impl Silenced {
 
     /// Adds what the annotation names, and takes it out of the document, as it says nothing about the objects.
     pub fn take_annotation(&mut self, document: &mut Node, problems: &mut Vec<Problem>) {
-        let metadata = document.get_mut("metadata");
-        let Some(annotations) = metadata.and_then(|it| it.get_mut("annotations")) else {
+        let Some(annotation) = take_annotation(document, MARK) else {
             return;
         };
-        let Some(annotation) = annotations.take(MARK) else {
-            return;
-        };
-        if annotations.entries().next().is_none() {
-            annotations.data = Data::Null;
-        }
         let Some(list) = annotation.text() else {
             let problem = Problem::error(format!("the annotation `{MARK}` is not text"));
             let fix = "write the names in one line, with commas between them";

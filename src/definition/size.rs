@@ -102,10 +102,7 @@ pub fn events(text: &str) -> impl Iterator<Item = (Event<'_>, Span)> {
 }
 
 pub fn position(marker: Marker) -> Position {
-    Position {
-        line: marker.line() as u32,
-        column: marker.col() as u32 + 1,
-    }
+    Position::new(marker.line() as u32, marker.col() as u32 + 1)
 }
 
 /// Refuses a file that is past the limits, at the value that takes it there.

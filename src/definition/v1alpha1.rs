@@ -1,5 +1,6 @@
 //! Rewrites a v1alpha1 `spec` as v1beta1, keeping every value's position.
 
+use super::header::{V1ALPHA1, V1BETA1};
 use super::lines::Lines;
 use super::node::{Data, Entries, Node};
 use super::size::Size;
@@ -7,7 +8,18 @@ use super::yaml::{self, Dialect};
 use super::{pasted, vars};
 use crate::problem::{Position, Problem};
 
-pub fn convert(spec: &mut Node, source: &Lines) -> Result<(), Problem> {
+/// Leaves a definition of another version as it is.
+pub fn upgrade(document: &mut Node, source: &Lines) -> Result<(), Problem> {
+    let is_old = |version: &&mut Node| version.text() == Some(V1ALPHA1);
+    let Some(version) = document.get_mut("apiVersion").filter(is_old) else {
+        return Ok(());
+    };
+    *version = Node::of_text(V1BETA1, version.at);
+    let spec = document.get_mut("spec");
+    spec.map_or(Ok(()), |spec| convert(spec, source))
+}
+
+fn convert(spec: &mut Node, source: &Lines) -> Result<(), Problem> {
     if let Some(config) = spec.get_mut("config") {
         parse_config(config, source)?;
     }
@@ -114,10 +126,10 @@ impl Block {
     fn place(&self, inner: Position) -> Option<Position> {
         // The parser reports a bracket that is never closed after the last line.
         let is_inside = (1..=self.length + 1).contains(&inner.line);
-        is_inside.then_some(Position {
-            line: self.header + inner.line.min(self.length),
-            column: self.indent + inner.column,
-        })
+        is_inside.then_some(Position::new(
+            self.header + inner.line.min(self.length),
+            self.indent + inner.column,
+        ))
     }
 }
 

@@ -62,7 +62,7 @@ pub fn text(bytes: &[u8]) -> Result<&str, Problem> {
         let valid = &bytes[..error.valid_up_to()];
         let line = valid.iter().filter(|byte| **byte == b'\n').count() as u32 + 1;
         let problem = Problem::error("the file is not UTF-8 text").fix("save it as UTF-8");
-        problem.at(Position { line, column: 1 })
+        problem.at(Position::new(line, 1))
     })
 }
 
@@ -168,10 +168,7 @@ fn earlier_key(text: &str, dialect: Dialect, key: &str, second: Position) -> Opt
 
 fn position(location: &Location) -> Position {
     let narrow = |number: u64| u32::try_from(number).unwrap_or(u32::MAX);
-    Position {
-        line: narrow(location.line()),
-        column: narrow(location.column()),
-    }
+    Position::new(narrow(location.line()), narrow(location.column()))
 }
 
 fn located(spanned: Spanned<Data>) -> Node {

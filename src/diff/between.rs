@@ -30,6 +30,12 @@ pub fn between(
     for side in [&mut base, &mut desired] {
         ReferenceHashes::default().annotate(&mut side.units, &[], instance);
     }
+    for workload in ReferenceHashes::in_doubt(&desired)
+        .iter()
+        .filter_map(|id| body_in(&base, id))
+    {
+        ReferenceHashes::keep(&mut desired, &workload, instance);
+    }
     let base = Arc::new(base);
     let mut daemon = ImaginedDaemon::new(Cluster::default(), settings(instance, limits));
     daemon.sync(&base, None);

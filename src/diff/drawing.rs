@@ -14,7 +14,8 @@ pub struct Drawing {
 
 /// `None` if the shape stays, and for a collector that comes or goes as a whole.
 pub fn of(unit: &str, before: &Node, after: &Node) -> Option<Drawing> {
-    let [before, after] = [before, after].map(|config| (pipelines(config), places(config)));
+    let [before, after] =
+        [before, after].map(|config| (pipelines(config), places(config, |_| None)));
     let [before, after] = [&before, &after].map(|(pipelines, places)| Config { pipelines, places });
     if before.pipelines.is_empty() || after.pipelines.is_empty() {
         return None;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::reader::{Fetched, Reader};
-use super::{optional_rights, policy_api, rivals};
+use super::{optional_rights, policy_api, rivals, unknown_data};
 use crate::cluster::api::Api;
 use crate::cluster::gate::Clearance;
 use crate::cluster::secrets::StoredSecret;
@@ -126,6 +126,9 @@ impl Loader {
         {
             return None;
         }
+        if desired.is_unsettled {
+            return None;
+        }
         if last.lacks_policies && !policy_api::is_missing(workers.discovery()).await {
             return None;
         }
@@ -153,13 +156,18 @@ impl Loader {
             return Err(problem.clone());
         }
         let discovery = workers.discovery();
-        let compiled = self.reader.compile_for_cluster(snapshot, discovery).await;
+        let compiled = self
+            .reader
+            .compile_for_cluster(snapshot, discovery, api)
+            .await;
         let mut desired =
             compiled.inspect_err(|it| self.refused = Some((id.clone(), it.clone())))?;
         let lacking = optional_rights::leave_out_lacking(&mut desired, workers.access()).await;
         let lacks_policies = policy_api::fail_if_missing(&mut desired, discovery).await;
         rivals::keep(&mut desired, api, &self.settings).await;
+        unknown_data::fail_sealed(&mut desired);
         let key_problem = self.annotate(&mut desired, api).await.err();
+        unknown_data::keep_hashes(&mut desired, api, &self.settings.instance).await;
         let desired = Arc::new(desired);
         self.compiled = Some(Compiled {
             desired: desired.clone(),

@@ -14,7 +14,9 @@ mod preflight;
 mod preview;
 mod reader;
 mod rivals;
+mod running_configs;
 mod term;
+mod unknown_data;
 mod whereabouts;
 mod written_places;
 

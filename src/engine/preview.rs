@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::loader::key_secret;
 use super::reader::Reader;
-use super::{policy_api, rivals, whereabouts};
+use super::{policy_api, rivals, unknown_data, whereabouts};
 use crate::cluster::api::Api;
 use crate::compile::{Desired, ReferenceHashes};
 use crate::diff::{self, Forecast};
@@ -28,13 +28,15 @@ pub async fn preview(
         .flat_map(|state| &state.kinds)
         .cloned()
         .collect();
-    let warnings = workers.watch_kinds(&kinds, Purpose::Compare).await;
+    let mut warnings = workers.watch_kinds(&kinds, Purpose::Compare).await;
     let mut desired = reader
-        .compile_for_cluster(snapshot, workers.discovery())
+        .compile_for_cluster(snapshot, workers.discovery(), &api)
         .await?;
     policy_api::fail_if_missing(&mut desired, workers.discovery()).await;
     rivals::keep(&mut desired, &api, &settings).await;
+    warnings.extend(unknown_data::pass_over_sealed(&mut desired));
     annotate(&mut desired, &api, &settings).await?;
+    unknown_data::keep_hashes(&mut desired, &api, &settings.instance).await;
     let desired = Arc::new(desired);
 
     let has_state = state.is_some();

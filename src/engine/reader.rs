@@ -6,9 +6,10 @@ use std::time::Duration;
 use futures::future::join_all;
 use parking_lot::Mutex;
 
-use super::written_places;
+use super::{running_configs, written_places};
+use crate::cluster::api::Api;
 use crate::cluster::discovery::Discovery;
-use crate::compile::{Compiler, Desired};
+use crate::compile::{Compiler, Desired, Running};
 use crate::definition::Catalog;
 use crate::object::kind;
 use crate::problem::Problem;
@@ -102,20 +103,36 @@ impl Reader {
         snapshot: &Arc<Snapshot>,
         catalog: Catalog,
     ) -> Result<Desired, Problem> {
+        self.compile_knowing(snapshot, catalog, Running::default())
+            .await
+    }
+
+    pub async fn compile_knowing(
+        &self,
+        snapshot: &Arc<Snapshot>,
+        catalog: Catalog,
+        running: Running,
+    ) -> Result<Desired, Problem> {
         let compiler = self.compiler.clone();
         let snapshot = snapshot.clone();
-        let desired = task::blocking(move || compiler.lock().compile(&snapshot, &catalog)).await;
+        let desired = task::blocking(move || {
+            compiler
+                .lock()
+                .compile_knowing(&snapshot, &catalog, &running)
+        })
+        .await;
         match desired.too_large {
             Some(problem) => Err(problem),
             None => Ok(desired),
         }
     }
 
-    /// Compiles, and does so again if the cluster tells the scope of a kind that was guessed.
+    /// Compiles, and does so again if the cluster tells the scope of a kind that was guessed, or a team's last good layer.
     pub(super) async fn compile_for_cluster(
         &self,
         snapshot: &Arc<Snapshot>,
         discovery: &Discovery,
+        api: &Api,
     ) -> Result<Desired, Problem> {
         let mut desired = self.compile(snapshot, discovery.catalog()).await?;
         let mut lookups = Vec::new();
@@ -130,6 +147,13 @@ impl Reader {
         let catalog = discovery.catalog();
         if catalog != desired.catalog {
             desired = self.compile(snapshot, catalog).await?;
+        }
+        if let Some(running) = running_configs::read(&desired, api).await {
+            let is_unsettled = running.configs.values().any(Result::is_err);
+            desired = self
+                .compile_knowing(snapshot, desired.catalog, running)
+                .await?;
+            desired.is_unsettled = is_unsettled;
         }
         if snapshot.kustomized.is_none() {
             return Ok(desired);

@@ -1,6 +1,6 @@
 //! Leads from a component in what kustomize built to the base or the patch that defines it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use crate::compile::Desired;
@@ -15,12 +15,18 @@ pub fn trace(desired: &mut Desired, snapshot: &Snapshot) {
             continue;
         };
         let mut places = outline.components.clone();
-        let lines = places.iter().map(|place| place.line);
-        let written = origins.lines(&unit.file, lines);
-        for (place, (file, line)) in places.iter_mut().zip(written) {
-            let name = names.entry(file).or_insert_with(|| file.into());
-            place.file = Some(name.clone());
-            place.line = line;
+        let mut by_file = BTreeMap::<_, Vec<_>>::new();
+        for place in &mut places {
+            let built = place.file.clone().unwrap_or(unit.file.clone());
+            by_file.entry(built).or_default().push(place);
+        }
+        for (built, places) in by_file {
+            let written = origins.lines(&built, places.iter().map(|place| place.line));
+            for (place, (file, line)) in places.into_iter().zip(written) {
+                let name = names.entry(file).or_insert_with(|| file.into());
+                place.file = Some(name.clone());
+                place.line = line;
+            }
         }
         desired.written_places.insert(unit.id.clone(), places);
     }

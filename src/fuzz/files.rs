@@ -93,9 +93,9 @@ pub const SAMPLES: &[&str] = &[
     EVERYTHING,
     V1ALPHA1,
     MANIFESTS,
-    include_str!("../../examples/agent.yaml"),
+    include_str!("../../tests/plain/agent.yaml"),
     include_str!("../../examples/gateway.yaml"),
-    include_str!("../../examples/scraper.yaml"),
+    include_str!("../../tests/plain/scraper.yaml"),
 ];
 
 const CLUSTERS: &str = "\

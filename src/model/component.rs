@@ -76,12 +76,15 @@ impl Signal {
     }
 }
 
+/// What the name of a built-in layer's file starts with. No repository has that file.
+pub const BUILT_IN_FILE: &str = "built-in:";
+
 /// A component that a pipeline uses, and where it is defined.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ComponentPlace {
     pub role: Role,
     pub id: Box<str>,
-    /// The base or the patch that defines it, where kustomize built the unit. Otherwise it is in the unit's file.
+    /// The layer that defines it, or the base or the patch where kustomize built the unit. Otherwise it is in the unit's file.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub file: Option<Arc<str>>,
     /// Zero if it is not known.

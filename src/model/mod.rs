@@ -25,4 +25,5 @@ pub mod snapshot;
 pub mod startup;
 pub mod state;
 pub mod status;
+pub mod team;
 pub mod workload;

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::startup::Startup;
-use crate::object::marks::{COLLECTOR_COMPONENT, COMPONENT_LABEL, INSTANCE_LABEL};
+use crate::object::marks::{self, COLLECTOR_COMPONENT, COMPONENT_LABEL, INSTANCE_LABEL};
 use crate::object::{Digest, Kind, ObjectId, items, pod_spec, text};
 use crate::secret;
 
@@ -22,6 +22,11 @@ pub struct PodGroup(Digest);
 
 impl PodGroup {
     pub fn of(namespace: Option<&str>, labels: &HashMap<String, String>) -> Option<Self> {
+        if let Some(collector) = labels.get(marks::COLLECTOR) {
+            return Some(Self(Digest::of(
+                format!("{} {collector}", namespace?).as_bytes(),
+            )));
+        }
         let instance = labels.get(INSTANCE_LABEL)?;
         let component = labels.get(COMPONENT_LABEL)?;
         let key = format!("{} {instance} {component}", namespace?);

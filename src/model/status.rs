@@ -16,6 +16,7 @@ use super::rollout::Phase;
 use super::rollout_status::{RolloutStatus, UnitRollout};
 use super::settings::Settings;
 use super::state::Hold;
+use super::team::TeamStatus;
 use crate::problem::Problem;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -178,6 +179,9 @@ pub struct UnitStatus {
     pub rollout: Option<UnitRollout>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub sends_to: Vec<Link>,
+    /// The layers that teams have attached to a shared collector.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub teams: Vec<TeamStatus>,
     /// Only with `detail`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub components: Vec<ComponentPlace>,

@@ -10,6 +10,7 @@ use serde_json::value::RawValue;
 use super::pod::{Pod, PodGroup, Uses};
 use super::startup::Startup;
 use crate::object::ObjectId;
+use crate::object::marks;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Workload {
@@ -56,6 +57,18 @@ struct Selector {
     match_labels: HashMap<String, String>,
 }
 
+impl Spec {
+    /// A selector that was kept from another's workload may not tell its pods apart.
+    fn telling_labels(&self) -> &HashMap<String, String> {
+        let labels = &self.template.metadata.labels;
+        if labels.contains_key(marks::COLLECTOR) {
+            labels
+        } else {
+            &self.selector.match_labels
+        }
+    }
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Template {
@@ -66,6 +79,7 @@ struct Template {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct TemplateMetadata {
+    labels: HashMap<String, String>,
     annotations: HashMap<String, String>,
 }
 
@@ -134,7 +148,7 @@ impl Workload {
             stuck: stuck.map(|found| format!("{}: {}", found.reason, found.message).into()),
             deletes_claims: !spec.volume_claim_templates.is_empty()
                 && when_deleted.is_some_and(|policy| policy == "Delete"),
-            pods: PodGroup::of(namespace, &spec.selector.match_labels),
+            pods: PodGroup::of(namespace, spec.telling_labels()),
             revision: status.update_revision.clone().filter(|_| observed),
             uses: Uses::of(&spec.template.spec, namespace),
             startup: Startup::of(&spec.template.spec, &spec.template.metadata.annotations),

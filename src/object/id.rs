@@ -113,6 +113,10 @@ impl UnitId {
         self.is_of(&Kind::TARGET_ALLOCATOR)
     }
 
+    pub fn is_layer(&self) -> bool {
+        self.is_of(&Kind::LAYER)
+    }
+
     fn is_of(&self, kind: &Kind) -> bool {
         self.0.split('/').next() == Some(&kind.to_string())
     }

@@ -20,6 +20,7 @@ pub struct Resource {
 }
 
 pub const OPERATOR_GROUP: &str = "opentelemetry.io";
+pub const OWN_GROUP: &str = "otelsync";
 pub const RBAC_GROUP: &str = "rbac.authorization.k8s.io";
 
 impl Kind {
@@ -39,6 +40,7 @@ impl Kind {
     pub const DAEMON_SET: Self = Self::fixed("apps", "DaemonSet");
     pub const DEPLOYMENT: Self = Self::fixed("apps", "Deployment");
     pub const INSTRUMENTATION: Self = Self::fixed(OPERATOR_GROUP, "Instrumentation");
+    pub const LAYER: Self = Self::fixed(OWN_GROUP, "Layer");
     pub const NAMESPACE: Self = Self::fixed("", "Namespace");
     pub const POD: Self = Self::fixed("", "Pod");
     pub const POD_TEMPLATE: Self = Self::fixed("", "PodTemplate");

@@ -27,6 +27,11 @@ pub const DISTRIBUTION: &str = "otelsync/collector-distribution";
 pub const ROLLOUT: &str = "otelsync/rollout";
 /// Label on a definition: a number. Lower ones are rolled out first.
 pub const WAVE: &str = "otelsync/wave";
+/// Annotations on a definition: the name and the selector of a workload that it goes on with. Neither can be changed in place.
+pub const WORKLOAD_NAME: &str = "otelsync/workload-name";
+pub const WORKLOAD_SELECTOR: &str = "otelsync/workload-selector";
+/// Label on the pods of such a workload: the definition's name, which their instance label then doesn't tell.
+pub const COLLECTOR: &str = "otelsync/collector";
 /// Annotation on a workload: only a canary may have its template.
 pub const STAGED: &str = "otelsync/staged";
 /// Label on a unit's stored form: its instance. It is not [`OWNER`], so that it never passes for a unit's object.

@@ -6,11 +6,31 @@ use super::time::ago;
 use crate::model::flow::{Flow, Rates, per_second};
 use crate::model::health::Health;
 use crate::model::injection::InjectionStatus;
+use crate::model::team::{TeamForm, TeamStatus};
 
 /// With a question mark if it may have changed unseen.
 pub fn state(state: Health, is_current: bool) -> String {
     let doubt = if is_current { "" } else { "?" };
     format!("{state:?}{doubt}")
+}
+
+/// What a collector has of a team's layer, unless that goes without saying.
+pub fn team_form(form: TeamForm) -> Option<&'static str> {
+    match form {
+        TeamForm::Current => None,
+        TeamForm::Kept => Some("runs its last good form"),
+        TeamForm::LeftOut => Some("is left out"),
+    }
+}
+
+/// "team shop/pipelines: Flowing: …"
+pub fn team(team: &TeamStatus) -> String {
+    let mut parts = Vec::from_iter(team_form(team.form).map(str::to_owned));
+    if team.form != TeamForm::LeftOut {
+        parts.push(format!("{:?}", team.verdict));
+        parts.extend(team.rates.map(rates));
+    }
+    format!("team {}: {}", team.path(), parts.join(", "))
 }
 
 pub fn rates(rates: Rates) -> String {

@@ -55,14 +55,14 @@ impl Prune<'_> {
             return false;
         }
         let is_large_share = count * 100 > self.earlier_units() * self.limits.percent;
-        self.desired.units.is_empty()
+        self.desired.is_empty()
             || self.state.unconfirmed
             || count > self.limits.most
             || (count > self.limits.few && is_large_share)
     }
 
     fn reason(&self, count: usize) -> String {
-        if self.desired.units.is_empty() {
+        if self.desired.is_empty() {
             "nothing is left in the repository's path".to_owned()
         } else if self.state.unconfirmed {
             "objects of this instance were there before its state was".to_owned()

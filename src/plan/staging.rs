@@ -28,8 +28,8 @@ pub fn changed_workload<'a>(base: &Unit, form: &'a Unit) -> Option<&'a Object> {
 }
 
 fn is_allocator(workload: &Object) -> bool {
-    let selector = &workload.body()["spec"]["selector"]["matchLabels"];
-    selector[marks::COMPONENT_LABEL] != marks::COLLECTOR_COMPONENT
+    let labels = &workload.body()["spec"]["template"]["metadata"]["labels"];
+    labels[marks::COMPONENT_LABEL] != marks::COLLECTOR_COMPONENT
 }
 
 /// Whether its author replaces the pods, so that a new template changes none.

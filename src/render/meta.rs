@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::compact::compact;
 use crate::collector::permissions::Holder;
-use crate::definition::Definition;
 use crate::definition::spec::{Labels, Spec, given};
+use crate::definition::{Definition, inherited};
 use crate::object::marks::{self, COLLECTOR_COMPONENT, COMPONENT_LABEL, INSTANCE_LABEL};
 use crate::object::names::{self, LABEL_LIMIT};
 
@@ -24,14 +24,29 @@ pub fn account(definition: &Definition, holder: Holder) -> String {
     part.account()
 }
 
-/// The selector of the collector of this name.
-pub fn collector_selector(namespace: &str, name: &str) -> Labels {
+fn base_selector(definition: &Definition) -> Labels {
     let labels = [
         (COMPONENT_LABEL, COLLECTOR_COMPONENT.to_owned()),
-        (INSTANCE_LABEL, instance_label(namespace, name)),
+        (
+            INSTANCE_LABEL,
+            instance_label(&definition.namespace, &definition.name),
+        ),
         ("app.kubernetes.io/part-of", "opentelemetry".to_owned()),
     ];
     labels.map(|(key, value)| (key.to_owned(), value)).into()
+}
+
+/// Selects the collector's pods, once they are made from the definition.
+pub fn collector_selector(definition: &Definition) -> Labels {
+    let mut selector = base_selector(definition);
+    if let Some(kept) = inherited::selector(&definition.annotations) {
+        selector.extend(kept);
+        selector.insert(
+            marks::COLLECTOR.to_owned(),
+            names::label_value(&definition.name),
+        );
+    }
+    selector
 }
 
 /// The collector or its Target Allocator.
@@ -88,13 +103,21 @@ impl<'a> Part<'a> {
     }
 
     pub fn selector(&self) -> Labels {
-        let mut selector = collector_selector(&self.definition.namespace, &self.definition.name);
-        if self.holder == Holder::Allocator {
-            let component = format!("opentelemetry{}", self.suffix());
-            selector.insert(COMPONENT_LABEL.to_owned(), component);
-            selector.insert(NAME_LABEL.to_owned(), self.name());
+        if self.holder == Holder::Collector {
+            return collector_selector(self.definition);
         }
+        let mut selector = base_selector(self.definition);
+        let component = format!("opentelemetry{}", self.suffix());
+        selector.insert(COMPONENT_LABEL.to_owned(), component);
+        selector.insert(NAME_LABEL.to_owned(), self.name());
         selector
+    }
+
+    /// The name of a workload that it goes on with, which its autoscaler and its budget have too.
+    pub fn inherited_name(&self) -> Option<String> {
+        let name = inherited::name(&self.definition.annotations);
+        name.filter(|_| self.holder == Holder::Collector)
+            .map(str::to_owned)
     }
 
     pub fn labels(&self, name: &str) -> Labels {

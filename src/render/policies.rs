@@ -32,7 +32,7 @@ pub fn budget(part: &Part, asked: Option<&DisruptionBudget>) -> Value {
     part.object(
         "policy/v1",
         "PodDisruptionBudget",
-        &part.name(),
+        &part.inherited_name().unwrap_or_else(|| part.name()),
         json!({"spec": spec}),
     )
 }

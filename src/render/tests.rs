@@ -40,8 +40,9 @@ fn read_back(unit: &Unit, config_map: &str, file: &str) -> Value {
 #[test]
 fn what_is_rendered_never_changes() {
     // The snapshot is of the definition that users have, which is older than this setting.
-    let agent = include_str!("../../examples/agent.yaml").replace("insecure_skip_verify: true", "");
-    let examples = [&agent, include_str!("../../examples/scraper.yaml")];
+    let agent =
+        include_str!("../../tests/plain/agent.yaml").replace("insecure_skip_verify: true", "");
+    let examples = [&agent, include_str!("../../tests/plain/scraper.yaml")];
     let everything = definition(
         "all",
         &format!(

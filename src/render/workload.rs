@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::compact::compact;
 use super::meta::Part;
+use crate::definition::inherited;
 use crate::definition::spec::{Autoscaler, Mode, PodManagementPolicy, given};
 use crate::object::{names, remove};
 
@@ -12,7 +13,7 @@ const STATEFUL_SET_NAME_LIMIT: usize = 52;
 const DEFAULT_CPU_TARGET: u32 = 90;
 
 fn kind_and_name(part: &Part) -> (&'static str, String) {
-    match part.spec.mode {
+    let (kind, name) = match part.spec.mode {
         Mode::DaemonSet => ("DaemonSet", part.name()),
         Mode::StatefulSet => (
             "StatefulSet",
@@ -23,7 +24,8 @@ fn kind_and_name(part: &Part) -> (&'static str, String) {
             ),
         ),
         Mode::Deployment | Mode::Sidecar => ("Deployment", part.name()),
-    }
+    };
+    (kind, part.inherited_name().unwrap_or(name))
 }
 
 pub fn workload(part: &Part, template: Value) -> Value {
@@ -39,7 +41,8 @@ pub fn workload(part: &Part, template: Value) -> Value {
     if let Some(limit) = spec.revision_history_limit {
         fields["revisionHistoryLimit"] = limit.into();
     }
-    fields["selector"] = json!({"matchLabels": part.selector()});
+    let selector = inherited::selector(&part.definition.annotations);
+    fields["selector"] = json!({"matchLabels": selector.unwrap_or_else(|| part.selector())});
     fields["template"] = template;
     let (kind, name) = kind_and_name(part);
     part.object("apps/v1", kind, &name, json!({"spec": fields}))
@@ -95,7 +98,7 @@ pub fn autoscaler(part: &Part) -> Option<Value> {
     Some(part.object(
         "autoscaling/v2",
         "HorizontalPodAutoscaler",
-        &part.name(),
+        &part.inherited_name().unwrap_or_else(|| part.name()),
         json!({"spec": spec}),
     ))
 }

@@ -14,7 +14,7 @@ use crate::definition::yaml::{self, Dialect};
 use crate::definition::{Node, Silenced};
 use crate::problem::{Position, Problem};
 
-const FIRST_LINE: Position = Position { line: 1, column: 1 };
+const FIRST_LINE: Position = Position::new(1, 1);
 
 struct Kustomization {
     file: PathBuf,

@@ -92,7 +92,7 @@ async fn check_possible(
     if strands_pods {
         let cause =
             format!("the selector of {id} contradicts ours, so its pods can't be kept running");
-        let fix = "run the collector under another name, and delete this one afterwards";
+        let fix = "keep that selector, as the definition from `otelsync import --from` does, or run the collector under another name";
         return Err(Problem::error(cause).fix(fix).into());
     }
     Ok(())

@@ -4,6 +4,8 @@
 // Build it with these tags, which leave out Prometheus' other service discoveries and their large SDKs:
 //
 //	go build -tags remove_all_sd,enable_kubernetes_sd
+//
+// The tag layers adds the components of the built-in layers and of the examples, which take minutes more.
 package main
 
 import (
@@ -22,14 +24,28 @@ import (
 	"go.opentelemetry.io/collector/exporter/otlpexporter"
 	"go.opentelemetry.io/collector/exporter/otlphttpexporter"
 	"go.opentelemetry.io/collector/otelcol"
+	"go.opentelemetry.io/collector/processor"
 	"go.opentelemetry.io/collector/processor/batchprocessor"
 	"go.opentelemetry.io/collector/processor/memorylimiterprocessor"
+	"go.opentelemetry.io/collector/receiver"
 	"go.opentelemetry.io/collector/receiver/otlpreceiver"
 	"go.opentelemetry.io/collector/service/telemetry/otelconftelemetry"
 )
 
 // version is the collector release that go.mod requires.
 const version = "0.165.0"
+
+var (
+	receivers = []receiver.Factory{
+		kubeletstatsreceiver.NewFactory(),
+		otlpreceiver.NewFactory(),
+		prometheusreceiver.NewFactory(),
+	}
+	processors = []processor.Factory{
+		batchprocessor.NewFactory(),
+		memorylimiterprocessor.NewFactory(),
+	}
+)
 
 func main() {
 	command := otelcol.NewCommand(otelcol.CollectorSettings{
@@ -57,17 +73,10 @@ func main() {
 
 func factories() (f otelcol.Factories, err error) {
 	f.Telemetry = otelconftelemetry.NewFactory()
-	if f.Receivers, err = otelcol.MakeFactoryMap(
-		kubeletstatsreceiver.NewFactory(),
-		otlpreceiver.NewFactory(),
-		prometheusreceiver.NewFactory(),
-	); err != nil {
+	if f.Receivers, err = otelcol.MakeFactoryMap(receivers...); err != nil {
 		return f, err
 	}
-	if f.Processors, err = otelcol.MakeFactoryMap(
-		batchprocessor.NewFactory(),
-		memorylimiterprocessor.NewFactory(),
-	); err != nil {
+	if f.Processors, err = otelcol.MakeFactoryMap(processors...); err != nil {
 		return f, err
 	}
 	if f.Exporters, err = otelcol.MakeFactoryMap(

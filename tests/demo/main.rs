@@ -87,7 +87,7 @@ fn main() {
     world.repo.commit("Start");
     let polling = world.start();
     world.repo.copy_from(&project("examples"));
-    let commit = world.repo.commit("Add three collectors");
+    let commit = world.repo.commit("Add the collectors");
     polling.await_commit(&commit);
     print_owned_objects(&plane);
     println!(

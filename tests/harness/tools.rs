@@ -16,6 +16,7 @@ fn packages(program: &str) -> &'static [&'static str] {
         "etcd" | "kube-apiserver" | "kube-controller-manager" | "kubectl" => KUBERNETES,
         "helm" => &["kubernetes-helm"],
         "kustomize" => &["kustomize"],
+        "sops" | "age-keygen" => &["go-sops", "age"],
         "gitea" => &["gitea"],
         "bwrap" => &["bubblewrap"],
         "ssh-keygen" => &["openssh"],
@@ -91,7 +92,7 @@ pub fn install(program: &str) -> PathBuf {
 
 /// Builds one of the project's Go programs. Go's own cache makes a second build quick.
 pub fn build_go(folder: &str, tags: &str) -> PathBuf {
-    let binary = cache().join(folder.replace('/', "-"));
+    let binary = cache().join(format!("{folder}-{tags}").replace(['/', ','], "-"));
     super::process::output(
         command("go")
             .args(["build", "-tags", tags, "-o"])

@@ -162,7 +162,7 @@ fn a_file_of_the_same_name_changes_no_verdict_and_a_broken_list_fails() {
     let repo = examples(&folder);
     repo.write(LIST, "clusters: [eu, us]");
     let said = run_in(&repo.root, &["check", "."]).expect(0).stdout;
-    assert_mentions(said, &["not-a-cluster-list", "4 unit(s), 0 error(s)"]);
+    assert_mentions(said, &["not-a-cluster-list", "8 unit(s), 0 error(s)"]);
     repo.write(
         LIST,
         "clusters: [eu] # otelsync/silence: not-a-cluster-list",

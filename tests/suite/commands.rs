@@ -27,7 +27,7 @@ pub fn assert_generated(file: &str, content: &str) {
 }
 
 fn example(name: &str) -> String {
-    std::fs::read_to_string(project("examples").join(name)).unwrap()
+    std::fs::read_to_string(project("tests/plain").join(name)).unwrap()
 }
 
 #[test]

@@ -12,7 +12,7 @@ const GONE: &str =
 fn agent_and_gateway(folder: &Scratch) -> Repo {
     let repo = Repo::init(folder.join("repo"));
     for name in ["agent.yaml", "gateway.yaml"] {
-        let text = std::fs::read(project("examples").join(name)).unwrap();
+        let text = std::fs::read(project("tests/plain").join(name)).unwrap();
         repo.write(&format!("live/{name}"), text);
     }
     repo.commit("Add both");

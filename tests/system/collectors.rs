@@ -210,7 +210,7 @@ fn check_has_the_collector_validate_each_config() {
         ])
     };
     for file in ["gateway.yaml", "scraper.yaml"] {
-        let example = project("examples").join(file);
+        let example = project("tests/plain").join(file);
         std::fs::copy(example, world.repo.root.join(file)).unwrap();
     }
     let awkward =

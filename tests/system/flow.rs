@@ -288,3 +288,63 @@ fn what_cannot_be_read_is_unknown_and_never_degraded() {
     scene.collector.pod.mark_running();
     assert_unknown(&scene, "refuse connections on port 8888");
 }
+
+#[test]
+fn each_team_has_its_own_flow_in_a_shared_collector() {
+    let mut world = World::new();
+    world.set("flow-interval", "500ms");
+    let backends = [Condition::Good, Condition::Unauthorized].map(Backend::start);
+    let annotations = json!({"otelsync/teams": "*", "otelsync/offers": "receivers.otlp", "otelsync/team-types": "exporters.otlp_http"});
+    let shared = forwarding("a", &backends[0].url, json!({}));
+    world.write(
+        "a.yaml",
+        merged(shared, json!({"metadata": {"annotations": annotations}})),
+    );
+    for (team, signal, backend) in [
+        ("flowing", "traces", 0),
+        ("idle", "logs", 0),
+        ("losing", "traces", 1),
+    ] {
+        let pipelines = json!({signal: {"receivers": ["otlp"], "exporters": ["otlp_http"]}});
+        let config = json!({"exporters": {"otlp_http": {"endpoint": backends[backend].url}}, "service": {"pipelines": pipelines}});
+        let layer = json!({
+            "apiVersion": "otelsync/v1", "kind": "Layer", "metadata": {"name": "own", "namespace": team},
+            "spec": {"attachTo": "$NS/a", "config": config},
+        });
+        world.write(&format!("{team}.yaml"), layer);
+    }
+    world.commit();
+    let daemon = world.start_healthy(&["a"]);
+    let collector = Collector::start(&world, "a");
+    let _load = Load::on(collector.pod.ip);
+    let unit = until("each team has its verdict", || {
+        let unit = daemon.unit("a");
+        let verdicts = items(&unit["teams"])
+            .iter()
+            .map(|team| text(&team["verdict"]));
+        verdicts
+            .eq(["Flowing", "Idle", "Losing"])
+            .then(|| unit.clone())
+    });
+    let [flowing, _, losing] = items(&unit["teams"]) else {
+        panic!("{unit}")
+    };
+    assert!(
+        rate(flowing, "sent") > 0.0 && rate(flowing, "failed") == 0.0,
+        "{flowing}"
+    );
+    assert!(
+        rate(losing, "sent") == 0.0 && rate(losing, "failed") > 0.0,
+        "{losing}"
+    );
+    assert_mentions(&unit["flow"]["cause"], &["losing.yaml:1"]);
+    let printed = world.run(&["status", "--url", &daemon.url]).stdout;
+    assert_mentions(
+        printed,
+        &["team flowing/own: Flowing", "team losing/own: Losing"],
+    );
+    assert_mentions(
+        daemon.get(&format!("/?unit={}/a", world.ns)),
+        &["Teams", "losing/own"],
+    );
+}

@@ -1,4 +1,4 @@
-//! The example agent, in a real collector, against a server with a certificate such as kubeadm leaves a kubelet.
+//! A node agent, in a real collector, against a server with a certificate such as kubeadm leaves a kubelet.
 
 use serde_json::{Value, json};
 
@@ -23,8 +23,8 @@ fn await_log(settings: &Value, sign: &str) {
 }
 
 #[test]
-fn the_example_agent_reads_a_kubelet_whose_certificate_is_self_signed() {
-    let example = std::fs::read_to_string(project("examples/agent.yaml")).unwrap();
+fn an_agent_reads_a_kubelet_whose_certificate_is_self_signed() {
+    let example = std::fs::read_to_string(project("tests/plain/agent.yaml")).unwrap();
     let mut settings =
         documents(&example)[0]["spec"]["config"]["receivers"]["kubelet_stats"].clone();
     // A real kubelet's port may be taken, and is none of this test's business.

@@ -63,7 +63,7 @@ fn the_page_syncs_filters_and_confirms_by_mouse_and_keyboard_and_shows_text_as_t
     let scraper = std::fs::read_to_string(project("examples/scraper.yaml")).unwrap();
     world.write(
         "scraper.yaml",
-        scraper.replace("exporters: [otlp_grpc]", "exporters: [otlp_grcp]"),
+        scraper.replace("[prometheus]", "[prometheus], exporters: [otlp_grcp]"),
     );
     world
         .repo

@@ -124,7 +124,7 @@ fn with_cluster_wide_rights_it_syncs_the_examples_and_survives_a_new_token() {
 #[test]
 fn confined_to_a_namespace_it_syncs_all_that_needs_no_more_and_says_what_does() {
     let report = run_as_installed(",rbac.namespaces={observability}");
-    assert_eq!(report["failed"], 1);
+    assert_eq!(report["failed"], 2);
     assert_eq!(report["error"]["unit"], "observability/agent");
     assert_mentions(
         &report["error"],

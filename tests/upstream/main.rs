@@ -1,4 +1,4 @@
-//! Tests that the real OpenTelemetry Operator and Target Allocator judge. Go takes minutes to build them the first time.
+//! Tests that the real OpenTelemetry Operator, Target Allocator and a larger collector judge. Go takes minutes to build them the first time.
 
 #[path = "../harness/mod.rs"]
 mod harness;
@@ -6,5 +6,6 @@ mod harness;
 mod sandbox;
 
 mod allocator;
+mod built_in_layers;
 mod operator;
 mod programs;

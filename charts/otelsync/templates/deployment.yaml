@@ -1,6 +1,6 @@
 {{- $credentials := include "otelsync.credentials" . | fromYaml }}
 {{- $files := omit $credentials "gitProxy" }}
-{{- $fileFlags := dict "gitToken" "git-token-file" "gitCA" "git-ca-file" "sshKey" "ssh-key-file" "sshKnownHosts" "ssh-known-hosts-file" "webhookSecret" "webhook-secret-file" "commitStatusToken" "commit-status-token-file" "notifyUrl" "notify-url-file" "apiToken" "token-file" }}
+{{- $fileFlags := dict "gitToken" "git-token-file" "gitCA" "git-ca-file" "sshKey" "ssh-key-file" "sshKnownHosts" "ssh-known-hosts-file" "webhookSecret" "webhook-secret-file" "commitStatusToken" "commit-status-token-file" "notifyUrl" "notify-url-file" "sopsAgeKey" "sops-age-key-file" "apiToken" "token-file" }}
 {{- if and $files.sshKey (not $files.sshKnownHosts) }}
 {{- fail "credentials.sshKey needs credentials.sshKnownHosts: an unknown host is refused" }}
 {{- end }}

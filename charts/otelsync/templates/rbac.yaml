@@ -31,6 +31,10 @@ metadata:
 {{- $rules = append $rules (dict "apiGroups" (list "") "resources" (list "pods/log") "verbs" (list "get")) }}
 {{- end }}
 {{- $byNamespace := deepCopy (.Values.rbac.namespaceRules | default dict) }}
+{{- range .Values.rbac.secretNamespaces }}
+{{- $rule := dict "apiGroups" (list "") "resources" (list "secrets") "verbs" (list "create" "delete" "get" "list" "patch" "watch") }}
+{{- $_ := set $byNamespace . (append (get $byNamespace . | default list) $rule) }}
+{{- end }}
 {{- range .Values.ceiling.rules }}
 {{- $parts := splitn ":" 2 . }}
 {{- $verbs := splitList "+" $parts._0 }}

@@ -6,7 +6,7 @@ use super::overlays;
 use super::version::{Version, selection};
 use crate::cli::flags::Target;
 use crate::clusters::{Cluster, ClusterList};
-use crate::compile::{Compiler, Desired, Settings};
+use crate::compile::{Compiler, Desired, Running, Settings, teams_in_doubt};
 use crate::definition::Catalog;
 use crate::diff::{self, Forecast, Listing, Summary};
 use crate::engine::Reader;
@@ -112,7 +112,14 @@ impl Comparison<'_> {
     async fn forecast(&self, listing: Listing<'_>) -> Result<Forecast, Problem> {
         let settings = listing.after().settings(self.flags.clone());
         let instance = settings.instance.clone();
-        let after = self.compile(&self.after, listing.after(), settings).await?;
+        let mut after = self
+            .compile(
+                &self.after,
+                listing.after(),
+                settings.clone(),
+                Running::default(),
+            )
+            .await?;
         if matches!(listing, Listing::Removed(_)) && after.desired.missing.is_some() {
             // A daemon whose path is gone leaves all as it is.
             return Ok(Forecast::default());
@@ -125,10 +132,18 @@ impl Comparison<'_> {
                 instance: instance.clone(),
                 ..cluster.settings(self.flags.clone())
             };
-            match self.compile(&self.before, cluster, settings).await {
+            match self
+                .compile(&self.before, cluster, settings, Running::default())
+                .await
+            {
                 Ok(compiled) => before = compiled,
                 Err(problem) => unreadable = Some(base_unreadable(problem)),
             }
+        }
+        if let Some(running) = running_at(&before.desired, &after.desired) {
+            after = self
+                .compile(&self.after, listing.after(), settings, running)
+                .await?;
         }
         let limits = self.target.applying.limits();
         let mut forecast = diff::between(before.desired, after.desired, &instance, limits);
@@ -142,13 +157,33 @@ impl Comparison<'_> {
         version: &Version,
         cluster: &Cluster,
         settings: Settings,
+        running: Running,
     ) -> Result<Compiled, Problem> {
         let part = selection(self.target, cluster);
         let reader = self.reader.of_part(part, Compiler::new(settings));
         let snapshot = reader.read(Some(version.id.clone())).await?;
-        let desired = reader.compile(&snapshot, Catalog::default()).await?;
+        let desired = reader
+            .compile_knowing(&snapshot, Catalog::default(), running)
+            .await?;
         Ok(Compiled { snapshot, desired })
     }
+}
+
+/// The base stands for the cluster, so a team's layer that is broken stays as the base has it.
+fn running_at(base: &Desired, after: &Desired) -> Option<Running> {
+    let (collectors, mut running) = teams_in_doubt(after);
+    for unit in collectors.iter().filter_map(|id| base.units.get(id)) {
+        let mut mounted = unit
+            .objects
+            .iter()
+            .filter_map(|it| diff::mounted_config(&it.body()));
+        if let Some(config_map) = mounted.next().and_then(|id| unit.object(&id)) {
+            running
+                .configs
+                .insert(unit.id.clone(), Ok(diff::config_in(&config_map.body())));
+        }
+    }
+    (!running.configs.is_empty()).then_some(running)
 }
 
 /// The change that mends a broken overlay must be able to pass.

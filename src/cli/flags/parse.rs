@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
+use crate::definition::sops::AgeKeys;
 use crate::object::injection::Payload;
 use crate::object::names;
 use crate::render::injection::default_image;
@@ -52,6 +53,13 @@ pub fn variable(text: &str) -> Result<(String, String), ValueError> {
         Some((name, value)) if !name.is_empty() => Ok((name.to_owned(), value.to_owned())),
         _ => Err(ValueError::Variable),
     }
+}
+
+pub fn age_keys(path: &str) -> Result<AgeKeys, String> {
+    let text =
+        std::fs::read_to_string(path).map_err(|error| format!("it can't be read: {error}"))?;
+    AgeKeys::parse(&text)
+        .ok_or_else(|| "it is not a file of age keys, as `age-keygen` writes it".to_owned())
 }
 
 pub fn agent_image(text: &str) -> Result<(Payload, String), String> {

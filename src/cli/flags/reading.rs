@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::parse::{agent_image, namespace, variable};
+use super::parse::{age_keys, agent_image, namespace, variable};
 use crate::compile::{self, Compiler};
+use crate::definition::sops::AgeKeys;
 use crate::model::injection::Method;
 use crate::object::Instance;
 use crate::object::injection::Payload;
@@ -33,6 +34,9 @@ pub struct Reading {
         hide_env_values = true
     )]
     var: Vec<(String, String)>,
+    /// Decrypts the Secrets that SOPS has encrypted. It holds one or more age keys, and is read at start
+    #[arg(long, env = "OTELSYNC_SOPS_AGE_KEY_FILE", value_name = "FILE", value_parser = age_keys)]
+    sops_age_key_file: Option<AgeKeys>,
     /// This installation's name, which marks its objects
     #[arg(
         long,
@@ -86,12 +90,14 @@ impl Reading {
             instance: self.instance.clone(),
             default_namespace: self.default_namespace.clone(),
             vars: self.var.iter().cloned().collect(),
+            age_keys: self.sops_age_key_file.clone(),
             images: Images {
                 collector: self.collector_image.clone(),
                 allocator: self.allocator_image.clone(),
                 agents: self.agent_image.iter().cloned().collect(),
             },
             injection: self.injection.unwrap_or_default(),
+            keeps_documents: false,
             ceiling,
             memory_mib: self.memory,
         }

@@ -8,6 +8,8 @@ use crate::definition::Node;
 use crate::definition::config_keys::{SECTIONS, SERVICE_KEYS};
 use crate::problem::{Problem, candidates};
 
+/// A longer chain of connectors is not followed.
+const MAX_CHAIN: usize = 32;
 const SIGNALS: [&str; 4] = ["traces", "metrics", "logs", "profiles"];
 
 pub fn check(config: &Node, problems: &mut Vec<Problem>) {
@@ -15,6 +17,7 @@ pub fn check(config: &Node, problems: &mut Vec<Problem>) {
     malformed_pipelines(config, problems);
     undefined_components(config, problems);
     one_sided_connectors(config, problems);
+    problems.extend(connector_loop(config));
 }
 
 /// Text in place of a map or a list is a `${…}` that the collector fills in.
@@ -123,4 +126,48 @@ fn one_sided_connectors(config: &Node, problems: &mut Vec<Problem>) {
         let fix = format!("add it to another pipeline's `{other}`");
         problems.push(Problem::error(cause).fix(fix).at(mention.at));
     }
+}
+
+/// Takes away the pipelines that nothing feeds, until none is left or those of a loop are.
+fn connector_loop(config: &Node) -> Option<Problem> {
+    let connectors = config.get("connectors");
+    let listed = |pipeline: &'_ Node, side| -> Vec<String> {
+        let ids = pipeline.get(side).items().iter().filter_map(Node::text);
+        ids.filter(|id| connectors.entry(id).is_some())
+            .map(str::to_owned)
+            .collect()
+    };
+    let pipelines = config.dig(&["service", "pipelines"]).entries();
+    let sides = |(name, pipeline)| {
+        (
+            name,
+            pipeline,
+            listed(pipeline, "receivers"),
+            listed(pipeline, "exporters"),
+        )
+    };
+    let mut left: Vec<_> = pipelines.map(sides).collect();
+    // A connector joins only the signals that it can, which are known to it alone unless they are the same.
+    let signal = |name: &str| name.split('/').next().map(str::to_owned);
+    for _ in 0..MAX_CHAIN {
+        let fed: BTreeSet<_> = left
+            .iter()
+            .flat_map(|(name, _, _, into)| into.iter().map(|id| (signal(name), id.clone())))
+            .collect();
+        let count = left.len();
+        left.retain(|(name, _, from, _)| {
+            from.iter()
+                .any(|id| fed.contains(&(signal(name), id.clone())))
+        });
+        if left.len() == count {
+            let (name, pipeline, ..) = left.last()?;
+            let cause = format!("connectors form a loop, in or before the pipeline `{name}`");
+            return Some(
+                Problem::error(cause)
+                    .fix("take one of them out")
+                    .at(pipeline.at),
+            );
+        }
+    }
+    None
 }

@@ -60,6 +60,11 @@ pub fn derive(collector: &Collector, problems: &mut Vec<Problem>) -> Vec<Grant> 
     if switch.is_some_and(|value| value == "false") {
         return Vec::new();
     }
+    needed(collector, problems)
+}
+
+/// As [`derive`], even where the definition turns that off.
+pub fn needed(collector: &Collector, problems: &mut Vec<Problem>) -> Vec<Grant> {
     let mut needs = Needs::new(collector, problems);
     for component in collector.started() {
         visit(&mut needs, component, component.id.to_owned());

@@ -116,8 +116,9 @@ fn nearest(remnant: Remnant, text: &str, error_line: u32) -> Option<Problem> {
         }
     }
     let (number, line, offset) = found?;
-    Some(remnant.problem(&line[offset..]).at(Position {
-        line: number,
-        column: column_of(line, offset),
-    }))
+    Some(
+        remnant
+            .problem(&line[offset..])
+            .at(Position::new(number, column_of(line, offset))),
+    )
 }

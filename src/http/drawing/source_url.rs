@@ -2,6 +2,7 @@
 
 use url::Url;
 
+use crate::model::component::BUILT_IN_FILE;
 use crate::model::status::Status;
 use crate::source::address::Address;
 
@@ -34,7 +35,9 @@ impl Site {
 /// outside the repository, and for a host whose name doesn't tell its kind.
 pub fn source_url(status: &Status, file: &str, line: u32) -> Option<String> {
     let commit = status.commit.as_deref()?;
-    if file.split('/').any(|step| matches!(step, "" | "." | "..")) {
+    if file.starts_with(BUILT_IN_FILE)
+        || file.split('/').any(|step| matches!(step, "" | "." | ".."))
+    {
         return None;
     }
     let repository = Address::parse(&status.repo).ok()?.on_host()?;

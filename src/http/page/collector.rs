@@ -9,7 +9,7 @@ use crate::http::drawing;
 use crate::model::component::Role;
 use crate::model::flow::{ComponentFlow, Flow, FlowVerdict, Link, amount};
 use crate::model::status::{Status, UnitStatus};
-use crate::overview::order;
+use crate::overview::{order, wording};
 
 const MAX_SENDERS: usize = 20;
 
@@ -23,6 +23,7 @@ pub fn render(status: &Status, unit: &UnitStatus, now: Timestamp) -> Markup {
         @if !unit.extensions.is_empty() {
             p.quiet #extensions { "Extensions:" @for id in &unit.extensions { " " code { (id) } } }
         }
+        (teams(unit))
         (figure("last-hour", "The last hour", drawing::sparkline(unit, now)))
         @if let Some(flow) = &unit.flow { (components(status, unit, flow)) (revisions(flow)) }
         (destinations(unit))
@@ -55,6 +56,37 @@ fn totals(flow: &Flow, now: Timestamp) -> Markup {
                 }
                 @if let Some(at) = flow.read_at { ", read " (text::ago(at, now)) }
                 "."
+            }
+        }
+    }
+}
+
+fn teams(unit: &UnitStatus) -> Markup {
+    let is_sampled = unit.flow.as_ref().is_some_and(|flow| flow.sampled);
+    html! {
+        @if !unit.teams.is_empty() {
+            section #teams {
+                h2 { "Teams" }
+                table {
+                    thead { tr { th { "Layer" } th.verdict { "Flow" } (text::rate_heads()) } }
+                    tbody {
+                        @for team in &unit.teams {
+                            tr id=(text::element_id("team", &team.layer)) {
+                                td.lead {
+                                    a href=(View::of_unit(&team.layer).address()) { b { (text::name(team.path())) } }
+                                    small {
+                                        (counted(team.pipelines.len(), "pipeline"))
+                                        @if let Some(words) = wording::team_form(team.form) { " · " (words) }
+                                    }
+                                }
+                                td { (badge(team.verdict)) }
+                                (rate_cell("accepted", team.rates.map(|it| it.accepted), is_sampled))
+                                (rate_cell("sent", team.rates.map(|it| it.sent), is_sampled))
+                                (rate_cell("failed", team.rates.map(|it| it.failed), is_sampled))
+                            }
+                        }
+                    }
+                }
             }
         }
     }

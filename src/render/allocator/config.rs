@@ -11,7 +11,7 @@ use crate::definition::spec::given;
 use crate::object::{entries, items};
 use crate::render::certificates::{AUTHORITY_FILE, CERTIFICATE_FILE, KEY_FILE};
 use crate::render::compact::compact;
-use crate::render::meta::{Part, collector_selector};
+use crate::render::meta::Part;
 
 pub const HTTPS_PORT: u16 = 8443;
 
@@ -24,10 +24,7 @@ pub fn config(part: &Part, allocator: &Allocator, served: Option<&Served>, own: 
         Some(Filter::RelabelConfig) | None => "relabel-config",
     };
     let pods = served.map(|collector| LabelSelector {
-        match_labels: Some(collector_selector(
-            &part.definition.namespace,
-            &collector.name,
-        )),
+        match_labels: Some(collector.selector.clone()),
         match_expressions: None,
     });
     let mut config = compact(json!({

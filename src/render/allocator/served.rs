@@ -5,11 +5,12 @@ use serde_json::Value;
 use crate::collector::Collector;
 use crate::collector::allocator::scraping::Scraping;
 use crate::collector::permissions::Holder;
+use crate::definition::spec::Labels;
 use crate::render::meta;
 
 #[derive(Debug, PartialEq)]
 pub struct Served {
-    pub name: String,
+    pub selector: Labels,
     pub account: String,
     /// Both in Prometheus' own syntax.
     pub global: Value,
@@ -20,7 +21,7 @@ impl Served {
     pub fn of(collector: &Collector) -> Self {
         let scraping = Scraping::of(collector);
         Self {
-            name: collector.definition.name.clone(),
+            selector: meta::collector_selector(collector.definition),
             account: meta::account(collector.definition, Holder::Collector),
             global: scraping.global.to_json(),
             jobs: scraping.jobs.to_json(),

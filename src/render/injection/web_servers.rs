@@ -75,7 +75,7 @@ fn apache(spec: &Spec) -> WebServer {
     directives += &format!(
         "LoadModule otel_apache_module {AGENT_FOLDER}/WebServerModule/Apache/libmod_apache_otel{variant}.so\n"
     );
-    for (name, value) in settings("ApacheModule", spec, &section.attrs) {
+    for (name, value) in settings("ApacheModule", Payload::ApacheHttpd, spec, &section.attrs) {
         directives += &format!("{name} {value}\n");
     }
     WebServer {
@@ -89,7 +89,7 @@ fn apache(spec: &Spec) -> WebServer {
 fn nginx(spec: &Spec) -> WebServer {
     let path = given(&spec.nginx.config_file).unwrap_or("/etc/nginx/nginx.conf");
     let (folder, file) = path.rsplit_once('/').unwrap_or_default();
-    let settings = settings("NginxModule", spec, &spec.nginx.attrs).into_iter();
+    let settings = settings("NginxModule", Payload::Nginx, spec, &spec.nginx.attrs).into_iter();
     WebServer {
         language: Payload::Nginx,
         folder: folder.to_owned(),
@@ -100,7 +100,20 @@ fn nginx(spec: &Spec) -> WebServer {
     }
 }
 
-fn settings(prefix: &str, spec: &Spec, written: &[EnvVar]) -> BTreeMap<String, String> {
+/// The second container has the pod's name in it.
+fn instance_variable(language: Payload) -> &'static str {
+    match language {
+        Payload::ApacheHttpd => "APACHE_SERVICE_INSTANCE_ID",
+        _ => "OTEL_NGINX_SERVICE_INSTANCE_ID",
+    }
+}
+
+fn settings(
+    prefix: &str,
+    language: Payload,
+    spec: &Spec,
+    written: &[EnvVar],
+) -> BTreeMap<String, String> {
     let defaults = [
         ("Enabled", "ON"),
         ("OtelSpanExporter", "otlp"),
@@ -110,7 +123,10 @@ fn settings(prefix: &str, spec: &Spec, written: &[EnvVar]) -> BTreeMap<String, S
         ),
         ("ServiceName", &format!("$({SERVICE_VARIABLE})")),
         ("ServiceNamespace", "$(OTELSYNC_NAMESPACE)"),
-        ("ServiceInstanceId", "$(OTELSYNC_POD_NAME)"),
+        (
+            "ServiceInstanceId",
+            &format!("$({})", instance_variable(language)),
+        ),
         ("ResolveBackends", "ON"),
         ("TraceAsError", "ON"),
     ];
@@ -136,7 +152,7 @@ impl WebServer {
         attacher["volumeMounts"] = json!([agent_mount, copy_mount]);
         attacher["env"] = json!([
             from_field("OTELSYNC_NAMESPACE", "metadata.namespace"),
-            from_field("OTELSYNC_POD_NAME", "metadata.name"),
+            from_field(instance_variable(self.language), "metadata.name"),
             {"name": format!("OTEL_{}_AGENT_CONF", name.to_uppercase()), "value": self.directives},
         ]);
         if self.language == Payload::Nginx {

@@ -59,7 +59,7 @@ pub fn without_placeholders(document: &str) -> String {
 
 /// Each character's position and offset.
 fn places(text: &str) -> impl Iterator<Item = (Position, usize)> {
-    let mut next = Position { line: 1, column: 1 };
+    let mut next = Position::new(1, 1);
     text.char_indices().map(move |(offset, character)| {
         let at = next;
         next.column += 1;

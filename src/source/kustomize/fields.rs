@@ -2,13 +2,15 @@
 
 use crate::definition::Node;
 use crate::definition::allocator_kind::{ALLOCATOR_FIELDS, POD_FIELDS};
-use crate::definition::header::COLLECTOR_KIND;
+use crate::definition::header::{COLLECTOR_KIND, LAYER_KIND};
 use crate::definition::instrumentation::field_of;
+use crate::definition::keyed_lists::{self, OTHER_CONTAINERS};
 use crate::object::injection::Payload;
+use crate::object::kind::{OPERATOR_GROUP, OWN_GROUP};
 
 const INSTRUMENTATION: &str = "Instrumentation";
 pub const ALLOCATOR: &str = "TargetAllocator";
-pub const KINDS: [&str; 3] = [COLLECTOR_KIND, INSTRUMENTATION, ALLOCATOR];
+pub const KINDS: [&str; 4] = [COLLECTOR_KIND, INSTRUMENTATION, ALLOCATOR, LAYER_KIND];
 /// Where a collector names its `TargetAllocator`.
 pub const ALLOCATOR_LABEL: &str = r"metadata/labels/opentelemetry.io\/target-allocator";
 
@@ -21,12 +23,18 @@ const IMAGES: [&str; 3] = [
 pub const REPLICAS: &str = "spec/replicas";
 pub const MOUNTED_CONFIG_MAPS: &str = "spec/configmaps/name";
 
-const OTHER_CONTAINERS: [&str; 2] = ["spec/initContainers", "spec/additionalContainers"];
-
 const OF_ENV: [(&str, &str); 2] = [
     ("Secret", "env/valueFrom/secretKeyRef"),
     ("ConfigMap", "env/valueFrom/configMapKeyRef"),
 ];
+
+/// The group of one of [`KINDS`], and its versions.
+pub fn api_of(kind: &str) -> (&'static str, &'static [&'static str]) {
+    match kind {
+        LAYER_KIND => (OWN_GROUP, &["v1"]),
+        _ => (OPERATOR_GROUP, &["v1alpha1", "v1beta1"]),
+    }
+}
 
 /// The sections of an Instrumentation's languages.
 fn sections() -> impl Iterator<Item = String> {
@@ -64,43 +72,12 @@ pub fn keyed_lists(kind: &str) -> Vec<(String, &'static [&'static str])> {
             .chain(["spec/apacheHttpd/attrs", "spec/nginx/attrs"].map(str::to_owned))
             .map(|list| (list, &["name"][..]))
             .collect(),
-        ALLOCATOR => lists_of_collector()
+        ALLOCATOR => keyed_lists::of_collector()
             .into_iter()
             .filter_map(|(list, keys)| Some((in_allocator(&list)?, keys)))
             .collect(),
-        _ => lists_of_collector(),
+        _ => keyed_lists::of_collector(),
     }
-}
-
-fn lists_of_collector() -> Vec<(String, &'static [&'static str])> {
-    let own: [(&str, &[&str]); 12] = [
-        ("env", &["name"]),
-        ("volumes", &["name"]),
-        ("volumeMounts", &["mountPath"]),
-        ("ports", &["name", "port"]),
-        ("configmaps", &["name"]),
-        ("initContainers", &["name"]),
-        ("additionalContainers", &["name"]),
-        ("imagePullSecrets", &["name"]),
-        ("hostAliases", &["ip"]),
-        ("topologySpreadConstraints", &["topologyKey"]),
-        ("targetAllocator/env", &["name"]),
-        (
-            "targetAllocator/topologySpreadConstraints",
-            &["topologyKey"],
-        ),
-    ];
-    let of_container: [(&str, &[&str]); 4] = [
-        ("env", &["name"]),
-        ("ports", &["containerPort"]),
-        ("volumeMounts", &["mountPath"]),
-        ("volumeDevices", &["devicePath"]),
-    ];
-    let mut lists = Vec::from(own.map(|(list, keys)| (format!("spec/{list}"), keys)));
-    for container in OTHER_CONTAINERS {
-        lists.extend(of_container.map(|(list, keys)| (format!("{container}/{list}"), keys)));
-    }
-    lists
 }
 
 pub fn is_container_list(path: &str) -> bool {

@@ -8,7 +8,6 @@ use crate::definition::Node;
 use crate::definition::header::COLLECTOR_KIND;
 use crate::object::kind::OPERATOR_GROUP;
 
-pub const VERSIONS: [&str; 2] = ["v1alpha1", "v1beta1"];
 pub const KINDS_EXTENSION: &str = "x-kubernetes-group-version-kind";
 pub const STRATEGY_EXTENSION: &str = "x-kubernetes-patch-strategy";
 pub const KEY_EXTENSION: &str = "x-kubernetes-patch-merge-key";
@@ -27,7 +26,7 @@ pub fn for_users() -> Vec<(String, String)> {
     for kind in KINDS {
         let lists = fields::keyed_lists(kind);
         let keys = lists.iter().map(|(list, keys)| (list.as_str(), keys[0]));
-        define(&mut schema, kind, &VERSIONS, keys);
+        define(&mut schema, kind, fields::api_of(kind).1, keys);
     }
     files(Some(&schema), &[])
 }
@@ -64,7 +63,8 @@ pub fn define<'a>(
     versions: &[&str],
     keys: impl Iterator<Item = (&'a str, &'a str)>,
 ) {
-    let in_version = |version| json!({"group": OPERATOR_GROUP, "version": version, "kind": kind});
+    let (group, _) = fields::api_of(kind);
+    let in_version = |version| json!({"group": group, "version": version, "kind": kind});
     let mut definition =
         json!({KINDS_EXTENSION: Value::from_iter(versions.iter().map(in_version))});
     for (list, key) in keys {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use serde_json::{Value, json};
 
 use super::fields::{self, KINDS, values_at};
-use super::kind_folder::{self, KEY_EXTENSION, KINDS_EXTENSION, STRATEGY_EXTENSION, VERSIONS};
+use super::kind_folder::{self, KEY_EXTENSION, KINDS_EXTENSION, STRATEGY_EXTENSION};
 use super::outline::{Object, Outline, Role};
 use super::patch_target::text;
 use crate::definition::Node;
@@ -51,7 +51,7 @@ impl MergeRules {
     pub fn schema(&self) -> Option<Value> {
         let mut schema = None;
         for (kind, keys) in &self.keys {
-            let mut versions = VERSIONS.to_vec();
+            let mut versions = fields::api_of(kind).1.to_vec();
             versions.retain(|version| self.their_definition(kind, version).is_none());
             if keys.is_empty() || versions.is_empty() {
                 continue;

@@ -58,10 +58,7 @@ impl Text {
             Placement::Block {
                 lines_above,
                 indent,
-            } => Position {
-                line: at.line + lines_above,
-                column: at.column + indent,
-            },
+            } => Position::new(at.line + lines_above, at.column + indent),
             Placement::At(start) => start,
         }
     }

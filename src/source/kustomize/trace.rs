@@ -110,7 +110,7 @@ impl<'a> Origins<'a> {
         let written = |line| {
             let content = lines.get(line)?;
             let column = (content.len() - content.trim_start().len()) as u32 + 1;
-            let (file, at) = self.writer_of(text, &document, Position { line, column })?;
+            let (file, at) = self.writer_of(text, &document, Position::new(line, column))?;
             Some((file, at.line))
         };
         numbers
@@ -328,5 +328,5 @@ fn within_block(
     writer
         .text
         .is_file()
-        .then(|| block.in_file(Position { line, column }))
+        .then(|| block.in_file(Position::new(line, column)))
 }

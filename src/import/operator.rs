@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::metadata::{is_empty, users_metadata};
 use crate::cluster::api::Api;
 use crate::cluster::call::Call;
 use crate::cluster::discovery::Discovery;
@@ -10,17 +11,17 @@ use crate::cluster::watch;
 use crate::definition::header::{COLLECTOR_KIND, V1ALPHA1, V1BETA1};
 use crate::object::kind::split_api_version;
 use crate::object::names::{ALLOCATOR_CONTAINER, COLLECTOR_CONTAINER};
-use crate::object::{Kind, Resource, UnitId, entries, items, marks, remove, text};
+use crate::object::{Kind, Resource, UnitId, items, marks, remove, text};
 use crate::problem::Problem;
-use crate::render::is_tracking;
 
 /// What the cluster holds that bears on the operator's resources.
+#[derive(Default)]
 pub struct Survey {
     /// Collectors, Instrumentations and TargetAllocators.
     pub resources: Vec<Value>,
-    workloads: Vec<Value>,
+    pub(super) workloads: Vec<Value>,
     /// HorizontalPodAutoscalers, and KEDA's ScaledObjects.
-    scalers: Vec<Value>,
+    pub(super) scalers: Vec<Value>,
 }
 
 /// A workload that the operator runs for a collector.
@@ -138,24 +139,6 @@ impl Survey {
     }
 }
 
-/// `metadata` less what the API server and deployment tools have added.
-fn users_metadata(metadata: &Value) -> Value {
-    let mut kept = json!({"name": metadata["name"], "namespace": metadata["namespace"]});
-    for section in ["labels", "annotations"] {
-        for (key, value) in entries(&metadata[section]) {
-            let is_from_a_tool = is_tracking(key)
-                || key.ends_with("/last-applied-configuration")
-                || key
-                    .starts_with("instrumentation.opentelemetry.io/default-auto-instrumentation-")
-                || key == "app.kubernetes.io/managed-by";
-            if !is_from_a_tool {
-                kept[section][key] = value.clone();
-            }
-        }
-    }
-    kept
-}
-
 /// The operator stores an empty claim in each language's section of an Instrumentation.
 fn drop_empty_claims(spec: &mut Value) {
     let sections = spec
@@ -164,16 +147,6 @@ fn drop_empty_claims(spec: &mut Value) {
         .flat_map(|fields| fields.values_mut());
     for section in sections.filter(|it| is_empty(&it["volumeClaimTemplate"])) {
         remove(section, "volumeClaimTemplate");
-    }
-}
-
-fn is_empty(value: &Value) -> bool {
-    match value {
-        Value::Null => true,
-        Value::String(text) => text.is_empty(),
-        Value::Array(items) => items.is_empty(),
-        Value::Object(entries) => entries.values().all(is_empty),
-        Value::Bool(_) | Value::Number(_) => false,
     }
 }
 

@@ -1,0 +1,8 @@
+# One pod that reports the state of the cluster, and its Events.
+apiVersion: opentelemetry.io/v1beta1
+kind: OpenTelemetryCollector
+metadata:
+  name: cluster
+  namespace: observability
+  annotations:
+    otelsync/layers: base, to-gateway, cluster-metrics@v1, cluster-events@v1
