@@ -343,8 +343,6 @@ fn each_team_has_its_own_flow_in_a_shared_collector() {
         printed,
         &["team flowing/own: Flowing", "team losing/own: Losing"],
     );
-    assert_mentions(
-        daemon.get(&format!("/?unit={}/a", world.ns)),
-        &["Teams", "losing/own"],
-    );
+    let page = daemon.get(&format!("/?unit={}/a", world.ns));
+    assert_mentions(page.replace("<wbr>", ""), &["Teams", "losing/own"]);
 }
