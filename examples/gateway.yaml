@@ -4,9 +4,6 @@ kind: OpenTelemetryCollector
 metadata:
   name: gateway
   namespace: observability
-  labels:
-    # With guarded rollouts, a change to all collectors reaches this one last.
-    otelsync/wave: "1"
   annotations:
     otelsync/layers: base
     otelsync/teams: shop

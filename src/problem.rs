@@ -15,10 +15,10 @@ const MAX_SUGGESTED_BYTES: usize = 256;
 /// A place in a file, counted from 1. Zero means that the place is not known.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Position {
-    pub line: u32,
-    pub column: u32,
     /// Which of the unit's layers it is in, counted from 1. Zero is the unit's own file.
     pub layer: u16,
+    pub line: u32,
+    pub column: u32,
 }
 
 impl Position {

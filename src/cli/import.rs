@@ -69,7 +69,22 @@ impl Import {
         let bytes = read(file).map_err(in_file)?;
         let mut imported =
             import::from_manifests(&bytes, self.default_namespace.as_deref()).map_err(in_file)?;
+        let is_asked = |it: &Value| {
+            self.namespaces
+                .iter()
+                .any(|asked| it["metadata"]["namespace"] == **asked)
+        };
+        imported
+            .documents
+            .retain(|it| self.namespaces.is_empty() || is_asked(it));
         self.write(&imported.documents, &mut imported.problems)?;
+        if !imported.documents.is_empty() {
+            let adopted = Vec::from_iter(imported.adopted()).join(",");
+            print(format!(
+                "\nTo take them over, run the daemon with: --adopt {}\n",
+                one_line(&adopted)
+            ))?;
+        }
         let mut sections = vec![(
             "Replaced by what is rendered, and to be deleted afterwards:".to_owned(),
             imported.replaced,

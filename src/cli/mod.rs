@@ -95,7 +95,7 @@ enum Command {
     Pause(client::Daemon),
     /// Let a paused daemon write again
     Resume(client::Daemon),
-    /// Write the OpenTelemetry Operator's resources in a cluster to a folder
+    /// Write the operator's resources in a cluster, or the collectors of a Helm release, to a folder
     Import(import::Import),
     /// Print the JSON Schema of a definition, for editors
     Schema,

@@ -9,8 +9,9 @@ use serde_json::{Value, json};
 
 use crate::collector::env::references;
 use crate::compile::Unit;
+use crate::model::component::ComponentPlace;
 use crate::object::{Kind, entries, items, pod_spec, text};
-use crate::problem::{Problem, shorten};
+use crate::problem::{Position, Problem, shorten};
 use crate::render::injection::sidecar;
 use crate::{process, secret};
 
@@ -57,7 +58,25 @@ pub fn unit(binary: &Path, unit: &Unit) -> Result<Option<Problem>, Problem> {
     }
     match process::run(&mut command, TIMEOUT, 1 << 16).map_err(failed)? {
         Ok(_) => Ok(None),
-        Err(message) => Ok(unit.shown(objection(&message, &environment))),
+        Err(message) => Ok(unit
+            .shown(objection(&message, &environment))
+            .map(|it| at_layer(it, unit))),
+    }
+}
+
+/// Moves an objection to the layer that defines the component which it names.
+fn at_layer(objection: Problem, unit: &Unit) -> Problem {
+    let components = unit.outline.iter().flat_map(|outline| &outline.components);
+    let is_named = |it: &&ComponentPlace| {
+        let id = &it.id;
+        [format!("{}s::{id}:", it.role), format!("\"{id}\"")]
+            .iter()
+            .any(|form| objection.cause.contains(form))
+    };
+    let named = components.filter(is_named).max_by_key(|it| it.id.len());
+    match named.and_then(|it| Some((it.file.as_deref()?, it.line))) {
+        Some((file, line)) => objection.at(Position::new(line, 1)).in_file(file),
+        None => objection,
     }
 }
 

@@ -110,6 +110,35 @@ fn maps_and_lists_merge_and_the_definition_has_the_last_word() {
             "/nodeSelector",
             "{c: d}",
         ),
+        (
+            "",
+            "",
+            &processors("[x]")
+                .replace("logs:", "'*': {processors: [memory_limiter, batch]}, logs:"),
+            &listed,
+            "[memory_limiter, x, batch]",
+        ),
+        (
+            "",
+            "",
+            &processors("[x, batch]").replace("logs:", "'*': {processors: [batch]}, logs:"),
+            &listed,
+            "[x, batch]",
+        ),
+        (
+            "volumes: [{name: v, emptyDir: {}}], volumeMounts: [{name: v, mountPath: /a, subPath: x}]",
+            "",
+            "volumeMounts: [{name: v, mountPath: /a}]",
+            "/volumeMounts",
+            "[{name: v, mountPath: /a}]",
+        ),
+        (
+            "topologySpreadConstraints: [{topologyKey: z, whenUnsatisfiable: DoNotSchedule, maxSkew: 5}, {topologyKey: z, whenUnsatisfiable: ScheduleAnyway, maxSkew: 1}]",
+            "",
+            "topologySpreadConstraints: [{topologyKey: z, whenUnsatisfiable: DoNotSchedule, maxSkew: 3}]",
+            "/topologySpreadConstraints",
+            "[{topologyKey: z, whenUnsatisfiable: DoNotSchedule, maxSkew: 3}, {topologyKey: z, whenUnsatisfiable: ScheduleAnyway, maxSkew: 1}]",
+        ),
         ("command: [a, b]", "", "command: [c]", "/command", "[c]"),
         (
             env,
@@ -277,6 +306,12 @@ fn each_problem_is_in_the_file_that_its_value_came_from() {
             &["Warning c.yaml:4:19: ns/c: this removes nothing"],
         ),
         (
+            "command: [a]",
+            "",
+            "command: [{$patch: delete, name: a}]",
+            &["Error c.yaml:4:19: ns/c: the items of this list have no key"],
+        ),
+        (
             "",
             "",
             "config: {$patch: merge}",
@@ -338,6 +373,13 @@ fn a_name_means_the_nearest_layer_and_never_a_guess() {
         ("other/a", &own, &other, "3"),
         ("a", &other, &third, "`a` could mean other/a or third/a"),
         ("a", &garbled, &everywhere, "its layer `a` may be in 1.yaml"),
+        ("a", &format!("{teams}]"), &everywhere, "2"),
+        (
+            "a",
+            &garbled.replace("name: a", "name: data"),
+            &everywhere,
+            "2",
+        ),
         ("a", &own, &own, "its layer `a` is defined twice"),
         ("a", &teams, "", "is a team's layer"),
         ("third/a", &everywhere, "", "there is no layer `third/a`"),

@@ -33,8 +33,8 @@ pub struct Team {
 pub struct Running {
     /// An error where the cluster didn't tell.
     pub configs: BTreeMap<UnitId, Result<Value, Problem>>,
-    /// The names of the layers that have an error, which may be in the very fields that say whose they are.
-    pub failed_names: BTreeSet<String>,
+    /// The layers that have an error.
+    pub failed: BTreeSet<UnitId>,
     pub has_broken_file: bool,
 }
 
@@ -60,7 +60,7 @@ impl Layers<'_> {
                 attached.map(|layer| (layer.digest, self.library.is_defined_twice(layer)));
             let Running {
                 configs,
-                failed_names,
+                failed,
                 has_broken_file,
             } = self.running;
             all += &format!(
@@ -68,7 +68,7 @@ impl Layers<'_> {
                 (
                     Vec::from_iter(attached),
                     configs.get(unit),
-                    failed_names,
+                    failed,
                     has_broken_file
                 )
             );

@@ -152,6 +152,7 @@ impl Reading<'_> {
 
 /// The items of a `kind: List` or the like, or else the document itself.
 pub fn unlist(mut document: Node) -> Vec<Node> {
+    sops::hand_down(&mut document);
     let is_list = document
         .get("kind")
         .text()
@@ -259,7 +260,7 @@ fn read_document(mut document: Node, reading: &mut Reading) -> Result<Entry, Pro
         *expanded_bytes += Size::of(&document).bytes().saturating_sub(size.bytes());
     }
     note_purpose(&class, &document, &mut entry);
-    let admission = matches!(class, Class::Collector)
+    let admission = (matches!(class, Class::Collector) && is_whole)
         .then(|| Admission::take(&mut document, &mut entry.problems));
     if context.keeps_documents && !matches!(class, Class::Layer(_)) {
         entry.plain = Some(entry::plain(&document, &entry.unit));

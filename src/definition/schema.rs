@@ -49,7 +49,7 @@ pub fn of_all_kinds() -> Value {
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "An otelsync definition",
         "type": "object",
-        "required": ["apiVersion", "kind", "metadata", "spec"],
+        "required": ["apiVersion", "kind", "metadata"],
         "properties": {
             "apiVersion": {"enum": [V1BETA1, V1ALPHA1, LAYER_VERSION]},
             "kind": {"enum": Vec::from_iter(kinds.iter().map(|(kind, ..)| &kind.name))},
@@ -101,7 +101,7 @@ fn whole_unless_layered() -> Value {
     let layered = json!({"required": ["annotations"], "properties": {"annotations": {"required": [layer::ANNOTATION]}}});
     json!({
         "if": {"properties": {"kind": {"const": Kind::COLLECTOR.name}, "metadata": {"not": layered}}},
-        "then": {"properties": {"spec": {"required": ["config"], "properties": {"config": {"required": ["service"]}}}}},
+        "then": {"required": ["spec"], "properties": {"spec": {"required": ["config"], "properties": {"config": {"required": ["service"]}}}}},
     })
 }
 

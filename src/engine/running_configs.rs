@@ -13,8 +13,8 @@ use crate::object::{Kind, ObjectId};
 pub async fn read(desired: &Desired, api: &Api) -> Option<Running> {
     let (collectors, mut running) = teams_in_doubt(desired);
     for id in collectors {
-        let objects = desired.units[&id].objects.iter().map(|object| &object.id);
-        let Some(workload) = objects.filter(|id| id.kind.is_workload()).next_back() else {
+        let mut objects = desired.units[&id].objects.iter().map(|object| &object.id);
+        let Some(workload) = objects.rfind(|id| id.kind.is_workload()) else {
             continue;
         };
         let config = config_of(workload, api).await;

@@ -94,7 +94,14 @@ pub const SAMPLES: &[&str] = &[
     V1ALPHA1,
     MANIFESTS,
     include_str!("../../tests/plain/agent.yaml"),
-    include_str!("../../examples/gateway.yaml"),
+    include_str!("../../tests/plain/gateway.yaml"),
+    concat!(
+        include_str!("../../examples/layers/base.yaml"),
+        "---\n",
+        include_str!("../../examples/gateway.yaml"),
+        "---\n",
+        include_str!("../../examples/teams/shop/pipelines.yaml"),
+    ),
     include_str!("../../tests/plain/scraper.yaml"),
 ];
 

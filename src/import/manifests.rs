@@ -13,7 +13,7 @@ use crate::definition::header::{self, COLLECTOR_KIND};
 use crate::definition::unlist;
 use crate::definition::yaml::{self, Dialect};
 use crate::model::snapshot::{File, Snapshot};
-use crate::object::{Kind, ObjectId, items, names, pod_spec, remove, text};
+use crate::object::{Kind, Object, ObjectId, items, names, pod_spec, remove, text};
 use crate::problem::Problem;
 
 /// Stands in for the namespace of manifests that name none, while they are looked at.
@@ -28,6 +28,14 @@ pub struct Imported {
     /// What the definitions' own objects take the place of.
     pub replaced: Vec<String>,
     pub problems: Vec<Problem>,
+}
+
+impl Imported {
+    /// What `--adopt` must allow for the documents to take their objects over.
+    pub fn adopted(&self) -> BTreeSet<String> {
+        let path = |it: &Value| format!("{}/{}", namespace_of(it), text(&it["metadata"]["name"]));
+        self.documents.iter().map(path).collect()
+    }
 }
 
 struct Importer<'a> {
@@ -243,7 +251,29 @@ impl<'a> Importer<'a> {
             self.result.problems.push(problem.of_unit(&title(workload)));
         }
         self.result.documents.push(converted.definition);
-        services.into_iter().for_each(|service| self.carry(service));
+        services
+            .into_iter()
+            .for_each(|service| self.carry_service(service, workload));
+    }
+
+    /// One that selects by a label which the new pods lack gets the workload's selector, which old and new pods match.
+    fn carry_service(&mut self, service: &'a Value, workload: &Value) {
+        let count = self.result.documents.len();
+        self.carry(service);
+        let lost = workload::lost_labels(workload);
+        let loses_pods = lost
+            .iter()
+            .any(|key| !service["spec"]["selector"][key].is_null());
+        if let Some(copy) = self.result.documents.get_mut(count).filter(|_| loses_pods) {
+            copy["spec"]["selector"] = workload["spec"]["selector"]["matchLabels"].clone();
+            let cause = format!(
+                "it selects by a label that is not carried over, so it gets the selector of {}",
+                title(workload)
+            );
+            self.result
+                .problems
+                .push(Problem::warning(cause).of_unit(&title(service)));
+        }
     }
 
     /// The index of its container, and its config. `None` if the workload runs none.
@@ -323,6 +353,20 @@ impl<'a> Importer<'a> {
             .into_iter()
             .for_each(|object| self.replace(object));
         if !granted.unneeded.is_empty() {
+            let containers = |object: &Object| {
+                let pod = pod_spec::template(&object.body())["spec"].clone();
+                items(&pod["containers"]).len() + items(&pod["initContainers"]).len()
+            };
+            if unit.objects.iter().any(|object| containers(object) > 1) {
+                let problem = Problem::warning(
+                    "its other containers may need rights that the collector doesn't",
+                );
+                self.result.problems.push(
+                    problem
+                        .fix("commit a role and a binding for those")
+                        .of_unit(&unit.id),
+                );
+            }
             self.result
                 .unneeded_rights
                 .push((unit.id.to_string(), granted.unneeded));

@@ -8,7 +8,7 @@ use crate::render::is_tracking;
 fn is_from_a_tool(key: &str) -> bool {
     let prefixes = [
         "helm.sh/",
-        "checksum/",
+        "checksum/config",
         "instrumentation.opentelemetry.io/default-auto-instrumentation-",
     ];
     is_tracking(key)

@@ -174,10 +174,40 @@ fn a_resource_gets_the_operators_image_and_its_spare_rights_are_named() {
     assert_eq!(imported.documents[0]["spec"]["image"], "c:0.165.0");
     assert_eq!(
         imported.unneeded_rights,
-        [("ns/a".to_owned(), vec!["get secrets".to_owned()])]
+        [(
+            "ns/a".to_owned(),
+            vec!["get secrets cluster-wide".to_owned()]
+        )]
     );
     assert_eq!(
         complaints(&imported),
         "Warning Deployment o is not carried over\n"
     );
+}
+
+#[test]
+fn a_service_that_would_lose_the_pods_gets_a_selector_that_keeps_them() {
+    let service = "{apiVersion: v1, kind: Service, metadata: {name: in}, spec: {selector: {team: a}, ports: [{port: 1}]}}";
+    let container = format!(
+        "{MOUNT}, args: [--config=/etc/c/relay], livenessProbe: {{tcpSocket: {{port: 8888}}}}"
+    );
+    let imported = import(
+        &release(&container, "", service).replace("team: a", "app.kubernetes.io/component: in"),
+    );
+    assert_eq!(
+        imported.documents[1]["spec"]["selector"],
+        json!({"app.kubernetes.io/instance": "r"})
+    );
+    for want in [
+        "`app.kubernetes.io/component` of the pods",
+        "gets the selector of Deployment web",
+        "what `livenessProbe` asks",
+    ] {
+        assert!(
+            complaints(&imported).contains(want),
+            "{}",
+            complaints(&imported)
+        );
+    }
+    assert_eq!(Vec::from_iter(imported.adopted()), ["ns/in", "ns/web"]);
 }

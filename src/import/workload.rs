@@ -73,7 +73,21 @@ pub struct Converted {
     pub left: Vec<String>,
 }
 
-pub fn pod_labels(workload: &Value) -> &Value {
+/// The labels of the workload's pods that ours don't have, or have with another value.
+pub fn lost_labels(workload: &Value) -> Vec<&str> {
+    let kept = users_metadata(&workload["spec"]["template"]["metadata"]);
+    let selector = &workload["spec"]["selector"]["matchLabels"];
+    let is_lost = |key: &&str| {
+        let is_ours = OUR_LABELS.contains(key) || *key == marks::INSTANCE_LABEL;
+        selector[key].is_null() && (is_ours || kept["labels"][key].is_null())
+    };
+    entries(pod_labels(workload))
+        .map(|(key, _)| &**key)
+        .filter(is_lost)
+        .collect()
+}
+
+fn pod_labels(workload: &Value) -> &Value {
     &workload["spec"]["template"]["metadata"]["labels"]
 }
 
@@ -125,6 +139,7 @@ pub fn convert(found: Found) -> Converted {
         .map(|all| all.remove(found.container))
         .unwrap_or_default();
     drop_config_mounts(&found.config, &mut container, &mut pod);
+    left.extend(other_probes(&container, &found.config.json));
     carry_container(container, &found.services, &mut spec, &mut left);
 
     // With these, a definition's default is another than a pod's.
@@ -150,6 +165,16 @@ pub fn convert(found: Found) -> Converted {
         );
     }
     name_rest(&outer, "the workload", &mut left);
+    let labels = &users_metadata(&found.workload["metadata"])["labels"];
+    let is_its_own = |key: &&String| {
+        pod_labels(found.workload)[key].is_null() && !key.starts_with("app.kubernetes.io/")
+    };
+    let own_labels = entries(labels).map(|(key, _)| key).filter(is_its_own);
+    left.extend(own_labels.map(|key| format!("the label `{key}` of the workload")));
+    let lost = lost_labels(found.workload)
+        .into_iter()
+        .filter(|key| !key.starts_with("helm.sh/"));
+    left.extend(lost.map(|key| format!("the label `{key}` of the pods")));
 
     if let Some(autoscaler) = found.autoscaler {
         spec["autoscaler"] = scaling(&autoscaler["spec"], &mut left);
@@ -254,6 +279,29 @@ fn carry_container(
     }
     remove(&mut container, "name");
     name_rest(&container, "the container", left);
+}
+
+/// Those that ask something else than the config's `health_check`, as ours do.
+fn other_probes(container: &Value, config: &Value) -> Vec<String> {
+    let mut extensions = entries(&config["extensions"]);
+    let health_check = extensions.find(|(id, _)| id.starts_with("health"));
+    let asks_it = |asked: &Value| {
+        let named = items(&container["ports"])
+            .iter()
+            .find(|it| it["name"] == *asked);
+        let number = named.map_or(asked, |it| &it["containerPort"]).to_string();
+        health_check.is_some_and(|(_, settings)| {
+            number == "13133" || settings.to_string().contains(&number)
+        })
+    };
+    let is_other = |field: &&str| {
+        entries(&container[field]).any(|(_, way)| way.get("port").is_some_and(|it| !asks_it(it)))
+    };
+    PROBES
+        .into_iter()
+        .filter(is_other)
+        .map(|field| format!("what `{field}` asks"))
+        .collect()
 }
 
 fn port(of_container: &Value, services: &[&Value], left: &mut Vec<String>) -> Value {

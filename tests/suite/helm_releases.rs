@@ -66,7 +66,11 @@ fn take_over(plane: &Plane, kind: &str, pods: usize) -> usize {
     let imported = run(world.command(&["import", "--from"]).arg(manifests).arg(".")).expect(0);
     assert_mentions(
         &imported.stdout,
-        &["list, watch pods", &format!("Role {NAME}")],
+        &[
+            &format!("--adopt {}/{NAME}\n", world.ns),
+            "list, watch pods",
+            &format!("Role {NAME}"),
+        ],
     );
     assert_eq!(imported.stderr, "");
 

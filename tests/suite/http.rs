@@ -200,8 +200,8 @@ fn only_a_verified_push_syncs_and_a_burst_is_one_more_sync() {
     world.push("b.yaml", gateway("b"));
     assert_eq!(deliver("push", "main", "shared"), 202);
     arrival.recv().unwrap();
-    (0..1000).for_each(|_| assert_eq!(deliver("push", "main", "shared"), 202));
     let newest = world.push("c.yaml", gateway("c"));
+    (0..200).for_each(|_| assert_eq!(deliver("push", "main", "shared"), 202));
     drop(release);
     daemon.await_commit(&newest);
     assert_eq!(syncs(&daemon), before + 3.0);

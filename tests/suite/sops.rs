@@ -75,6 +75,15 @@ fn every_form_that_sops_writes_gives_the_plain_secret_and_any_change_is_noticed(
         ("s.yaml", encrypted.clone()),
         (
             "s.yaml",
+            key.encrypt(
+                "s.yaml",
+                &json!({"apiVersion": "v1", "kind": "List", "items": documents(&plain)})
+                    .to_string(),
+                &ONLY_DATA,
+            ),
+        ),
+        (
+            "s.yaml",
             format!("\u{feff}{}", encrypted.replace('\n', "\r\n")),
         ),
         (
@@ -125,6 +134,19 @@ fn every_form_that_sops_writes_gives_the_plain_secret_and_any_change_is_noticed(
         ),
         (
             encrypted.replace("token:", "other:"),
+            &key,
+            "has changed since",
+        ),
+        (
+            without_line("raw:").replace("token: ENC", "token: pasted # "),
+            &key,
+            "has changed since",
+        ),
+        (
+            encrypted.replace(
+                "stringData:",
+                "stringData:\n    more: ENC[AES256_GCM,a,type:comment]",
+            ),
             &key,
             "has changed since",
         ),

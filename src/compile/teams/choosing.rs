@@ -1,26 +1,19 @@
 //! Chooses for each team the newest form of its layer with which the collector has no error.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
-
-use super::naming;
-use super::vetting::Vetting;
+use super::candidates::{self, Candidate};
+use super::{naming, spare_ends};
 use crate::collector::Collector;
 use crate::collector::permissions::{self, Grant};
 use crate::compile::layering::{Layers, Team};
 use crate::compile::settings::Settings;
 use crate::compile::unit::Unit;
 use crate::definition::layer::{Layer, stamped};
-use crate::definition::size::Size;
-use crate::definition::{Content, Entry, Node, Shared};
+use crate::definition::{Content, Entry, Shared};
 use crate::model::team::{TeamForm, suffix};
 use crate::object::UnitId;
-use crate::problem::{MAX_PROBLEMS, Problem};
+use crate::problem::Problem;
 use crate::rbac::{Right, phrases};
 
-/// Finding the layer that is at fault takes one compilation for each.
-const MAX_LAYERS: usize = 100;
-const MAX_LAYER_BYTES: usize = 64 << 10;
 /// Warnings that the collector may not start, or may get a right that is not seen. One team must not risk that for all.
 const RISKS: [&str; 7] = [
     "bad-address",
@@ -31,30 +24,6 @@ const RISKS: [&str; 7] = [
     "shared-port",
     "unknown-rights",
 ];
-
-/// One team's layer, and the forms of its config that are vetted.
-#[derive(Default)]
-struct Candidate {
-    layer: Option<Arc<Layer>>,
-    written: Option<Node>,
-    running: Option<Node>,
-    refusals: Vec<Problem>,
-}
-
-impl Candidate {
-    fn config(&self, form: TeamForm) -> Option<&Node> {
-        match form {
-            TeamForm::Current => self.written.as_ref(),
-            TeamForm::Kept => self.running.as_ref(),
-            TeamForm::LeftOut => None,
-        }
-    }
-
-    fn first_of(&self, forms: &[TeamForm]) -> TeamForm {
-        let found = forms.iter().find(|form| self.config(**form).is_some());
-        found.copied().unwrap_or(TeamForm::LeftOut)
-    }
-}
 
 struct Chooser<'a> {
     entry: &'a Entry,
@@ -75,7 +44,7 @@ pub fn compile(
     let mut chooser = Chooser {
         entry,
         shared,
-        candidates: candidates(&entry.unit, shared, layers),
+        candidates: candidates::of(&entry.unit, shared, layers),
         settings,
         build,
     };
@@ -106,83 +75,6 @@ pub fn compile(
     )
 }
 
-fn vet(spec: &Node, layer: &UnitId, shared: &Shared) -> Result<Node, Vec<Problem>> {
-    let mut vetting = Vetting {
-        admission: &shared.admission,
-        platform: shared.document.dig(&["spec", "config"]),
-        team: layer.namespace().unwrap_or_default(),
-        problems: Vec::new(),
-    };
-    if Size::of(spec).bytes() > MAX_LAYER_BYTES {
-        let problem = Problem::error(format!(
-            "a team's layer may hold {} KiB",
-            MAX_LAYER_BYTES >> 10
-        ));
-        return Err(vec![problem.fix("split it").at(spec.at)]);
-    }
-    vetting.check(spec);
-    vetting.problems.truncate(MAX_PROBLEMS);
-    if vetting.problems.is_empty() {
-        Ok(spec.get("config").clone())
-    } else {
-        Err(vetting.problems)
-    }
-}
-
-fn candidates(collector: &UnitId, shared: &Shared, layers: Layers) -> Vec<(UnitId, Candidate)> {
-    let mut all = BTreeMap::<UnitId, Candidate>::new();
-    for layer in layers.library.attached_to(collector) {
-        let candidate = all.entry(layer.id.clone()).or_default();
-        candidate.layer = Some(layer.clone());
-        if layer.is_broken || layers.library.is_defined_twice(layer) {
-            continue;
-        }
-        match vet(&layer.spec, &layer.id, shared) {
-            Ok(config) => candidate.written = Some(config),
-            Err(problems) => candidate
-                .refusals
-                .extend(problems.into_iter().map(|it| it.in_file(&layer.file))),
-        }
-    }
-    let running = layers.running;
-    let config = running
-        .configs
-        .get(collector)
-        .and_then(|it| it.as_ref().ok());
-    let config = config.map(Node::of_json).unwrap_or_default();
-    for id in naming::layers_in(&config) {
-        if all.contains_key(&id)
-            || running.has_broken_file
-            || running.failed_names.contains(id.name())
-        {
-            let mut spec = Node::default();
-            if let Some(slot) = spec.slot("config") {
-                *slot = naming::extract(&config, &suffix(&id));
-            }
-            // What the collector's owners have withdrawn since is not kept.
-            let vetted = vet(&spec, &id, shared).ok();
-            all.entry(id).or_default().running = vetted;
-        }
-    }
-    let mut all = Vec::from_iter(all);
-    // Those that run already are the last to lose their place.
-    all.sort_by_key(|(_, it)| it.running.is_none());
-    let usable = all
-        .iter_mut()
-        .filter(|(_, it)| it.written.is_some() || it.running.is_some());
-    for (_, candidate) in usable.skip(MAX_LAYERS) {
-        let problem = Problem::error(format!(
-            "the collector has {MAX_LAYERS} layers of teams already"
-        ));
-        candidate
-            .refusals
-            .push(problem.fix("join some, or attach it to another collector"));
-        (candidate.written, candidate.running) = (None, None);
-    }
-    all.sort_by(|(one, _), (other, _)| one.cmp(other));
-    all
-}
-
 impl Chooser<'_> {
     fn choose(&mut self) -> (Unit, Vec<TeamForm>) {
         let newest = self.each_first_of(&[TeamForm::Current, TeamForm::Kept]);
@@ -190,32 +82,38 @@ impl Chooser<'_> {
         if unit.error().is_none() {
             return (unit, newest);
         }
-        let mut forms = self.each_first_of(&[]);
-        let mut unit = self.attempt(&forms);
-        if unit.error().is_some() {
-            return (unit, forms);
+        let forms = self.each_first_of(&[]);
+        let mut chosen = (self.attempt(&forms), forms);
+        if chosen.0.error().is_some() {
+            return chosen;
         }
         // What runs comes first, so that of two layers that clash it is the one that changed that fails.
         for form in [TeamForm::Kept, TeamForm::Current] {
-            for index in 0..forms.len() {
-                if self.candidates[index].1.config(form).is_none() {
-                    continue;
-                }
-                let mut tried = forms.clone();
-                tried[index] = form;
-                let attempt = self.attempt(&tried);
-                if attempt.error().is_none() {
-                    (unit, forms) = (attempt, tried);
-                } else if form == TeamForm::Current {
-                    let errors = attempt.problems.iter().filter(|it| it.is_error());
-                    self.candidates[index]
-                        .1
-                        .refusals
-                        .extend(errors.map(|it| attempt.own(it.clone())));
-                }
+            let having = (0..self.candidates.len())
+                .filter(|it| self.candidates[*it].1.config(form).is_some());
+            self.take_in(&Vec::from_iter(having), form, &mut chosen);
+        }
+        chosen
+    }
+
+    /// Gives `form` to as many of these candidates as can have it. A group that fails is tried again by halves.
+    fn take_in(&mut self, indexes: &[usize], form: TeamForm, chosen: &mut (Unit, Vec<TeamForm>)) {
+        if indexes.is_empty() {
+            return;
+        }
+        let mut tried = chosen.1.clone();
+        indexes.iter().for_each(|index| tried[*index] = form);
+        let attempt = self.attempt(&tried);
+        match *indexes {
+            _ if attempt.error().is_none() => *chosen = (attempt, tried),
+            [index] if form == TeamForm::Current => self.candidates[index].1.refuse(&attempt),
+            [_] => {}
+            _ => {
+                let (first, second) = indexes.split_at(indexes.len() / 2);
+                self.take_in(first, form, chosen);
+                self.take_in(second, form, chosen);
             }
         }
-        (unit, forms)
     }
 
     fn each_first_of(&self, forms: &[TeamForm]) -> Vec<TeamForm> {
@@ -247,6 +145,7 @@ impl Chooser<'_> {
                         .unwrap_or_else(|| Layer::absent(id).into()),
                 );
             }
+            spare_ends::add(config, &self.shared.admission);
         }
         let entry = self.entry.with_teams(document, taken);
         let foreign_rights = self.foreign_rights(&entry);

@@ -1,7 +1,10 @@
 //! Shared collectors, to which teams attach layers of their own.
 
+mod candidates;
 mod choosing;
 mod naming;
+mod slips;
+mod spare_ends;
 mod verdicts;
 mod vetting;
 

@@ -198,6 +198,20 @@ fn a_layer_that_reaches_too_far_fails_alone() {
             "another's extension",
         ),
         (with("endpiont: a"), "endpiont"),
+        (with("timeout: soon"), "not a duration"),
+        (
+            exporting("shop", "endpoint: traces.shop"),
+            "no endpoint that it can use",
+        ),
+        (good.replace("logs:", "profiles:"), "feature gate"),
+        (
+            using("receivers: [otlp], processors: [batch, batch], exporters: [otlp_grpc/shop]"),
+            "twice",
+        ),
+        (
+            receiving("shop", "k8s_events", "namespaces: [shop]").replace("logs:", "traces:"),
+            "receives only logs",
+        ),
         (
             exporting("shop", "endpoint: 'unix:///run/s'"),
             "in the collector's own pod",
@@ -269,11 +283,12 @@ fn a_layer_that_reaches_too_far_fails_alone() {
             "{}",
             failed[0]
         );
+        assert_eq!(failed[0].file.as_deref(), Some("shop.yaml"));
         assert_eq!(*config(&desired), want_config, "{written}");
     }
     for written in [
         with("auth: {authenticator: basicauth/shop}"),
-        with("headers: {a: $$1 costs 5$}"),
+        with("headers: {env: $$1 costs 5$}"),
         receiving("shop", "k8s_events", "namespaces: [shop]"),
     ] {
         assert_eq!(
@@ -325,6 +340,12 @@ fn a_broken_layer_keeps_its_last_good_form_while_the_others_change() {
         );
     }
 
+    let gone = after(&before, SHARED, &listening("shop", 4317), "");
+    assert_eq!(
+        forms(&gone),
+        [("shop", Kept)],
+        "a namesake that runs stands in for no other"
+    );
     let taken = after(&before, SHARED, &shop, &listening("pay", 5001));
     assert_eq!(
         forms(&taken),
@@ -380,4 +401,40 @@ fn a_mistake_of_the_platform_is_its_own() {
             .unwrap_or_default();
         assert!(error.contains(want), "{to}: {error}");
     }
+}
+
+#[test]
+fn an_offered_connector_has_both_ends_whatever_the_teams_do() {
+    let shared = SHARED
+        .replace("offers: receivers.otlp", "offers: receivers.forward/{team}")
+        .replace(
+            "    processors: {",
+            "    connectors: {forward/shop: , forward/pay: }\n    processors: {",
+        )
+        .replace(
+            "exporters: [otlp_grpc]",
+            "exporters: [forward/shop, forward/pay]",
+        );
+    let own = |team: &str, settings: &str| {
+        exporting(team, settings).replace("[otlp]", &format!("[forward/{team}]"))
+    };
+    let before = after(
+        &Desired::default(),
+        &shared,
+        &own("shop", "endpoint: 'a:1'"),
+        &own("pay", "endpoint: 'b:1'"),
+    );
+    assert_eq!(config(&before)["exporters"]["nop/unclaimed"], Value::Null);
+    let broken = after(
+        &before,
+        &shared,
+        &own("shop", "endpoint: 'a:1', tiemout: 1s"),
+        &own("pay", "endpoint: 'b:2'"),
+    );
+    assert_eq!(forms(&broken), [("pay", Current), ("shop", Kept)]);
+    let gone = after(&before, &shared, "", &own("pay", "endpoint: 'b:1'"));
+    assert_eq!(
+        config(&gone)["service"]["pipelines"]["logs/unclaimed/forward/shop"],
+        json!({"receivers": ["forward/shop"], "exporters": ["nop/unclaimed"]})
+    );
 }

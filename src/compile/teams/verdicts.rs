@@ -61,11 +61,11 @@ pub fn in_doubt(desired: &Desired) -> (Vec<UnitId>, Running) {
     let units = || desired.units.values();
     let failed = units().filter(|unit| unit.error().is_some() && unit.id.is_layer());
     let running = Running {
-        failed_names: failed.map(|unit| unit.id.name().to_owned()).collect(),
+        failed: failed.map(|unit| unit.id.clone()).collect(),
         has_broken_file: desired.unparsed.iter().any(UnparsedFile::is_broken),
         ..Running::default()
     };
-    let has_doubt = running.has_broken_file || !running.failed_names.is_empty();
+    let has_doubt = running.has_broken_file || !running.failed.is_empty();
     let shared = units().filter(|unit| has_doubt && unit.admits_teams() && unit.is_applicable());
     (shared.map(|unit| unit.id.clone()).collect(), running)
 }

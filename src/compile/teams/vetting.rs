@@ -6,8 +6,8 @@ use crate::definition::layer::admission::{Admission, OFFERS, SECTIONS, TEAMS, TY
 use crate::definition::node::{Data, Node};
 use crate::problem::Problem;
 
-/// Types that read the pod's files, variables or token whatever their settings are, or that start other types.
-const NEVER: [&str; 22] = [
+/// Types that read the pod's files, variables or token whatever their settings are, start other types, or become its probes.
+const NEVER: [&str; 24] = [
     "cgroup_runtime",
     "db_storage",
     "docker_stats",
@@ -15,6 +15,8 @@ const NEVER: [&str; 22] = [
     "file_log",
     "file_stats",
     "file_storage",
+    "health_check",
+    "healthcheckv2",
     "host_metrics",
     "journald",
     "jmx",
@@ -52,6 +54,14 @@ const REACHING_WORDS: [&str; 16] = [
 ];
 /// Except these, which are parts of a URL.
 const URL_PATHS: [&str; 2] = ["url_path", "metrics_path"];
+/// Maps whose keys are the user's own words, and no settings.
+const FREE_KEYS: [&str; 5] = [
+    "const_labels",
+    "external_labels",
+    "headers",
+    "labels",
+    "params",
+];
 const LOCAL_SCHEMES: [&str; 5] = [
     "unix:",
     "unix-abstract:",
@@ -152,8 +162,7 @@ impl Vetting<'_> {
         self.expect_map(settings);
         let admitted = self.admission.types(section);
         if is_type(id, &NEVER) {
-            let cause =
-                format!("`{id}` can read what is the collector's own, so no team can have one");
+            let cause = format!("`{id}` reaches into the collector's pod, so no team can have one");
             self.refuse(settings, cause, "ask the collector's owners to offer one");
         } else if !is_type(id, &admitted) {
             let cause = format!(
@@ -167,32 +176,37 @@ impl Vetting<'_> {
             );
         }
         let offered = self.admission.offered("extensions", self.team);
-        settings.walk(&mut |node| {
-            for (key, value) in node.entries() {
-                self.key(key, value);
-            }
-            if let Some(text) = node.text() {
-                self.text(text, node, &offered);
-            }
-        });
+        self.settings(settings, false, &offered);
     }
 
-    fn key(&mut self, key: &str, value: &Node) {
+    fn settings(&mut self, node: &Node, has_free_keys: bool, offered_extensions: &[String]) {
+        if let Some(text) = node.text() {
+            self.text(text, node, offered_extensions);
+        }
+        for item in node.items() {
+            self.settings(item, false, offered_extensions);
+        }
+        for (key, value) in node.entries() {
+            self.key(key, value, has_free_keys && !value.is_map());
+            self.settings(value, FREE_KEYS.contains(&key), offered_extensions);
+        }
+    }
+
+    fn key(&mut self, key: &str, value: &Node, is_free: bool) {
         let name = key.to_lowercase();
         let is_url_path = URL_PATHS.iter().any(|ending| name.ends_with(ending));
         let reaches = !is_url_path && name.split('_').any(|word| REACHING_WORDS.contains(&word));
         let is_local_choice = value
             .text()
             .is_some_and(|text| LOCAL_CHOICES.contains(&&*text.to_lowercase()));
+        let is_local = is_local_choice && ["transport", "network", "auth_type"].contains(&&*name);
         if key.contains("::") || has_variable(key) {
             self.refuse(
                 value,
                 format!("a team's layer can't have the key `{key}`"),
                 "write it as a plain key",
             );
-        } else if reaches
-            || (is_local_choice && ["transport", "network", "auth_type"].contains(&&*name))
-        {
+        } else if !is_free && (reaches || is_local) {
             let cause = format!(
                 "`{key}` reaches the collector's files or variables, which a team's layer can't"
             );

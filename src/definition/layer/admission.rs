@@ -96,6 +96,16 @@ impl Admission {
         offers.map(|(_, id)| id.replace(TEAM, team)).collect()
     }
 
+    /// Whether a component of this id is offered to any team.
+    pub fn offers_to_some(&self, id: &str) -> bool {
+        self.offers
+            .iter()
+            .any(|(_, offer)| match offer.split_once(TEAM) {
+                Some((before, after)) => id.starts_with(before) && id.ends_with(after),
+                None => offer == id,
+            })
+    }
+
     pub fn types(&self, section: &str) -> Vec<&str> {
         let types = self.types.iter().filter(|(listed, _)| listed == section);
         types.map(|(_, name)| &**name).collect()

@@ -147,8 +147,7 @@ impl Library {
             return Ok(layer);
         }
         // One that is nearer would win, so none from farther away may stand in for it.
-        let mentions =
-            |(_, bytes): &&(_, Bytes)| memchr::memmem::find(bytes, name.as_bytes()).is_some();
+        let mentions = |(_, bytes): &&(_, Bytes)| may_define(&String::from_utf8_lossy(bytes), name);
         if let Some((file, _)) = self.unreadable.iter().find(mentions) {
             let cause = format!("its layer `{written}` may be in {file}, which can't be read");
             return Err(Problem::error(cause).fix("mend that first"));
@@ -187,4 +186,13 @@ impl Library {
             .chain(BUILT_IN.keys().copied());
         problem.suggest(written, known, "add it, or remove it here")
     }
+}
+
+/// Whether a text that doesn't parse may have a layer of this name for definitions to take.
+fn may_define(text: &str, name: &str) -> bool {
+    let words = text.split(|it: char| !it.is_ascii_alphanumeric() && !".-_".contains(it));
+    let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
+    let count = |word| words.iter().filter(|it| **it == word).count();
+    let are_all_teams = count("attachTo") >= count("apiVersion").max(1);
+    !are_all_teams && words.windows(2).any(|pair| pair == ["name", name])
 }

@@ -55,6 +55,8 @@ impl<'a> Groups<'a> {
 enum ListRule {
     /// The fields that can tell its items apart, best first.
     Keyed(&'static [&'static str]),
+    /// Two fields together tell them apart.
+    Paired([&'static str; 2]),
     /// Equal items count once.
     Sum,
     Whole,
@@ -170,9 +172,13 @@ impl<'a> Merger<'a> {
             ListRule::Keyed(keys) => keys.iter().find(is_in_all).copied(),
             _ => None,
         };
+        let identity = |item: &Node| match rule {
+            ListRule::Paired(keys) => keys.map(|key| identity(item, Some(key))).concat(),
+            _ => identity(item, key),
+        };
         let mut groups = Groups::default();
         for item in brought() {
-            let sources = groups.of(identity(item, key), "");
+            let sources = groups.of(identity(item), "");
             // Of two in one list the later counts, as in a pod.
             sources
                 .layers
@@ -182,7 +188,7 @@ impl<'a> Merger<'a> {
         let brought_count = groups.list.len();
         let mut own_order = Vec::new();
         for item in written() {
-            let index = groups.index(identity(item, key), "");
+            let index = groups.index(identity(item), "");
             if groups.list[index].1.own.replace(item).is_none() {
                 own_order.push(index);
             }
@@ -193,8 +199,11 @@ impl<'a> Merger<'a> {
     }
 
     fn merge_item(&mut self, sources: &Sources<'a>) -> Option<Node> {
-        // A variable or a volume has one source, so two can't be mixed.
-        let is_whole = matches!(self.path.last(), Some(&("env" | "volumes")));
+        // A variable, a volume or a mount has one source, so two can't be mixed.
+        let is_whole = matches!(
+            self.path.last(),
+            Some(&("env" | "volumes" | "volumeMounts"))
+        );
         let Sources { layers, own } = sources;
         if let Some(own) = own.filter(|own| is_whole && !is_removal(own)) {
             return self.merge(&[], Some(own));
@@ -222,6 +231,9 @@ impl<'a> Merger<'a> {
                 ListRule::Keyed(&["job_name"])
             }
             ["tolerations" | "envFrom"] | ["targetAllocator", "tolerations"] => ListRule::Sum,
+            [.., "topologySpreadConstraints"] => {
+                ListRule::Paired(["topologyKey", "whenUnsatisfiable"])
+            }
             ["volumeClaimTemplates"] => ListRule::Keyed(&["metadata"]),
             _ => {
                 let path = format!("spec/{}", self.path.join("/"));

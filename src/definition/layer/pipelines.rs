@@ -55,12 +55,24 @@ pub fn spread(spec: &mut Node, names: &BTreeSet<String>) -> Result<(), Problem> 
                 Some(Node {
                     data: Data::List(items),
                     ..
-                }) => _ = items.splice(..0, list.items().iter().cloned()),
+                }) => put_before(list.items(), items, side),
                 _ => {}
             }
         }
     }
     Ok(())
+}
+
+/// An item that the pipeline lists itself stays where it has it.
+fn put_before(common: &[Node], own: &mut Vec<Node>, side: &str) {
+    let is_new =
+        |item: &&Node| item.text().is_none() || own.iter().all(|it| it.text() != item.text());
+    let added: Vec<_> = common.iter().filter(is_new).cloned().collect();
+    let must_sort = side == "processors" && !added.is_empty();
+    own.splice(..0, added);
+    if must_sort {
+        own.sort_by_key(rank);
+    }
 }
 
 /// `own` is the definition's `spec` as it is written.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::library::{Layer, Library};
-use super::merge::{Conflict, Merger};
+use super::merge::{Conflict, DIRECTIVE, Merger};
 use super::pipelines;
 use super::written::ANNOTATION;
 use crate::definition::header::take_annotation;
@@ -87,6 +87,13 @@ fn merge_into(spec: &mut Node, layers: &[Arc<Layer>]) -> Vec<Problem> {
     let conflicts = merger.conflicts.iter().take(MAX_PROBLEMS);
     let mut problems: Vec<_> = conflicts.flat_map(|it| at_both_lines(it, layers)).collect();
     problems.append(&mut merger.problems);
+    merged.walk(&mut |node| {
+        if let Some(directive) = node.entry(DIRECTIVE) {
+            let problem =
+                Problem::error("the items of this list have no key, so it can only be replaced");
+            problems.push(problem.fix("write the whole list").at(directive.at));
+        }
+    });
     pipelines::tidy(&mut merged, spec);
     spec.data = merged.data;
     problems

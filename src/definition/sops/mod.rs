@@ -8,4 +8,4 @@ mod secret;
 mod value;
 
 pub use self::keys::AgeKeys;
-pub use self::secret::{Opener, Seal, is_encrypted_whole};
+pub use self::secret::{Opener, Seal, hand_down, is_encrypted_whole};

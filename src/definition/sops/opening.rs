@@ -83,9 +83,15 @@ impl<'a> Walk<'a> {
     fn value(&mut self, node: &'a Node) -> bool {
         let plain = match &node.data {
             Data::Map(_) => return node.entries().all(|(key, node)| self.entry(key, node)),
-            Data::List(items) => return items.iter().all(|item| self.value(item)),
+            Data::List(items) => {
+                // A comment among a list's items is written as one of them, and the MAC leaves it out.
+                let mut values = items
+                    .iter()
+                    .filter(|it| !it.text().is_some_and(value::is_comment));
+                return values.all(|item| self.value(item));
+            }
             Data::Text(text) if value::is_encrypted(text) => {
-                return value::is_comment(text) || self.encrypted(text);
+                return self.encrypted(text);
             }
             Data::Text(text) => text.clone(),
             Data::Null => String::new(),

@@ -54,6 +54,28 @@ pub fn is_encrypted_whole(document: &Node) -> Option<Problem> {
     )
 }
 
+/// SOPS puts its own part on a `List`, and each item needs to know of it.
+pub fn hand_down(list: &mut Node) {
+    let mac = list.dig(&[METADATA, "mac"]).clone();
+    let items = list.get_mut("items").map(|it| &mut it.data);
+    let (Some(Data::List(items)), Some(_)) = (items, mac.text()) else {
+        return;
+    };
+    for slot in items
+        .iter_mut()
+        .filter_map(|item| item.slot(METADATA)?.slot("mac"))
+    {
+        *slot = mac.clone();
+    }
+}
+
+fn has_encrypted_value(secret: &Node) -> bool {
+    let mut values = SECTIONS
+        .iter()
+        .flat_map(|section| secret.get(section).entries());
+    values.any(|(_, node)| node.text().is_some_and(is_encrypted))
+}
+
 fn has_metadata(document: &Node) -> bool {
     document.dig(&[METADATA, "mac"]).text().is_some()
 }
@@ -79,11 +101,13 @@ impl<'a> Opener<'a> {
         is_secret: bool,
         problems: &mut Vec<Problem>,
     ) -> Result<Seal, Problem> {
-        if !has_metadata(document) {
+        let is_from_sops = has_metadata(document) || (is_secret && has_encrypted_value(document));
+        if !is_from_sops {
             problems.extend(is_secret.then(|| left_encrypted(document)).flatten());
             return Ok(Seal::Open);
         }
-        let at = document.take(METADATA).unwrap_or_default().at;
+        let metadata = document.take(METADATA);
+        let at = metadata.as_ref().unwrap_or(document).at;
         let mut misplaced = None;
         for (_, node) in document
             .entries()
@@ -100,7 +124,15 @@ impl<'a> Opener<'a> {
                     .at(at),
             );
         }
-        let mut seal = Seal::Open;
+        // Even if every encrypted value has been written over.
+        if let Some((mac, keys)) = metadata
+            .as_ref()
+            .and_then(|it| it.get("mac").text())
+            .zip(self.keys)
+        {
+            self.plain_text(mac, keys)
+                .map_err(|problem| problem.at(at))?;
+        }
         for section in SECTIONS {
             let Some(Data::Map(entries)) = document.get_mut(section).map(|it| &mut it.data) else {
                 continue;
@@ -116,14 +148,13 @@ impl<'a> Opener<'a> {
                     None if section == "data" => BASE64_STANDARD.encode(text),
                     None => text.to_owned(),
                 });
-                seal = if self.keys.is_some() {
-                    Seal::Open
-                } else {
-                    Seal::Closed
-                };
             }
         }
-        Ok(seal)
+        Ok(if is_secret && self.keys.is_none() {
+            Seal::Closed
+        } else {
+            Seal::Open
+        })
     }
 
     fn plain_text(&mut self, encrypted: &str, keys: &AgeKeys) -> Result<String, Problem> {

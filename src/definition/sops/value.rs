@@ -15,7 +15,7 @@ pub fn is_encrypted(text: &str) -> bool {
 }
 
 pub fn is_comment(text: &str) -> bool {
-    text.ends_with(",type:comment]")
+    is_encrypted(text) && text.ends_with(",type:comment]")
 }
 
 /// `None` unless it was encrypted with this key for this `place`, and has not been changed.
