@@ -1,5 +1,7 @@
 //! Two replicas.
 
+use std::sync::mpsc;
+
 use rustix::process::Signal;
 
 use crate::harness::daemon::Daemon;
@@ -9,9 +11,13 @@ use crate::prelude::*;
 fn pair(world: &World) -> (Daemon, Daemon) {
     let leader = world.start();
     leader.sync();
+    (leader, stand_by(world))
+}
+
+fn stand_by(world: &World) -> Daemon {
     let standby = world.start();
     eventually("it stands by", || standby.get("/readyz") == "standby\n");
-    (leader, standby)
+    standby
 }
 
 fn push_fleet(world: &World, replicas: u32) -> String {
@@ -38,7 +44,11 @@ fn stuck_in_mid_sync() -> (World<'static>, Proxy, Daemon, Daemon) {
     let mut world = World::new();
     let proxy = world.set("lease-duration", "3s").proxy();
     push_fleet(&world, 1);
-    let (leader, standby) = pair(&world);
+    let leader = world.start();
+    leader.sync();
+    // Both have one account, so only a proxy of its own tells the leader's requests apart.
+    world.proxy();
+    let standby = stand_by(&world);
     proxy.set(|request| {
         if request.target.contains("deployments/c7") {
             Fault::Refuse(429)
@@ -105,14 +115,23 @@ fn a_leader_that_was_frozen_past_its_lease_writes_nothing_when_it_wakes() {
     proxy.heal();
     push_fleet(&world, 3);
     standby.sync();
-    let mut audit = world.audit();
+    let (seen, requests) = mpsc::channel();
+    proxy.set(move |request| {
+        seen.send((request.method.clone(), request.target.clone()))
+            .ok();
+        Fault::None
+    });
     leader.process.signal(Signal::CONT);
     eventually("it stands by", || leader.get("/readyz") == "standby\n");
+    let mut others = Vec::new();
+    eventually("it has asked for the Lease", || {
+        others.extend(requests.try_iter());
+        others.iter().any(|(_, target)| target.contains("/leases"))
+    });
+    others.retain(|(_, target)| !target.contains("/leases"));
     assert!(
-        audit
-            .take()
-            .iter()
-            .all(|request| !request.is_write() || request.resource == "leases")
+        others.iter().all(|(method, _)| method == "GET"),
+        "{others:?}"
     );
     assert_eq!(counts(&world), [3; 8]);
 }
