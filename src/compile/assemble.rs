@@ -24,7 +24,7 @@ pub fn units<'a>(
     if let Some(ceiling) = ceiling {
         check_bindings(ceiling, desired, &mut refusals);
     }
-    if let Some(file) = desired.unparsed.iter().find(|file| file.is_broken()) {
+    if let Some(file) = desired.broken_files().next() {
         for (id, unit) in &desired.units {
             let problem = allocator::may_miss_collector(unit, &file.path);
             refusals.extend(problem.map(|problem| (id.clone(), problem)));

@@ -69,6 +69,15 @@ impl Desired {
             .chain(self.unparsed.iter().flat_map(|file| &file.problems))
     }
 
+    /// The files that can't be read, and so may hold what seems gone.
+    pub fn broken_files(&self) -> impl Iterator<Item = &UnparsedFile> {
+        self.unparsed.iter().filter(|file| file.is_broken())
+    }
+
+    pub fn has_broken_file(&self) -> bool {
+        self.broken_files().next().is_some()
+    }
+
     /// Whether it asks for nothing. Layers make no objects by themselves.
     pub fn is_empty(&self) -> bool {
         self.units.keys().all(UnitId::is_layer)
@@ -106,7 +115,7 @@ impl Desired {
 
     pub(super) fn look_across(&mut self) {
         // A file that can't be read may still hold what seems gone.
-        let past = if self.unparsed.iter().any(UnparsedFile::is_broken) {
+        let past = if self.has_broken_file() {
             &Past::default()
         } else {
             &self.past

@@ -49,11 +49,7 @@ impl ReferenceHashes {
     /// The workloads with a source whose data the commit doesn't tell, as it has an error or can't be read. That
     /// source stays as it is in the cluster, so each must [`Self::keep`] the hash that it has there.
     pub fn in_doubt(desired: &Desired) -> Vec<ObjectId> {
-        let broken: Vec<_> = desired
-            .unparsed
-            .iter()
-            .filter(|file| file.is_broken())
-            .collect();
+        let broken: Vec<_> = desired.broken_files().collect();
         let is_unknown = |id: &ObjectId| match desired.units.get(&UnitId::manifest(id)) {
             Some(source) => !source.is_applicable(),
             None => broken

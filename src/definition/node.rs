@@ -158,6 +158,11 @@ impl Node {
         self.get_mut(key)
     }
 
+    /// As [`Self::slot`], for each key of `path` in turn.
+    pub fn slot_at(&mut self, path: &[&str]) -> Option<&mut Node> {
+        path.iter().try_fold(self, |node, key| node.slot(key))
+    }
+
     /// The position of the deepest part of `path` that exists. List items are named by their index.
     pub fn locate<S: AsRef<str>>(&self, path: &[S]) -> Position {
         let Some((step, rest)) = path.split_first() else {

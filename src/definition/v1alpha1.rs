@@ -45,7 +45,7 @@ fn relocate(parent: &mut Node, from: &str, to: &[&str]) {
     let Some(moved) = parent.take(from) else {
         return;
     };
-    let slot = to.iter().try_fold(parent, |node, key| node.slot(key));
+    let slot = parent.slot_at(to);
     if let Some(slot) = slot
         && slot.is_null()
     {

@@ -8,8 +8,6 @@ use serde_json::Value;
 
 use super::finding::Finding;
 use crate::compile::Desired;
-use crate::definition::Node;
-use crate::definition::yaml::{self, Dialect};
 use crate::model::status::Kept;
 use crate::object::names::CONFIG_VOLUME;
 use crate::object::{Kind, ObjectId, UnitId, items};
@@ -112,15 +110,6 @@ impl Forecast {
         let earlier = self.changes.iter().filter_map(|it| it.before.as_ref());
         earlier.filter_map(mounted_config).collect()
     }
-}
-
-/// What a collector's ConfigMap holds.
-pub fn config_in(config_map: &Value) -> Value {
-    let file = config_map["data"]["collector.yaml"]
-        .as_str()
-        .unwrap_or_default();
-    let documents = yaml::parse(file.as_bytes(), Dialect::Collector).unwrap_or_default();
-    documents.first().map(Node::to_json).unwrap_or_default()
 }
 
 /// The config of a collector's workload.

@@ -21,9 +21,10 @@ mod waves;
 pub use self::between::between;
 pub use self::conclude::conclude;
 pub use self::daemon_flags::missing_flags;
+pub use self::findings::config_in;
 pub use self::fleet::{Listing, listings};
+pub use self::forecast::mounted_config;
 pub use self::forecast::{Action, Change, Forecast};
-pub use self::forecast::{config_in, mounted_config};
 pub use self::imagined_jobs::Cluster;
 pub use self::summary::Summary;
 

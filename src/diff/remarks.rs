@@ -70,8 +70,7 @@ fn files_no_longer_broken<'a>(base: &'a Desired, desired: &Desired) -> Vec<(&'a 
 }
 
 fn broken_files(commit: &Desired) -> impl Iterator<Item = &str> {
-    let broken = commit.unparsed.iter().filter(|file| file.is_broken());
-    broken.map(|file| &*file.path)
+    commit.broken_files().map(|file| &*file.path)
 }
 
 /// A change that brings a warning and silences it too would show neither.

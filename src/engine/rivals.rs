@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::cluster::api::Api;
 use crate::cluster::applications::list_parameters;
-use crate::compile::{Desired, UnparsedFile, mark_as_rivalled};
+use crate::compile::{Desired, mark_as_rivalled};
 use crate::model::applications::Applications;
 use crate::model::scope::Scope;
 use crate::model::settings::Settings;
@@ -12,7 +12,7 @@ use crate::object::Kind;
 
 /// A parameter that has a rival in the cluster keeps it for as long as the commit may have that one.
 pub async fn keep(desired: &mut Desired, api: &Api, settings: &Settings) {
-    let has_broken_file = desired.unparsed.iter().any(UnparsedFile::is_broken);
+    let has_broken_file = desired.has_broken_file();
     let failed = desired.units.values().filter(|it| it.error().is_some());
     let failed: Vec<_> = failed
         .filter_map(|unit| Some((unit.role?, unit.id.clone())))

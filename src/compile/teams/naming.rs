@@ -43,10 +43,6 @@ fn maps() -> impl Iterator<Item = &'static [&'static str]> {
         .chain([&PIPELINES[..]])
 }
 
-fn slot_at<'a>(config: &'a mut Node, path: &[&str]) -> Option<&'a mut Node> {
-    path.iter().try_fold(config, |node, key| node.slot(key))
-}
-
 fn ids_in<'a>(config: &'a Node, path: &[&str]) -> HashSet<&'a str> {
     config.dig(path).entries().map(|(id, _)| id).collect()
 }
@@ -101,14 +97,14 @@ pub fn add(config: &mut Node, team: &Node, suffix: &str) {
             entries.push((with_suffix(id, suffix), value));
         }
         if !entries.is_empty() {
-            extend(slot_at(config, path), entries);
+            extend(config.slot_at(path), entries);
         }
     }
     let mut started = team.dig(&["service", "extensions"]).clone();
     rename_texts(&mut started, &extensions, suffix);
     if !started.items().is_empty() {
         append(
-            slot_at(config, &["service", "extensions"]),
+            config.slot_at(&["service", "extensions"]),
             started.items().to_vec(),
         );
     }
@@ -135,13 +131,13 @@ pub fn extract(config: &Node, suffix: &str) -> Node {
         };
         let entries: Vec<_> = config.dig(path).entries().filter_map(own).collect();
         if !entries.is_empty() {
-            extend(slot_at(&mut team, path), entries);
+            extend(team.slot_at(path), entries);
         }
     }
     let started = config.dig(&["service", "extensions"]).items().iter();
     let started = started.filter(|id| id.text().is_some_and(|id| id.ends_with(suffix)));
     append(
-        slot_at(&mut team, &["service", "extensions"]),
+        team.slot_at(&["service", "extensions"]),
         started.cloned().collect(),
     );
     team.walk_mut(&mut |node| {

@@ -41,7 +41,7 @@ pub fn add(config: &mut Node, admission: &Admission) {
 }
 
 fn put(config: &mut Node, path: &[&str], value: Node) {
-    if let Some(slot) = path.iter().try_fold(config, |node, key| node.slot(key)) {
+    if let Some(slot) = config.slot_at(path) {
         *slot = value;
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::compile::desired::{Desired, UnparsedFile};
+use crate::compile::desired::Desired;
 use crate::compile::layering::Running;
 use crate::definition::layer::admission::TEAMS;
 use crate::definition::layer::{Layer, Library};
@@ -62,7 +62,7 @@ pub fn in_doubt(desired: &Desired) -> (Vec<UnitId>, Running) {
     let failed = units().filter(|unit| unit.error().is_some() && unit.id.is_layer());
     let running = Running {
         failed: failed.map(|unit| unit.id.clone()).collect(),
-        has_broken_file: desired.unparsed.iter().any(UnparsedFile::is_broken),
+        has_broken_file: desired.has_broken_file(),
         ..Running::default()
     };
     let has_doubt = running.has_broken_file || !running.failed.is_empty();

@@ -83,6 +83,11 @@ impl Form {
     }
 }
 
+/// What a collector's ConfigMap holds.
+pub fn config_in(config_map: &Value) -> Value {
+    parse(text(&config_map["data"][COLLECTOR_FILE])).to_json()
+}
+
 /// Null for what is no YAML.
 pub fn parse(file: &str) -> Node {
     let documents = yaml::parse(file.as_bytes(), Dialect::Collector).unwrap_or_default();

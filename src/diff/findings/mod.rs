@@ -20,4 +20,5 @@ mod secrets;
 mod settings;
 mod unit;
 
+pub use self::form::config_in;
 pub use self::unit::Examiner;
