@@ -36,6 +36,8 @@ where
     };
     let mut unknown = Vec::new();
     let mut note = |path: serde_ignored::Path| unknown.push(steps(&path));
+    // The closure has another type for each `T`, for each of which all of Kubernetes' types would be compiled anew.
+    let mut note: &mut dyn FnMut(serde_ignored::Path) = &mut note;
     let deserializer = serde_ignored::Deserializer::new(&written, &mut note);
     let parsed = serde_path_to_error::deserialize::<_, T>(deserializer);
 
