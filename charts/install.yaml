@@ -15,7 +15,7 @@ metadata:
   labels:
     app.kubernetes.io/name: otelsync
     app.kubernetes.io/instance: "otelsync"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -23,7 +23,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: otelsync
     app.kubernetes.io/name: otelsync
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
   name: otelsync-otelsync.otelsync
 rules:
   - {"nonResourceURLs":["/metrics"],"verbs":["get"]}
@@ -77,7 +77,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: otelsync
     app.kubernetes.io/name: otelsync
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
   name: otelsync-otelsync.otelsync
 roleRef:
   apiGroup: rbac.authorization.k8s.io
@@ -94,7 +94,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: otelsync
     app.kubernetes.io/name: otelsync
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
   name: otelsync-otelsync.otelsync-state
   namespace: otelsync
 rules:
@@ -108,7 +108,7 @@ metadata:
   labels:
     app.kubernetes.io/instance: otelsync
     app.kubernetes.io/name: otelsync
-    app.kubernetes.io/version: 0.1.0
+    app.kubernetes.io/version: 0.2.0
   name: otelsync-otelsync.otelsync-state
   namespace: otelsync
 roleRef:
@@ -128,7 +128,7 @@ metadata:
   labels:
     app.kubernetes.io/name: otelsync
     app.kubernetes.io/instance: "otelsync"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   selector:
     app.kubernetes.io/name: otelsync
@@ -144,7 +144,7 @@ metadata:
   labels:
     app.kubernetes.io/name: otelsync
     app.kubernetes.io/instance: "otelsync"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: "0.2.0"
 spec:
   replicas: 1
   selector:
@@ -156,7 +156,7 @@ spec:
       labels:
         app.kubernetes.io/instance: otelsync
         app.kubernetes.io/name: otelsync
-        app.kubernetes.io/version: 0.1.0
+        app.kubernetes.io/version: 0.2.0
     spec:
       serviceAccountName: otelsync
       # A Service's variables would start with OTELSYNC_, as the flags' do.
@@ -166,7 +166,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: otelsync
-          image: "otelsync:0.1.0"
+          image: "otelsync:0.2.0"
           imagePullPolicy: IfNotPresent
           args:
             - run

@@ -45,7 +45,7 @@ fn main() {
     let flux = if is_alone {
         None
     } else {
-        Some(harness::tools::build_go("benches/flux-apply", ""))
+        Some(harness::tools::build_go("benches/flux-apply", "", &[]))
     };
     let width = best_width();
     let mut results = Vec::new();

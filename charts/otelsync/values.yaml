@@ -15,6 +15,8 @@ credentials:
   gitProxy: {value: "", existingSecret: "", key: proxy}
   sshKey: {value: "", existingSecret: "", key: ssh-privatekey}
   sshKnownHosts: {value: "", existingSecret: "", key: known_hosts}
+  # The SSH and OpenPGP keys by which commits must be signed; see docs/trust.md. Empty takes any commit.
+  allowedSigners: {value: "", existingSecret: "", key: allowed-signers}
   webhookSecret: {value: "", existingSecret: "", key: webhook-secret}
   # Defaults to gitToken.
   commitStatusToken: {value: "", existingSecret: "", key: token}
@@ -24,6 +26,8 @@ credentials:
   sopsAgeKey: {value: "", existingSecret: "", key: sops-age-key}
   # For the HTTP API and the page. If it is not given, the daemon creates one on its first start.
   apiToken: {value: "", existingSecret: "", key: token}
+  # A second token, which shows the page and the status and can change nothing.
+  readToken: {value: "", existingSecret: "", key: read-token}
 
 interval: 15s
 # A cron expression, such as "TZ=Europe/Berlin 0 9 * * 1-5". New commits are then taken only at those times.
@@ -121,6 +125,8 @@ http:
   # Use "[::]" in an IPv6 cluster.
   address: 0.0.0.0
   port: 8080
+  # A Secret with tls.crt and tls.key, as cert-manager writes it. The daemon then serves HTTPS alone; see docs/trust.md.
+  tlsSecret: ""
 
 # The request covers 1,000 collectors; see docs/performance.md.
 resources:
@@ -155,6 +161,8 @@ podDisruptionBudget:
 serviceMonitor:
   enabled: false
   labels: {}
+  # With http.tlsSecret. Empty trusts that Secret's ca.crt, for the name SERVICE.NAMESPACE.svc.
+  tlsConfig: {}
 
 alerts:
   enabled: false

@@ -3,10 +3,12 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use rustls::pki_types::{InvalidDnsNameError, ServerName};
 
 use super::output::{Format, Outcome, complain, print, print_json};
 use super::table;
 use crate::http::client::Client;
+use crate::http::tls::Trust;
 use crate::model::status::{Detail, Status};
 use crate::problem::Problem;
 use crate::secret;
@@ -24,12 +26,24 @@ pub struct Daemon {
     /// Holds the daemon's token
     #[arg(long, env = "OTELSYNC_TOKEN_FILE", value_name = "FILE")]
     token_file: Option<PathBuf>,
+    /// Holds the authority of the daemon's certificate, or that certificate itself [default: the system's authorities]
+    #[arg(long, env = "OTELSYNC_CA_FILE", value_name = "FILE")]
+    ca_file: Option<PathBuf>,
+    /// The name that the certificate is for, where --url has another, as behind a port-forward
+    #[arg(long, env = "OTELSYNC_SERVER_NAME", value_name = "NAME", requires = "ca_file", value_parser = server_name)]
+    server_name: Option<ServerName<'static>>,
+}
+
+fn server_name(text: &str) -> Result<ServerName<'static>, InvalidDnsNameError> {
+    text.to_owned().try_into()
 }
 
 impl Daemon {
     pub fn client(&self) -> Result<Client, Problem> {
         let token = self.token_file.as_deref().map(secret::read).transpose()?;
-        Client::new(&self.url, token)
+        let trust = |file: &PathBuf| Trust::by_file(file, self.server_name.clone());
+        let trust = self.ca_file.as_ref().map(trust).transpose()?;
+        Client::new(&self.url, token, trust)
     }
 
     pub async fn set_paused(self, paused: bool) -> Outcome {

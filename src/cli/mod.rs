@@ -4,6 +4,7 @@ mod annotation;
 mod check;
 mod client;
 mod diff;
+mod doctor;
 mod explain;
 mod flags;
 mod graph;
@@ -12,6 +13,7 @@ mod import;
 mod inject;
 mod kustomize_config;
 mod logging;
+mod needs;
 mod once;
 mod output;
 mod permissions;
@@ -80,6 +82,8 @@ enum Command {
     Diff(Box<diff::Diff>),
     /// Show the pod that a workload would get, with its sidecar and agents
     Inject(inject::Inject),
+    /// Check an installation from end to end, and print the fix for each failure
+    Doctor(Box<doctor::Doctor>),
     /// Show a daemon's status
     Status(client::ShowStatus),
     /// Watch a daemon's units and their flow, live
@@ -111,13 +115,7 @@ pub fn main() -> ExitCode {
     let cli = Cli::parse();
     logging::start(cli.log_format, cli.log_level);
     // The HTTP clients share one TLS library, and it takes its cryptography from here.
-    #[expect(
-        deprecated,
-        reason = "kube uses ring too, and a second provider would double the size of this part"
-    )]
-    rustls::crypto::ring::default_provider()
-        .install_default()
-        .ok();
+    crate::http::tls::provider().install_default().ok();
     match execute(cli.command) {
         Ok(true) => ExitCode::SUCCESS,
         Ok(false) => ExitCode::FAILURE,
@@ -143,6 +141,7 @@ fn execute(command: Command) -> Outcome {
         Command::Permissions(command) => block_on(command.execute()),
         Command::Diff(command) => block_on(command.execute()),
         Command::Inject(command) => block_on(command.execute()),
+        Command::Doctor(command) => block_on(command.execute(Cli::command())),
         Command::Status(command) => block_on(command.execute()),
         Command::Top(command) => block_on(command.execute()),
         Command::Trigger(command) => block_on(command.execute()),

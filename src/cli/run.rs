@@ -1,6 +1,5 @@
 //! `otelsync run`.
 
-use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,19 +7,13 @@ use std::time::Duration;
 use clap::Args;
 use notify::Watcher;
 use parking_lot::RwLock;
-use tokio::net::TcpListener;
 
-use super::flags::{Guarding, Notifying, Target, Writing, duration};
+use super::flags::{Guarding, Notifying, Serving, Target, Writing, duration};
 use super::output::Outcome;
 use super::signals::shutdown_signal;
-use super::usage::wrong_usage;
-use crate::cluster::api::Api;
-use crate::cluster::gate::Clearance;
 use crate::cluster::lease::Lease;
-use crate::cluster::secrets::StoredSecret;
 use crate::daemon::Replica;
 use crate::engine::{Engine, Outputs};
-use crate::http::auth::Token;
 use crate::http::dispatcher::{Dispatcher, Role};
 use crate::model::request::Reason;
 use crate::model::settings::Operation;
@@ -34,13 +27,13 @@ use crate::{http, secret, trigger};
 #[derive(Args)]
 pub struct Run {
     #[command(flatten)]
-    target: Target,
+    pub(super) target: Target,
     #[command(flatten)]
-    writing: Writing,
+    pub(super) writing: Writing,
     #[command(flatten)]
-    notifying: Notifying,
+    pub(super) notifying: Notifying,
     #[command(flatten)]
-    guarding: Guarding,
+    pub(super) guarding: Guarding,
     /// How often to look for a new commit
     #[arg(long, env = "OTELSYNC_INTERVAL", value_name = "DURATION", default_value = "15s", value_parser = duration, help_heading = "Triggers")]
     interval: Duration,
@@ -59,46 +52,18 @@ pub struct Run {
         value_name = "FILE",
         help_heading = "Triggers"
     )]
-    webhook_secret_file: Option<PathBuf>,
-    /// Where to serve HTTP. Off loopback, a token is required
-    #[arg(
-        long,
-        env = "OTELSYNC_LISTEN",
-        value_name = "ADDRESS",
-        default_value = "127.0.0.1:8080",
-        help_heading = "HTTP"
-    )]
-    listen: SocketAddr,
-    /// Holds the token that callers must send
-    #[arg(
-        long,
-        env = "OTELSYNC_TOKEN_FILE",
-        value_name = "FILE",
-        help_heading = "HTTP"
-    )]
-    token_file: Option<PathBuf>,
-    /// Takes the token from this Secret in the state namespace, which is created if it is absent
-    #[arg(
-        long,
-        env = "OTELSYNC_TOKEN_SECRET",
-        value_name = "NAME",
-        conflicts_with = "token_file",
-        help_heading = "HTTP"
-    )]
-    token_secret: Option<String>,
-    /// The address at which other replicas reach this one [default: that of --listen]
-    #[arg(
-        long,
-        env = "OTELSYNC_ADVERTISE_IP",
-        value_name = "IP",
-        help_heading = "HTTP"
-    )]
-    advertise_ip: Option<IpAddr>,
+    pub(super) webhook_secret_file: Option<PathBuf>,
+    #[command(flatten)]
+    pub(super) serving: Serving,
 }
 
 impl Run {
     pub async fn execute(self) -> Outcome {
-        self.check_secrets()?;
+        self.serving.check_usage();
+        for outcome in self.check_files() {
+            outcome?;
+        }
+        let certificates = self.serving.certificates()?;
         let metrics = Arc::<Metrics>::default();
         let notifier = self.notifying.notifier(&metrics)?;
         let shutdown = shutdown_signal()?;
@@ -111,15 +76,19 @@ impl Run {
         Arc::make_mut(&mut settings).soak = self.guarding.soak();
         let poster = self.writing.poster(&self.target)?;
         Arc::make_mut(&mut settings).judges_commits = poster.is_some();
-        let token = self.token(&api, &settings.state_namespace).await?;
-        let (listener, advertised) = self.bind().await?;
-        let lease = Lease::new(
+        let tokens = self.serving.tokens(&api, &settings.state_namespace).await?;
+        let (listener, advertised) = self.serving.bind().await?;
+        let mut lease = Lease::new(
             api.clone(),
             &settings.state_namespace,
             &settings.instance,
             self.writing.lease_duration,
             Some(advertised),
         );
+        if let Some(certificates) = &certificates {
+            lease.announce(certificates.fingerprint());
+            tokio::spawn(certificates.clone().follow_files());
+        }
 
         let outputs = Outputs {
             queue: Arc::default(),
@@ -132,17 +101,18 @@ impl Run {
             settings: settings.clone(),
             queue: queue.clone(),
             metrics: outputs.metrics.clone(),
-            token,
+            tokens: Arc::new(tokens),
             role: RwLock::new(Role::Starting),
             absence: Default::default(),
-            peers: http::client::direct(),
+            peer: Default::default(),
         });
         let router = http::router(
             dispatcher.clone(),
             self.webhook_secret_file.clone(),
             self.target.repository.reference.clone(),
         );
-        tokio::spawn(http::server::serve(listener, router));
+        let tls = certificates.map(|it| it.acceptor());
+        tokio::spawn(http::server::serve(listener, tls, router));
 
         let (engine, engine_thread) = Engine::start(api.clone(), settings, reader, outputs);
         let replica = Replica {
@@ -160,41 +130,10 @@ impl Run {
         Ok(true)
     }
 
-    fn check_secrets(&self) -> Result<(), Problem> {
-        let has_token = self.token_file.is_some() || self.token_secret.is_some();
-        if !self.listen.ip().is_loopback() && !has_token {
-            wrong_usage(
-                "--listen is off loopback, so a token is required: pass --token-file or --token-secret",
-            );
-        }
-        for file in self.token_file.iter().chain(&self.webhook_secret_file) {
-            secret::read(file)?;
-        }
-        Ok(())
-    }
-
-    async fn token(&self, api: &Api, state_namespace: &str) -> Result<Token, Problem> {
-        if let Some(file) = &self.token_file {
-            return Ok(Token::File(file.clone()));
-        }
-        let Some(name) = &self.token_secret else {
-            return Ok(Token::None);
-        };
-        let stored = StoredSecret::new(api, state_namespace, name, "token");
-        Ok(Token::Fixed(stored.read_or_create(Clearance::None).await?))
-    }
-
-    /// The listener, and the URL at which other replicas reach it.
-    async fn bind(&self) -> Result<(TcpListener, String), Problem> {
-        let taken = |error| {
-            Problem::error(format!("can't listen on {}: {error}", self.listen))
-                .fix("choose another --listen")
-        };
-        let listener = TcpListener::bind(self.listen).await.map_err(taken)?;
-        let bound = listener.local_addr().map_err(taken)?;
-        tracing::info!("listening on http://{bound}");
-        let advertised = SocketAddr::new(self.advertise_ip.unwrap_or(bound.ip()), bound.port());
-        Ok((listener, format!("http://{advertised}")))
+    /// One outcome for each file that holds what callers must send.
+    pub(super) fn check_files(&self) -> Vec<Result<(), Problem>> {
+        let files = self.serving.token_files().chain(&self.webhook_secret_file);
+        files.map(|file| secret::read(file).map(drop)).collect()
     }
 
     /// Watches a plain folder until the result is dropped.

@@ -86,6 +86,18 @@ impl Api {
         })
     }
 
+    /// The same cluster as a ServiceAccount sees it, which takes the right to impersonate that.
+    pub fn as_account(&self, namespace: &str, name: &str) -> Result<Self, Problem> {
+        let mut config = Config::clone(&self.config);
+        config.auth_info.impersonate = Some(format!("system:serviceaccount:{namespace}:{name}"));
+        config.default_namespace = namespace.to_owned();
+        Self {
+            config: config.into(),
+            ..self.clone()
+        }
+        .reconnect()
+    }
+
     /// The pod's namespace, or the kubeconfig's.
     pub fn default_namespace(&self) -> &str {
         &self.config.default_namespace

@@ -9,7 +9,7 @@ use super::error::ApiError;
 use super::objects::built_in;
 use super::watch;
 use crate::model::settings::Settings;
-use crate::object::{items, text};
+use crate::object::{Resource, items, text};
 use crate::rbac::Right;
 
 const CHART_LABEL: &str = "app.kubernetes.io/name=otelsync";
@@ -23,17 +23,36 @@ pub async fn arguments(api: &Api, settings: &Settings) -> Result<Vec<String>, Ap
         return Ok(Vec::new());
     }
     let own_flag = format!("--instance={}", settings.instance);
+    let all = deployments(api, Some(&settings.state_namespace)).await?;
+    let mut each = all.iter().map(arguments_of);
+    Ok(each.rfind(|it| it.contains(&own_flag)).unwrap_or_default())
+}
+
+/// The chart's, in one namespace or in all.
+pub async fn deployments(api: &Api, namespace: Option<&str>) -> Result<Vec<Value>, ApiError> {
+    of_chart(api, built_in("apps/v1", "Deployment"), namespace).await
+}
+
+pub async fn pods(api: &Api, namespace: &str) -> Result<Vec<Value>, ApiError> {
+    of_chart(api, built_in("v1", "Pod"), Some(namespace)).await
+}
+
+pub fn arguments_of(deployment: &Value) -> Vec<String> {
+    let listed = items(&deployment["spec"]["template"]["spec"]["containers"][0]["args"]);
+    listed.iter().map(|it| text(it).to_owned()).collect()
+}
+
+async fn of_chart(
+    api: &Api,
+    resource: &Resource,
+    namespace: Option<&str>,
+) -> Result<Vec<Value>, ApiError> {
     let mut found = Vec::new();
-    let examine = |json: &[u8]| {
-        let deployment: Value = serde_json::from_slice(json)?;
-        let listed = items(&deployment["spec"]["template"]["spec"]["containers"][0]["args"]);
-        if listed.iter().any(|argument| *argument == own_flag) {
-            found = listed.iter().map(|it| text(it).to_owned()).collect();
-        }
+    let keep = |json: &[u8]| {
+        found.push(serde_json::from_slice(json)?);
         Ok(())
     };
-    let deployments = built_in("apps/v1", "Deployment");
-    let list = Call::on("list", deployments, Some(&settings.state_namespace), None);
-    watch::list(api, &list.query("labelSelector", CHART_LABEL), examine).await?;
+    let list = Call::on("list", resource, namespace, None);
+    watch::list(api, &list.query("labelSelector", CHART_LABEL), keep).await?;
     Ok(found)
 }

@@ -53,6 +53,8 @@ pub struct Lease {
     api: Api,
     id: ObjectId,
     own: Holder,
+    /// The fingerprint of what this process serves TLS with.
+    certificate: Option<tokio::sync::watch::Receiver<String>>,
     duration: Duration,
     last: Option<Record>,
     /// The answer to our last write. A released Lease names no holder, so only this tells whose it was.
@@ -75,13 +77,23 @@ impl Lease {
         Self {
             api,
             id: lease_object::id_of(namespace, instance),
-            own: Holder { identity, address },
+            own: Holder {
+                identity,
+                address,
+                certificate: None,
+            },
+            certificate: None,
             duration,
             last: None,
             last_written: Value::Null,
             had_other_holder: true,
             denial_logged: Once::new(),
         }
+    }
+
+    /// Notes the certificate's fingerprint on the Lease, by which standbys know the leader.
+    pub fn announce(&mut self, certificate: tokio::sync::watch::Receiver<String>) {
+        self.certificate = Some(certificate);
     }
 
     pub fn id(&self) -> &ObjectId {
@@ -256,6 +268,7 @@ impl Lease {
     }
 
     async fn write(&mut self, intent: Intent) -> Result<(), ApiError> {
+        self.own.certificate = self.certificate.as_ref().map(|it| it.borrow().clone());
         let holder = (intent == Intent::Hold).then_some(&self.own);
         let is_paused = self.api.gate.is_paused();
         let body = lease_object::body(&self.id, holder, self.duration, is_paused);

@@ -2,14 +2,19 @@
 
 use std::time::{Duration, Instant};
 
+use jiff::Timestamp;
 use serde_json::{Value, json};
 
+use super::api::Api;
+use super::error::ApiError;
 use super::objects::{Location, built_in, version_of};
 use crate::object::{Instance, Kind, ObjectId, Resource, text};
 
 const API_VERSION: &str = "coordination.k8s.io/v1";
 /// Annotation: where the holder serves HTTP.
 const ADDRESS: &str = "otelsync/address";
+/// Annotation: the fingerprint of the certificate that it presents there.
+const CERTIFICATE: &str = "otelsync/certificate";
 /// Annotation: a second record of a pause, which outlives a deleted state.
 const PAUSED: &str = "otelsync/paused";
 
@@ -17,6 +22,7 @@ const PAUSED: &str = "otelsync/paused";
 pub struct Holder {
     pub identity: String,
     pub address: Option<String>,
+    pub certificate: Option<String>,
 }
 
 /// The Lease as it was last read or written.
@@ -32,6 +38,7 @@ impl Record {
         (!identity.is_empty()).then(|| Holder {
             identity: identity.to_owned(),
             address: self.annotation(ADDRESS).map(str::to_owned),
+            certificate: self.annotation(CERTIFICATE).map(str::to_owned),
         })
     }
 
@@ -59,6 +66,9 @@ pub fn body(id: &ObjectId, holder: Option<&Holder>, duration: Duration, is_pause
     if let Some(address) = holder.and_then(|holder| holder.address.as_deref()) {
         annotations[ADDRESS] = json!(address);
     }
+    if let Some(certificate) = holder.and_then(|holder| holder.certificate.as_deref()) {
+        annotations[CERTIFICATE] = json!(certificate);
+    }
     if is_paused {
         annotations[PAUSED] = json!("true");
     }
@@ -69,7 +79,7 @@ pub fn body(id: &ObjectId, holder: Option<&Holder>, duration: Duration, is_pause
         "spec": {
             "holderIdentity": holder.map_or("", |holder| &holder.identity),
             "leaseDurationSeconds": duration.as_secs_f64().ceil() as u64,
-            "renewTime": format!("{:.6}", jiff::Timestamp::now()),
+            "renewTime": format!("{:.6}", Timestamp::now()),
         },
     })
 }
@@ -87,6 +97,22 @@ pub fn resource() -> &'static Resource {
     built_in(API_VERSION, "Lease")
 }
 
+/// The holder that the instance's Lease names, alive or not, and when it last renewed.
+pub async fn read_holder(
+    api: &Api,
+    id: &ObjectId,
+) -> Result<Option<(Holder, Timestamp)>, ApiError> {
+    let Some(json) = location(id).get_json(api).await? else {
+        return Ok(None);
+    };
+    let renewed = text(&json["spec"]["renewTime"]).parse().unwrap_or_default();
+    let record = Record {
+        json,
+        unchanged_since: Instant::now(),
+    };
+    Ok(record.holder().map(|holder| (holder, renewed)))
+}
+
 /// Whether it names a holder, alive or not.
 pub fn is_held(lease: &Value) -> bool {
     !text(&lease["spec"]["holderIdentity"]).is_empty()
@@ -102,6 +128,7 @@ mod tests {
         let holder = Holder {
             identity: "a".to_owned(),
             address: Some("10.0.0.1:8080".to_owned()),
+            certificate: Some("ab".to_owned()),
         };
         let written_by = |holder| Record {
             json: body(&id, holder, Duration::from_secs(15), true),

@@ -12,7 +12,7 @@ pub mod events;
 pub mod forms;
 pub mod gate;
 pub mod lease;
-mod lease_object;
+pub mod lease_object;
 pub mod live;
 pub mod missing_pods;
 pub mod objects;

@@ -10,7 +10,9 @@ use crate::model::state::State;
 use crate::object::{Instance, Kind, ObjectId, text};
 use crate::problem::Problem;
 
-const FORMAT: &str = "1";
+const FIRST_FORMAT: &str = "1";
+/// The same JSON. It is written only while an older release must be kept from leading.
+const SECOND_FORMAT: &str = "2";
 const FILE: &str = "state.json";
 /// Not the instance's manager, so that the instance's own objects never pass for a unit's.
 pub const BOOKKEEPER: &str = "otelsync/bookkeeping";
@@ -70,7 +72,7 @@ impl StateStore {
             "apiVersion": "v1",
             "kind": "ConfigMap",
             "metadata": {"namespace": self.id.namespace, "name": self.id.name},
-            "data": {"format": FORMAT, FILE: json!(state).to_string()},
+            "data": {"format": format_of(state), FILE: json!(state).to_string()},
         });
         let call = self.location().apply(body, version, BOOKKEEPER, true);
         let call = call.cleared_by(Clearance::Leader);
@@ -85,6 +87,14 @@ impl StateStore {
     }
 }
 
+fn format_of(state: &State) -> &'static str {
+    if state.fits_first_format() {
+        FIRST_FORMAT
+    } else {
+        SECOND_FORMAT
+    }
+}
+
 /// Whether a ConfigMap holds a state, in whichever format.
 pub(super) fn is_state(config_map: &Value) -> bool {
     let data = &config_map["data"];
@@ -96,7 +106,7 @@ fn decode(data: &Value, id: &ObjectId) -> Result<State, Problem> {
         let cause = format!("{id} exists and is no state of ours");
         return Err(Problem::error(cause).fix("choose another --instance or --state-namespace"));
     };
-    if format != FORMAT {
+    if ![FIRST_FORMAT, SECOND_FORMAT].contains(&format) {
         let cause = format!("the state in {id} has format {format}, which this version can't read");
         return Err(Problem::error(cause).fix("upgrade otelsync"));
     }
@@ -118,8 +128,12 @@ mod tests {
         let id = ObjectId::new(Kind::CONFIG_MAP, Some("ns"), "otelsync");
         let state = decode(&json!({"format": "1", "state.json": FORMAT_1}), &id).unwrap();
         assert_eq!(json!(state).to_string(), FORMAT_1);
-        let newer = decode(&json!({"format": "2", "state.json": FORMAT_1}), &id);
-        assert!(newer.unwrap_err().cause.contains("format 2"));
+        assert_eq!(format_of(&state), "1");
+        let second = r#"{"newerDefinitions":true}"#;
+        let state = decode(&json!({"format": "2", "state.json": second}), &id).unwrap();
+        assert_eq!(format_of(&state), "2");
+        let newer = decode(&json!({"format": "3", "state.json": FORMAT_1}), &id);
+        assert!(newer.unwrap_err().cause.contains("format 3"));
         assert!(decode(&json!({"other": "data"}), &id).is_err());
     }
 }

@@ -12,6 +12,7 @@ use crate::collector::permissions::{self, Grant};
 use crate::collector::{Collector, allocator, lint, own_metrics, places, ports};
 use crate::definition::Definition;
 use crate::definition::guard::Guard;
+use crate::definition::inherited;
 use crate::definition::spec::{ManagementState, Mode};
 use crate::object::pod_spec;
 use crate::problem::Problem;
@@ -98,6 +99,7 @@ fn check_and_render(collector: &Collector, settings: &Settings, unit: &mut Unit)
         own_metrics: own_metrics::among(&listeners),
         config_versions,
         guard: Guard::of(&definition.labels, &definition.annotations),
+        inherits_workload: inherited::is_stated(&definition.annotations),
         gap: catalogue::gap(collector, image),
     });
     unit.grants = grants;

@@ -32,6 +32,8 @@ pub struct Outline {
     pub own_metrics: OwnMetrics,
     pub config_versions: usize,
     pub guard: Guard,
+    /// It keeps the name or the selector of a workload that was taken over.
+    pub inherits_workload: bool,
     /// What the catalogue of components can't tell about its image.
     pub gap: Option<Gap>,
 }
@@ -121,6 +123,13 @@ impl Unit {
                 .objects
                 .iter()
                 .any(|it| it.id.kind == Kind::POD_TEMPLATE)
+    }
+
+    /// Whether a release that knows only the state's first format would render it otherwise, or prune it.
+    pub fn is_beyond_first_format(&self) -> bool {
+        let inherits_workload = self.outline.as_ref().is_some_and(|it| it.inherits_workload);
+        let is_of_newer_kind = self.id.is_layer() || self.id.is_allocator() || self.role.is_some();
+        is_of_newer_kind || self.layering.is_some() || inherits_workload
     }
 
     /// Whether it works without an object of this kind, where the cluster doesn't serve that.

@@ -1,12 +1,12 @@
 //! The pods whose counters tell of a collector's flow, and where each serves them.
 
-use std::net::{IpAddr, SocketAddr};
+use std::net::SocketAddr;
 
 use crate::compile::Unit;
 use crate::flow::Candidate;
 use crate::model::counters::{OwnMetrics, Target};
 use crate::model::observed::Observed;
-use crate::model::pod::{Pod, Process};
+use crate::model::pod::{Pod, Process, may_be_a_pod};
 use crate::model::workload::Workload;
 use crate::object::ObjectId;
 use crate::plan::rollout;
@@ -75,37 +75,5 @@ fn port(process: &Process, is_current: bool, own: OwnMetrics) -> Option<u16> {
         own.port()
     } else {
         process.port.or(own.port())
-    }
-}
-
-/// Whoever may write a pod's status must not be able to aim the daemon at a cloud's metadata service.
-fn may_be_a_pod(ip: IpAddr) -> bool {
-    let is_link_local = match ip.to_canonical() {
-        IpAddr::V4(ip) => ip.is_link_local() || ip.is_broadcast(),
-        IpAddr::V6(ip) => ip.is_unicast_link_local(),
-    };
-    !is_link_local && !ip.to_canonical().is_unspecified() && !ip.to_canonical().is_multicast()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn addresses_that_no_pod_has_are_not_read() {
-        for (ip, want) in [
-            ("10.1.2.3", true),
-            ("127.0.0.2", true),
-            ("fd00::1", true),
-            ("169.254.0.1", false),
-            ("::ffff:169.254.0.1", false),
-            ("fe80::1", false),
-            ("0.0.0.0", false),
-            ("::", false),
-            ("224.0.0.1", false),
-            ("255.255.255.255", false),
-        ] {
-            assert_eq!(may_be_a_pod(ip.parse().unwrap()), want, "{ip}");
-        }
     }
 }

@@ -41,6 +41,10 @@ pub fn prepare(desired: Arc<Desired>, units: &Units, cx: &mut Context) -> Goal {
     let state = &mut cx.store.wanted;
     state.successions = succession::after_commit(&state.successions, change, &desired, &protected);
     state.protected = protected.by_file.clone();
+    let has_newer = desired.units.values().any(|it| it.is_beyond_first_format());
+    // What a broken file held stays in the cluster.
+    state.has_newer_definitions =
+        has_newer || (state.has_newer_definitions && desired.has_broken_file());
     // A unit that has come back is asked about anew when it next leaves.
     state.confirmed.retain(|id| !desired.units.contains_key(id));
     Goal::new(desired, protected)
@@ -75,6 +79,7 @@ pub fn revert(earlier: State, state: &mut State) {
     state.protected = earlier.protected;
     state.confirmed = earlier.confirmed;
     state.successions = earlier.successions;
+    state.has_newer_definitions = earlier.has_newer_definitions;
 }
 
 /// Records the goal as applied, and drops the kinds that have no objects left, whose rights the admin may take away.

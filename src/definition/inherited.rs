@@ -18,6 +18,10 @@ pub fn name(annotations: &Labels) -> Option<&str> {
     annotations.get(WORKLOAD_NAME).map(String::as_str)
 }
 
+pub fn is_stated(annotations: &Labels) -> bool {
+    annotations.contains_key(WORKLOAD_NAME) || annotations.contains_key(WORKLOAD_SELECTOR)
+}
+
 pub fn selector(annotations: &Labels) -> Option<Labels> {
     parse(annotations.get(WORKLOAD_SELECTOR)?)
 }

@@ -128,7 +128,7 @@ impl Reader {
     }
 
     /// Compiles, and does so again if the cluster tells the scope of a kind that was guessed, or a team's last good layer.
-    pub(super) async fn compile_for_cluster(
+    pub async fn compile_for_cluster(
         &self,
         snapshot: &Arc<Snapshot>,
         discovery: &Discovery,

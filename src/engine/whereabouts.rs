@@ -17,7 +17,7 @@ pub async fn state_elsewhere(api: &Api, settings: &Settings) -> Result<Option<St
     second_writer::other_state(api, settings).await
 }
 
-pub(super) async fn read_state(api: &Api, settings: &Settings) -> Result<Option<State>, Problem> {
+pub async fn read_state(api: &Api, settings: &Settings) -> Result<Option<State>, Problem> {
     let store = StateStore::new(api.clone(), &settings.state_namespace, &settings.instance);
     store.read().await
 }

@@ -20,4 +20,5 @@ mod tracker;
 mod traffic;
 mod turns;
 
+pub use self::revision::Miss;
 pub use self::tracker::{Candidate, Concern, Finding, ROUNDS_UNTIL_DEGRADED, Tracker};

@@ -1,4 +1,4 @@
-//! Who may call: the holder of the token, and never another site's page.
+//! Who may call: the holder of a token, and never another site's page.
 
 use std::net::IpAddr;
 use std::path::PathBuf;
@@ -36,6 +36,35 @@ impl Token {
     }
 }
 
+pub struct Tokens {
+    pub full: Token,
+    pub read_only: Token,
+}
+
+/// What the caller's token allows. Each guarded request gets it as an extension.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Allowed {
+    Reading,
+    Everything,
+}
+
+impl Tokens {
+    /// `None` if the token is wrong or missing.
+    fn allowed(&self, offered: Option<&[u8]>) -> Result<Option<Allowed>, Problem> {
+        let is_offered =
+            |token: &str| offered.is_some_and(|given| same_secret(given, token.as_bytes()));
+        // Asked first, so that it never allows more, even if both files come to hold the same.
+        let read_only = self.read_only.current();
+        if matches!(&read_only, Ok(Some(token)) if is_offered(token)) {
+            return Ok(Some(Allowed::Reading));
+        }
+        if self.full.current()?.is_none_or(|token| is_offered(&token)) {
+            return Ok(Some(Allowed::Everything));
+        }
+        Ok(None)
+    }
+}
+
 /// Compares digests, so that the time tells nothing of the length either.
 pub fn same_secret(given: &[u8], expected: &[u8]) -> bool {
     let given = Sha256::digest(given);
@@ -58,13 +87,13 @@ fn offered_token(headers: &HeaderMap) -> Option<Vec<u8>> {
 }
 
 pub async fn require_token(
-    State(token): State<Arc<Token>>,
-    request: Request,
+    State(tokens): State<Arc<Tokens>>,
+    mut request: Request,
     next: Next,
 ) -> Response {
-    let expected = match token.current() {
-        Ok(Some(expected)) => expected,
-        Ok(None) => return next.run(request).await,
+    let allowed = match tokens.allowed(offered_token(request.headers()).as_deref()) {
+        Ok(Some(allowed)) => allowed,
+        Ok(None) => return ask_for_token(),
         Err(cause) => {
             tracing::debug!("{cause}");
             let problem =
@@ -73,10 +102,12 @@ pub async fn require_token(
             return advised_failure(StatusCode::SERVICE_UNAVAILABLE, problem, advice);
         }
     };
-    match offered_token(request.headers()) {
-        Some(given) if same_secret(&given, expected.as_bytes()) => next.run(request).await,
-        _ => ask_for_token(),
+    if allowed == Allowed::Reading && !request.method().is_safe() {
+        let problem = Problem::error("this token is read-only").fix("pass the daemon's full token");
+        return failure(StatusCode::FORBIDDEN, problem);
     }
+    request.extensions_mut().insert(allowed);
+    next.run(request).await
 }
 
 /// The challenge makes a browser ask for a password.
@@ -92,11 +123,11 @@ fn ask_for_token() -> Response {
 
 /// Without a token, a site that points its own name at 127.0.0.1 would pass the cross-site check.
 pub async fn require_local_host(
-    State(token): State<Arc<Token>>,
+    State(tokens): State<Arc<Tokens>>,
     request: Request,
     next: Next,
 ) -> Response {
-    let has_token = !matches!(*token, Token::None);
+    let has_token = !matches!(tokens.full, Token::None);
     let host = header_text(request.headers(), "host");
     if has_token || host.is_none_or(is_local) {
         return next.run(request).await;

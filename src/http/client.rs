@@ -8,6 +8,8 @@ use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::protocol::FORWARDED;
+use super::tls::Trust;
+use crate::cluster::lease::Holder;
 use crate::model::history::History;
 use crate::model::rollout_status::{Obeyed, Order};
 use crate::model::status::{Detail, Status, SyncReport};
@@ -40,13 +42,19 @@ pub fn outbound(ca_file: Option<&Path>, proxy: Option<&str>) -> Result<reqwest::
         .map_err(|error| failed(&error).fix("install the system's CA certificates"))
 }
 
-/// For plain HTTP to a daemon. It uses no proxy, which would see the token, and needs no certificates.
-pub fn direct() -> reqwest::Client {
+/// For calls to a daemon. It uses no proxy, which would see the token, and nothing of the system's certificates.
+pub fn direct(trust: Trust) -> reqwest::Client {
     builder()
         .no_proxy()
-        .tls_certs_only([])
+        .tls_backend_preconfigured(trust.into_config())
         .build()
-        .expect("a client with no certificates needs nothing from the system")
+        .expect("a client with its own trust needs nothing from the system")
+}
+
+/// For the address that `holder` has noted on the Lease.
+pub fn to_holder(holder: &Holder) -> reqwest::Client {
+    let trust = holder.certificate.as_deref().map(Trust::exactly);
+    direct(trust.unwrap_or_default())
 }
 
 fn builder() -> reqwest::ClientBuilder {
@@ -66,16 +74,16 @@ pub struct Client {
 }
 
 impl Client {
-    pub fn new(url: &str, token: Option<String>) -> Result<Self, Problem> {
-        let url = if url.contains("://") {
-            url.to_owned()
-        } else {
-            format!("http://{url}")
+    /// With no `trust`, HTTPS goes by the system's authorities.
+    pub fn new(url: &str, token: Option<String>, trust: Option<Trust>) -> Result<Self, Problem> {
+        let url = match (url.contains("://"), &trust) {
+            (true, _) => url.to_owned(),
+            (false, Some(_)) => format!("https://{url}"),
+            (false, None) => format!("http://{url}"),
         };
-        let http = if url.starts_with("https://") {
-            outbound(None, None)?
-        } else {
-            direct()
+        let http = match trust {
+            None if url.starts_with("https://") => outbound(None, None)?,
+            trust => direct(trust.unwrap_or_default()),
         };
         Ok(Self {
             http,
@@ -168,6 +176,13 @@ impl Client {
 
     fn no_answer(&self, cause: &str) -> Problem {
         let message = format!("no answer from a daemon at {}: {cause}", self.url);
-        Problem::error(secret::hide(&message, &self.token)).fix("check --url")
+        let fix = if cause.contains("certificate") {
+            "pass --ca-file, and --server-name if the certificate is for another name"
+        } else if cause.contains("HTTP version") {
+            "if it serves TLS, write https:// in --url"
+        } else {
+            "check --url"
+        };
+        Problem::error(secret::hide(&message, &self.token)).fix(fix)
     }
 }

@@ -8,8 +8,8 @@ use jiff::Timestamp;
 use parking_lot::{Mutex, RwLock};
 
 use super::absence::Absence;
-use super::auth::Token;
-use super::client::Client;
+use super::auth::Tokens;
+use super::client::{self, Client};
 use crate::cluster::lease::Holder;
 use crate::engine::Leader;
 use crate::model::request::Request;
@@ -41,10 +41,11 @@ pub struct Dispatcher {
     pub settings: Arc<Settings>,
     pub queue: Arc<Queue>,
     pub metrics: Arc<Metrics>,
-    pub token: Token,
+    pub tokens: Arc<Tokens>,
     pub role: RwLock<Role>,
     pub absence: Mutex<Absence>,
-    pub peers: reqwest::Client,
+    /// The last leader that was called, and the connections to it.
+    pub peer: Mutex<Option<(Holder, reqwest::Client)>>,
 }
 
 impl Dispatcher {
@@ -61,8 +62,11 @@ impl Dispatcher {
             .fix("wait for it to finish")
         };
         let address = holder.address.as_deref().ok_or_else(busy)?;
-        let token = self.token.current()?;
-        Ok(Client::to_leader(self.peers.clone(), address, token))
+        let token = self.tokens.full.current()?;
+        let mut peer = self.peer.lock();
+        peer.take_if(|(last, _)| last != holder);
+        let (_, http) = peer.get_or_insert_with(|| (holder.clone(), client::to_holder(holder)));
+        Ok(Client::to_leader(http.clone(), address, token))
     }
 
     /// The leader's status, wherever the leader is. A request that was forwarded once goes no further.
@@ -155,13 +159,13 @@ impl Dispatcher {
 
     pub fn set_role(&self, role: Role) {
         match (self.role(), &role) {
-            (Role::Standby(before), Role::Standby(now)) if before == *now => {}
+            (Role::Standby(before), Role::Standby(now)) if before.identity == now.identity => {}
             (_, Role::Standby(_) | Role::Leader(_)) => self.absence.lock().end(),
             (_, Role::Starting | Role::Blocked(_)) => _ = self.absence.lock().begin(),
         }
         match (&*self.role.read(), &role) {
             (Role::Blocked(before), Role::Blocked(now)) if before == now => {}
-            (Role::Standby(before), Role::Standby(now)) if before == now => {}
+            (Role::Standby(before), Role::Standby(now)) if before.identity == now.identity => {}
             (_, Role::Blocked(problem)) => tracing::error!("{}", one_line(&problem.to_string())),
             (_, Role::Standby(holder)) => {
                 tracing::info!(

@@ -12,6 +12,7 @@ mod protocol;
 mod rollouts;
 mod routes;
 pub mod server;
+pub mod tls;
 mod webhook;
 
 pub use self::routes::router;

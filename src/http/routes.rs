@@ -15,6 +15,7 @@ use tokio::sync::Semaphore;
 use tower_http::csrf::CsrfLayer;
 
 use super::answers::Answers;
+use super::auth::Allowed;
 use super::connections::{Connection, MAX_CALLS, keep_while_calling};
 use super::dispatcher::{Dispatcher, Role};
 use super::page::view::View;
@@ -33,9 +34,9 @@ pub fn router(
     webhook_secret: Option<PathBuf>,
     reference: Option<String>,
 ) -> Router {
-    let token = Arc::new(dispatcher.token.clone());
-    let require_token = middleware::from_fn_with_state(token.clone(), auth::require_token);
-    let require_local_host = middleware::from_fn_with_state(token, auth::require_local_host);
+    let tokens = dispatcher.tokens.clone();
+    let require_token = middleware::from_fn_with_state(tokens.clone(), auth::require_token);
+    let require_local_host = middleware::from_fn_with_state(tokens, auth::require_local_host);
     // A standby forwards none of a browser's headers, so only the replica that was called checks.
     let refuse_other_sites = CsrfLayer::new().with_rejection_response(auth::refuse_other_site);
     let receiver = webhook::Receiver::new(dispatcher.clone(), webhook_secret, reference);
@@ -180,9 +181,11 @@ async fn show_page(
     State(dispatcher): State<Arc<Dispatcher>>,
     Extension(answers): Extension<Answers>,
     Extension(reader): Extension<Arc<Connection>>,
+    Extension(allowed): Extension<Allowed>,
     headers: HeaderMap,
-    Query(view): Query<View>,
+    Query(mut view): Query<View>,
 ) -> Response {
+    view.is_read_only = allowed == Allowed::Reading;
     let is_update = headers.contains_key(PAGE_UPDATE);
     let detail = Detail {
         detail: false,

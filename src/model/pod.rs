@@ -195,7 +195,7 @@ fn process(wire: &Wire) -> Option<Process> {
     })
 }
 
-fn first_crash(status: &Value) -> Option<Box<Crash>> {
+pub fn first_crash(status: &Value) -> Option<Box<Crash>> {
     let first = items(&status["initContainerStatuses"]).iter();
     let mut containers = first.chain(items(&status["containerStatuses"]));
     containers.find_map(crash).map(Box::new)
@@ -228,4 +228,36 @@ fn crash(container: &Value) -> Option<Crash> {
         has_exited: last_run["exitCode"].as_i64().is_some_and(|code| code != 0),
         last_words: secret::hide(&words[start..], [""; 0]),
     })
+}
+
+/// Whoever may write a pod's status must not be able to aim the daemon at a cloud's metadata service.
+pub fn may_be_a_pod(ip: IpAddr) -> bool {
+    let is_link_local = match ip.to_canonical() {
+        IpAddr::V4(ip) => ip.is_link_local() || ip.is_broadcast(),
+        IpAddr::V6(ip) => ip.is_unicast_link_local(),
+    };
+    !is_link_local && !ip.to_canonical().is_unspecified() && !ip.to_canonical().is_multicast()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn addresses_that_no_pod_has_are_not_read() {
+        for (ip, want) in [
+            ("10.1.2.3", true),
+            ("127.0.0.2", true),
+            ("fd00::1", true),
+            ("169.254.0.1", false),
+            ("::ffff:169.254.0.1", false),
+            ("fe80::1", false),
+            ("0.0.0.0", false),
+            ("::", false),
+            ("224.0.0.1", false),
+            ("255.255.255.255", false),
+        ] {
+            assert_eq!(may_be_a_pod(ip.parse().unwrap()), want, "{ip}");
+        }
+    }
 }

@@ -38,6 +38,11 @@ impl Source {
                 root.display()
             ))
             .fix("leave out --ref")),
+            Some(root) if settings.allowed_signers_file.is_some() => Err(Problem::error(format!(
+                "{} is a plain folder, which has no commits to verify",
+                root.display()
+            ))
+            .fix("name a Git repository, or leave out --verify-commits")),
             Some(root) => Ok(Self::Folder(folder::FolderSource::new(
                 root.to_owned(),
                 selection,

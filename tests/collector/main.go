@@ -6,14 +6,12 @@
 //	go build -tags remove_all_sd,enable_kubernetes_sd
 //
 // The tag layers adds the components of the built-in layers and of the examples, which take minutes more.
+// The tag core leaves out all of contrib, for the demo.
 package main
 
 import (
 	"os"
 
-	"github.com/open-telemetry/opentelemetry-collector-contrib/extension/healthcheckextension"
-	"github.com/open-telemetry/opentelemetry-collector-contrib/receiver/kubeletstatsreceiver"
-	"github.com/open-telemetry/opentelemetry-collector-contrib/receiver/prometheusreceiver"
 	"go.opentelemetry.io/collector/component"
 	"go.opentelemetry.io/collector/confmap"
 	"go.opentelemetry.io/collector/confmap/provider/envprovider"
@@ -23,6 +21,7 @@ import (
 	"go.opentelemetry.io/collector/exporter/debugexporter"
 	"go.opentelemetry.io/collector/exporter/otlpexporter"
 	"go.opentelemetry.io/collector/exporter/otlphttpexporter"
+	"go.opentelemetry.io/collector/extension"
 	"go.opentelemetry.io/collector/otelcol"
 	"go.opentelemetry.io/collector/processor"
 	"go.opentelemetry.io/collector/processor/batchprocessor"
@@ -36,11 +35,8 @@ import (
 const version = "0.165.0"
 
 var (
-	receivers = []receiver.Factory{
-		kubeletstatsreceiver.NewFactory(),
-		otlpreceiver.NewFactory(),
-		prometheusreceiver.NewFactory(),
-	}
+	extensions []extension.Factory
+	receivers  = []receiver.Factory{otlpreceiver.NewFactory()}
 	processors = []processor.Factory{
 		batchprocessor.NewFactory(),
 		memorylimiterprocessor.NewFactory(),
@@ -89,6 +85,6 @@ func factories() (f otelcol.Factories, err error) {
 	if f.Connectors, err = otelcol.MakeFactoryMap(forwardconnector.NewFactory()); err != nil {
 		return f, err
 	}
-	f.Extensions, err = otelcol.MakeFactoryMap(healthcheckextension.NewFactory())
+	f.Extensions, err = otelcol.MakeFactoryMap(extensions...)
 	return f, err
 }

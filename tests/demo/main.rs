@@ -8,7 +8,7 @@ mod flow;
 mod pods;
 mod rollout;
 
-use std::process::Command;
+use std::process::ExitCode;
 use std::sync::LazyLock;
 
 use self::harness::backend::{Backend, Condition};
@@ -18,21 +18,6 @@ use self::harness::plane::{Controllers, Plane};
 use self::harness::process::output;
 use self::harness::world::World;
 use self::harness::{daemon, project};
-
-fn build_otelsync() {
-    let mut build = Command::new(env!("CARGO"));
-    build.args(["build", "--locked", "--bin", "otelsync"]);
-    if !cfg!(debug_assertions) {
-        build.arg("--release");
-    }
-    // Cargo describes this example in variables that would make it build some dependencies again.
-    for (name, _) in std::env::vars() {
-        if name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_") {
-            build.env_remove(name);
-        }
-    }
-    assert!(build.current_dir(project("")).status().unwrap().success());
-}
 
 fn print_owned_objects(plane: &Plane) {
     let kinds = [
@@ -65,10 +50,19 @@ fn stdout_of(world: &World, arguments: &[&str]) -> String {
     world.run(arguments).expect(0).stdout
 }
 
-fn main() {
-    build_otelsync();
-    println!("== Building a small collector with Go. The first time, that takes some minutes.");
-    LazyLock::force(&COLLECTOR);
+fn main() -> ExitCode {
+    if std::env::args()
+        .next()
+        .is_some_and(|name| name.ends_with("/otelsync"))
+    {
+        return otelsync::main();
+    }
+    walk_through();
+    ExitCode::SUCCESS
+}
+
+fn walk_through() {
+    let collector = std::thread::spawn(|| LazyLock::force(&COLLECTOR));
 
     println!(
         "== Starting etcd, kube-apiserver and the controller manager on 127.0.0.1. \
@@ -127,6 +121,12 @@ fn main() {
         "== Giving the daemon the optional right to read logs, as `flow.readLogs` in the chart does."
     );
     allow_logs(&world, "observability");
+    if !collector.is_finished() {
+        println!(
+            "== Waiting for Go to build a small collector. The first time, that takes a minute."
+        );
+    }
+    collector.join().unwrap();
     let backend = Backend::start(Condition::Good);
     let _pods = pods::run(&plane.admin, "observability", "shop");
     flow::break_and_revert(&world, &daemon, &backend);

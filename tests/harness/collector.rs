@@ -11,8 +11,15 @@ use super::process::{Process, Scratch};
 use super::world::{World, collector, merged};
 use super::{eventually, items, text, tools};
 
-pub static COLLECTOR: LazyLock<PathBuf> =
-    LazyLock::new(|| tools::build_go("tests/collector", "remove_all_sd,enable_kubernetes_sd"));
+pub static COLLECTOR: LazyLock<PathBuf> = LazyLock::new(|| match env!("CARGO_CRATE_NAME") {
+    // A newcomer waits for this one.
+    "demo" => tools::build_go(
+        "tests/collector",
+        "core",
+        &["-gcflags=all=-N -l -dwarf=false"],
+    ),
+    _ => tools::build_go("tests/collector", "remove_all_sd,enable_kubernetes_sd", &[]),
+});
 
 /// A collector that takes traces by OTLP/HTTP and sends them to `url` by `otlp_http`, with `spec` merged in.
 pub fn forwarding(name: &str, url: &str, spec: Value) -> Value {

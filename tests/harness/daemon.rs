@@ -10,18 +10,21 @@ use serde_json::Value;
 use super::process::Process;
 use super::{eventually, http_client, items, until};
 
+/// `OTELSYNC_BINARY` names another build, such as the image's.
 pub fn binary() -> PathBuf {
-    // An example is told no path, and sits one folder below the program.
-    option_env!("CARGO_BIN_EXE_otelsync").map_or_else(
-        || {
-            std::env::current_exe()
-                .unwrap()
-                .parent()
-                .unwrap()
-                .with_file_name("otelsync")
-        },
-        PathBuf::from,
-    )
+    let chosen = std::env::var_os("OTELSYNC_BINARY").map(PathBuf::from);
+    let built = option_env!("CARGO_BIN_EXE_otelsync").map(PathBuf::from);
+    chosen.or(built).unwrap_or_else(own_link)
+}
+
+/// Cargo builds no program for an example, so the demo is `otelsync` when it is called by that name.
+fn own_link() -> PathBuf {
+    let own = std::env::current_exe().unwrap();
+    let link = own.with_file_name("otelsync");
+    if !link.is_symlink() {
+        std::os::unix::fs::symlink(own.file_name().unwrap(), &link).unwrap();
+    }
+    link
 }
 
 /// The program, with none of the user's variables and no way to find the user's cluster.
@@ -65,11 +68,18 @@ impl Daemon {
         }
     }
 
+    /// For one that serves TLS.
+    pub fn trust(&mut self, authority: &str) {
+        self.http = http_client(Some(authority));
+    }
+
     pub fn request(&self, method: Method, route: &str) -> RequestBuilder {
-        self.token.iter().fold(
-            self.http.request(method, format!("{}{route}", self.url)),
-            RequestBuilder::bearer_auth,
-        )
+        let request = self.request_without_token(method, route);
+        self.token.iter().fold(request, RequestBuilder::bearer_auth)
+    }
+
+    pub fn request_without_token(&self, method: Method, route: &str) -> RequestBuilder {
+        self.http.request(method, format!("{}{route}", self.url))
     }
 
     pub fn get(&self, route: &str) -> String {

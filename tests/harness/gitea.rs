@@ -7,7 +7,7 @@ use super::process::{Process, Scratch, output};
 use super::world::World;
 use super::{eventually, free_port, http_client, items, text, tools, until, write_certificates};
 
-const PASSWORD: &str = "throwaway-password";
+pub const PASSWORD: &str = "throwaway-password";
 
 pub struct Gitea {
     _process: Process,

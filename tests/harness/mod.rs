@@ -6,6 +6,7 @@
 
 pub mod audit;
 pub mod backend;
+pub mod chart;
 pub mod collector;
 pub mod daemon;
 pub mod gitea;
@@ -21,6 +22,7 @@ pub mod repo;
 pub mod rounds;
 pub mod scripted;
 pub mod server;
+pub mod signing;
 pub mod stand_ins;
 pub mod task;
 pub mod tools;

@@ -7,7 +7,7 @@ use std::sync::{LazyLock, Mutex};
 use serde_json::json;
 
 use super::kube::Kube;
-use super::process::{Process, Scratch};
+use super::process::{Process, Scratch, output};
 use super::{eventually, free_port, tools, write_certificates};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -26,6 +26,15 @@ pub struct Plane {
     etcd_port: u16,
     serves_policies: bool,
     pub folder: Scratch,
+}
+
+/// Of the API server that is run.
+fn minor_version() -> u32 {
+    static MINOR: LazyLock<u32> = LazyLock::new(|| {
+        let version = output(tools::command("kube-apiserver").arg("--version"));
+        version.split('.').nth(1).unwrap().parse().unwrap()
+    });
+    *MINOR
 }
 
 impl Plane {
@@ -63,7 +72,7 @@ impl Plane {
             port,
             etcd_port,
             // One of the two shared planes stands for the clusters that lack them.
-            serves_policies: controllers != Controllers::All,
+            serves_policies: controllers != Controllers::All && minor_version() >= 34,
             folder,
         };
         plane.start_etcd();

@@ -211,6 +211,32 @@ fn values_that_are_reused_from_an_earlier_chart_still_give_the_webhook_its_key()
 }
 
 #[test]
+fn the_chart_and_the_readme_have_the_programs_version() {
+    let version = env!("CARGO_PKG_VERSION");
+    let read = |file| std::fs::read_to_string(project(file)).unwrap();
+    let chart = &documents(&read("charts/otelsync/Chart.yaml"))[0];
+    assert_eq!([&chart["version"], &chart["appVersion"]], [version; 2]);
+    assert_mentions(read("README.md"), &[&format!("/otelsync:{version}\n")]);
+}
+
+#[test]
+fn with_a_tls_secret_all_that_calls_the_daemon_speaks_https() {
+    let values = [REPO, "http.tlsSecret=served", "serviceMonitor.enabled=true"];
+    let objects = documents(&template("home", "otelsync", &values).expect(0).stdout);
+    let spec_of = |kind: &str| &objects.iter().find(|it| it["kind"] == kind).unwrap()["spec"];
+    let container = &spec_of("Deployment")["template"]["spec"]["containers"][0];
+    for probe in ["startupProbe", "livenessProbe", "readinessProbe"] {
+        assert_eq!(container[probe]["httpGet"]["scheme"], "HTTPS", "{probe}");
+    }
+    assert_eq!(spec_of("Service")["ports"][0]["appProtocol"], "https");
+    let trust = json!({"serverName": "otelsync.home.svc", "ca": {"secret": {"name": "served", "key": "ca.crt"}}});
+    assert_eq!(
+        spec_of("ServiceMonitor")["endpoints"],
+        json!([{"port": "http", "scheme": "https", "tlsConfig": trust}])
+    );
+}
+
+#[test]
 fn wrong_values_are_refused_and_nothing_random_is_rendered() {
     for (values, cause) in [
         (&[][..], "repo"),

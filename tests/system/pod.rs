@@ -1,22 +1,15 @@
 //! The daemon as the chart's pod runs it.
 
-use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde_json::{Value, json};
 
 use crate::harness::audit::Audit;
+use crate::harness::chart::Release;
 use crate::harness::daemon::{Daemon, binary};
 use crate::harness::kube::{Kube, path};
 use crate::harness::plane::{Controllers, Plane};
-use crate::harness::process::output;
 use crate::harness::world::{World, manifest};
-use crate::harness::{assert_mentions, eventually, free_port, items, project, text};
+use crate::harness::{assert_mentions, eventually, free_port, project, text};
 use crate::sandbox::Sandbox;
-
-fn secret_value(world: &World, name: &str, key: &str) -> String {
-    let secret = world.get("Secret", name);
-    let bytes = BASE64_STANDARD.decode(text(&secret["data"][key])).unwrap();
-    String::from_utf8(bytes).unwrap()
-}
 
 /// A token that dies with the Secret `holder`, as a pod's does with the pod.
 fn bound_token(world: &World, holder: &str) -> String {
@@ -47,44 +40,28 @@ fn run_as_installed(values: &str) -> Value {
     world.repo.copy_from(&project("examples"));
     world.repo.commit("Add the examples");
     let (_git, url) = world.repo.serve();
-    let helm = |arguments: &[&str]| {
-        output(
-            plane
-                .command("helm")
-                .args(arguments)
-                .args(["--namespace", &world.ns])
-                .current_dir(project("charts")),
-        )
-    };
+    let release = Release(&world);
     let http = format!("http.address=127.0.0.1,http.port={}", free_port());
     let values = format!("repo.url={url},{http},credentials.webhookSecret.value=shared{values}");
-    helm(&["install", "otelsync", "./otelsync", "--set", &values]);
+    let chart = project("charts/otelsync");
+    release.helm(&[
+        "install",
+        "otelsync",
+        chart.to_str().unwrap(),
+        "--set",
+        &values,
+    ]);
 
-    let pod = world.get("Deployment", "otelsync")["spec"]["template"]["spec"].clone();
+    let pod = release.pod();
     let first = bound_token(&world, "first");
     let sandbox = Sandbox::new(&plane, &world.ns, &first);
-    let volume = |name: &str| {
-        let volume = items(&pod["volumes"])
-            .iter()
-            .find(|volume| volume["name"] == name)
-            .unwrap();
-        for source in items(&volume["projected"]["sources"]) {
-            let secret = &source["secret"];
-            let item = &secret["items"][0];
-            sandbox.files.write(
-                &format!("{name}/{}", text(&item["path"])),
-                secret_value(&world, text(&secret["name"]), text(&item["key"])),
-            );
-        }
-        let marker = sandbox.files.write(&format!("{name}/.keep"), "");
-        marker.parent().unwrap().to_owned()
-    };
+    let volume = |name: &str| release.volume(&sandbox.files, name);
     let mut audit = Audit::begin(&plane, &world.ns, "otelsync");
     let container = &pod["containers"][0];
     let mut command = sandbox.command(&plane, &binary(), &world.ns, container, &volume);
     let mut daemon = Daemon::start(&mut command, world.folder.join("pod.log"));
     assert_mentions(daemon.get("/status"), &["the token is wrong or missing"]);
-    daemon.token = Some(secret_value(&world, "otelsync-token", "token"));
+    daemon.token = Some(release.api_token());
     let report = daemon.try_sync();
     let gateway = path("Deployment", "observability", "gateway-collector");
     let scraper = path("StatefulSet", "observability", "scraper-collector");
@@ -111,7 +88,7 @@ fn run_as_installed(values: &str) -> Value {
     assert!(forbidden.is_empty(), "{forbidden:?}");
 
     drop(daemon);
-    helm(&["uninstall", "otelsync"]);
+    release.helm(&["uninstall", "otelsync"]);
     assert!(world.admin.has(&gateway));
     report
 }

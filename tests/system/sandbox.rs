@@ -42,8 +42,6 @@ impl Sandbox {
             "1000770000",
             "--gid",
             "0",
-            "--cap-drop",
-            "ALL",
             "--clearenv",
             "--dev",
             "/dev",
@@ -52,8 +50,23 @@ impl Sandbox {
             bwrap.args(["--ro-bind-try", system, system]);
         }
         bwrap.arg("--ro-bind").arg(binary).arg("/program");
+        self.add_pod(&mut bwrap, plane, namespace, container, volumes);
+        bwrap.arg("/program");
+        bwrap.args(items(&container["args"]).iter().map(text));
         bwrap
-            .arg("--ro-bind")
+    }
+
+    /// Adds what a kubelet adds to a container's root, and then makes that read-only.
+    pub fn add_pod(
+        &self,
+        bwrap: &mut Command,
+        plane: &Plane,
+        namespace: &str,
+        container: &Value,
+        volumes: &dyn Fn(&str) -> PathBuf,
+    ) {
+        bwrap
+            .args(["--cap-drop", "ALL", "--ro-bind"])
             .arg(self.files.join("account"))
             .arg("/var/run/secrets/kubernetes.io/serviceaccount");
         for mount in items(&container["volumeMounts"]) {
@@ -82,9 +95,6 @@ impl Sandbox {
                 bwrap.args(["--setenv", text(&variable["name"]), value]);
             }
         }
-        bwrap
-            .args(["--remount-ro", "/", "/program"])
-            .args(items(&container["args"]).iter().map(text));
-        bwrap
+        bwrap.args(["--remount-ro", "/"]);
     }
 }

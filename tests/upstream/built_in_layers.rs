@@ -17,6 +17,7 @@ static COLLECTOR: LazyLock<PathBuf> = LazyLock::new(|| {
     tools::build_go(
         "tests/collector",
         "remove_all_sd,enable_kubernetes_sd,layers",
+        &[],
     )
 });
 

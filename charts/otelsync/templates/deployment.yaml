@@ -1,6 +1,8 @@
 {{- $credentials := include "otelsync.credentials" . | fromYaml }}
 {{- $files := omit $credentials "gitProxy" }}
-{{- $fileFlags := dict "gitToken" "git-token-file" "gitCA" "git-ca-file" "sshKey" "ssh-key-file" "sshKnownHosts" "ssh-known-hosts-file" "webhookSecret" "webhook-secret-file" "commitStatusToken" "commit-status-token-file" "notifyUrl" "notify-url-file" "sopsAgeKey" "sops-age-key-file" "apiToken" "token-file" }}
+{{- $fileFlags := dict "gitToken" "git-token-file" "gitCA" "git-ca-file" "sshKey" "ssh-key-file" "sshKnownHosts" "ssh-known-hosts-file" "webhookSecret" "webhook-secret-file" "commitStatusToken" "commit-status-token-file" "notifyUrl" "notify-url-file" "sopsAgeKey" "sops-age-key-file" "apiToken" "token-file" "readToken" "read-token-file" "allowedSigners" "verify-commits" }}
+{{- $tls := .Values.http.tlsSecret }}
+{{- $scheme := empty $tls | ternary "" ", scheme: HTTPS" }}
 {{- if and $files.sshKey (not $files.sshKnownHosts) }}
 {{- fail "credentials.sshKey needs credentials.sshKnownHosts: an unknown host is refused" }}
 {{- end }}
@@ -72,6 +74,10 @@ spec:
             {{- range $name, $_ := $files }}
             - --{{ get $fileFlags $name }}=/etc/otelsync/{{ $name }}
             {{- end }}
+            {{- if $tls }}
+            - --tls-cert-file=/etc/otelsync-tls/tls.crt
+            - --tls-key-file=/etc/otelsync-tls/tls.key
+            {{- end }}
             {{- if not $files.apiToken }}
             - --token-secret={{ include "otelsync.name" . }}-token
             {{- end }}
@@ -102,15 +108,15 @@ spec:
           ports:
             - {name: http, containerPort: {{ .Values.http.port }}}
           startupProbe:
-            httpGet: {path: /healthz, port: http}
+            httpGet: {path: /healthz, port: http{{ $scheme }}}
             periodSeconds: 2
             failureThreshold: 60
           livenessProbe:
-            httpGet: {path: /healthz, port: http}
+            httpGet: {path: /healthz, port: http{{ $scheme }}}
             timeoutSeconds: 5
             failureThreshold: 6
           readinessProbe:
-            httpGet: {path: /readyz, port: http}
+            httpGet: {path: /readyz, port: http{{ $scheme }}}
             periodSeconds: 5
             timeoutSeconds: 5
           resources:
@@ -125,6 +131,9 @@ spec:
             {{- if $files }}
             - {name: credentials, mountPath: /etc/otelsync, readOnly: true}
             {{- end }}
+            {{- if $tls }}
+            - {name: tls, mountPath: /etc/otelsync-tls, readOnly: true}
+            {{- end }}
       volumes:
         - name: tmp
           emptyDir: {sizeLimit: 2Gi}
@@ -135,6 +144,12 @@ spec:
               {{- range $name, $source := $files }}
               - secret: {name: {{ quote $source.name }}, items: [{key: {{ quote $source.key }}, path: {{ $name }}}]}
               {{- end }}
+        {{- end }}
+        {{- if $tls }}
+        - name: tls
+          projected:
+            sources:
+              - secret: {name: {{ quote $tls }}, items: [{key: tls.crt, path: tls.crt}, {key: tls.key, path: tls.key}]}
         {{- end }}
       topologySpreadConstraints:
         - maxSkew: 1

@@ -12,6 +12,12 @@ spec:
       {{- include "otelsync.selector" . | nindent 6 }}
   endpoints:
     - port: http
+      {{- with .Values.http.tlsSecret }}
+      {{- $name := printf "%s.%s.svc" (include "otelsync.name" $) $.Release.Namespace }}
+      {{- $usual := dict "serverName" $name "ca" (dict "secret" (dict "name" . "key" "ca.crt")) }}
+      scheme: https
+      tlsConfig: {{ $.Values.serviceMonitor.tlsConfig | default $usual | toJson }}
+      {{- end }}
 {{- end }}
 {{- if .Values.alerts.enabled }}
 {{- $ours := printf "namespace=%q, service=%q" .Release.Namespace (include "otelsync.name" .) }}

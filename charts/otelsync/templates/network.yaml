@@ -6,7 +6,7 @@ spec:
   selector:
     {{- include "otelsync.selector" . | nindent 4 }}
   ports:
-    - {name: http, port: 8080, targetPort: http}
+    - {name: http, port: 8080, targetPort: http{{ if .Values.http.tlsSecret }}, appProtocol: https{{ end }}}
 {{- with .Values.ingress }}
 {{- if .enabled }}
 ---

@@ -7,6 +7,7 @@ mod pick;
 mod policy;
 mod reading;
 mod repository;
+mod serving;
 mod target;
 mod writing;
 
@@ -16,5 +17,6 @@ pub use self::parse::{duration, namespace};
 pub use self::pick::Pick;
 pub use self::policy::Policy;
 pub use self::reading::Reading;
+pub use self::serving::Serving;
 pub use self::target::{Connection, Target};
 pub use self::writing::Writing;

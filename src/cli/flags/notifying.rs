@@ -16,7 +16,7 @@ use crate::report::notify::{self, Endpoint, Format, Notifier};
 pub struct Notifying {
     /// Holds the URL of a webhook that is told of failures, recoveries and held prunes
     #[arg(long, env = "OTELSYNC_NOTIFY_URL_FILE", value_name = "FILE")]
-    notify_url_file: Option<PathBuf>,
+    pub notify_url_file: Option<PathBuf>,
     /// What that webhook takes [default: by the URL's host, or else json]
     #[arg(long, env = "OTELSYNC_NOTIFY_FORMAT", value_name = "FORMAT")]
     notify_format: Option<Format>,

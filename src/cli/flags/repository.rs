@@ -26,7 +26,7 @@ pub struct Repository {
         value_name = "URL",
         hide_env_values = true
     )]
-    repo: String,
+    pub repo: String,
     /// A branch, a tag or a commit [default: the remote's HEAD]
     #[arg(long = "ref", env = "OTELSYNC_REF", value_name = "REF")]
     pub reference: Option<String>,
@@ -35,7 +35,7 @@ pub struct Repository {
     path: String,
     /// Where fetches are kept [default: a temporary folder]
     #[arg(long, env = "OTELSYNC_CACHE_DIR", value_name = "FOLDER")]
-    cache_dir: Option<PathBuf>,
+    pub cache_dir: Option<PathBuf>,
     /// The longest that a fetch may take
     #[arg(
         long,
@@ -68,6 +68,9 @@ pub struct Repository {
     /// Holds the host's keys; an unknown host is refused [default: ~/.ssh/known_hosts]
     #[arg(long, env = "OTELSYNC_SSH_KNOWN_HOSTS_FILE", value_name = "FILE")]
     ssh_known_hosts_file: Option<PathBuf>,
+    /// Takes only commits that are signed by one of the SSH or OpenPGP keys in this file
+    #[arg(long, env = "OTELSYNC_VERIFY_COMMITS", value_name = "FILE")]
+    pub verify_commits: Option<PathBuf>,
 }
 
 impl Repository {
@@ -83,16 +86,29 @@ impl Repository {
         }
     }
 
-    pub fn reader(&self, reading: &Reading, ceiling: Ceiling) -> Result<Reader, Problem> {
-        // A file that is missing or empty is reported now, not at the first fetch.
+    /// One outcome for each file that the flags name.
+    pub fn check_files(&self) -> Vec<Result<(), Problem>> {
         let files = [
             &self.git_token_file,
             &self.ssh_key_file,
             &self.ssh_known_hosts_file,
             &self.git_ca_file,
         ];
-        for file in files.into_iter().flatten() {
-            secret::read(file)?;
+        let read = |file: &PathBuf| secret::read(file).map(drop);
+        let signers = self.verify_commits.as_deref();
+        let signers = signers.map(|file| git::AllowedSigners::read(file).map(drop));
+        files
+            .into_iter()
+            .flatten()
+            .map(read)
+            .chain(signers)
+            .collect()
+    }
+
+    pub fn reader(&self, reading: &Reading, ceiling: Ceiling) -> Result<Reader, Problem> {
+        // A file that is missing or empty is reported now, not at the first fetch.
+        for outcome in self.check_files() {
+            outcome?;
         }
         let settings = git::Settings {
             reference: self.reference.clone(),
@@ -104,6 +120,7 @@ impl Repository {
             proxy: self.git_proxy.clone(),
             ssh_key_file: self.ssh_key_file.clone(),
             known_hosts_file: self.ssh_known_hosts_file.clone(),
+            allowed_signers_file: self.verify_commits.clone(),
         };
         let selection = Selection::new(&self.path, reading.kustomize_binary.clone());
         let source = Source::open(&self.address(), selection, settings)?;

@@ -134,8 +134,15 @@ impl Target {
         operation: Operation,
         rebind: bool,
     ) -> Result<(Api, Reader, Arc<Settings>), Problem> {
-        let origin = self.repository.origin();
+        // A wrong --repo is told before a missing cluster.
+        self.repository.address();
         let api = self.connection.connect().await?;
+        let (settings, ceiling) = self.settings(&api, operation, rebind);
+        let reader = self.repository.reader(&self.reading, ceiling)?;
+        Ok((api, reader, Arc::new(settings)))
+    }
+
+    pub fn settings(&self, api: &Api, operation: Operation, rebind: bool) -> (Settings, Ceiling) {
         let home = api.default_namespace();
         let ceiling = self.policy.ceiling(Some(home));
         let state_namespace = self.policy.state_namespace.as_deref();
@@ -147,7 +154,7 @@ impl Target {
             may_loosen_pod_security: ceiling.allows(Switch::PodSecurityLabels),
             limits: self.applying.limits(),
             concurrency: self.applying.concurrency.into(),
-            origin,
+            origin: self.repository.origin(),
             rebind,
             operation,
             flow_interval: None,
@@ -155,8 +162,7 @@ impl Target {
             judges_commits: false,
             policies: self.policies(&ceiling),
         };
-        let reader = self.repository.reader(&self.reading, ceiling)?;
-        Ok((api, reader, Arc::new(settings)))
+        (settings, ceiling)
     }
 
     fn policies(&self, ceiling: &Ceiling) -> Policies {

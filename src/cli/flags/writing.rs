@@ -44,7 +44,7 @@ pub struct Writing {
         value_name = "FILE",
         help_heading = "Commit status"
     )]
-    commit_status_token_file: Option<PathBuf>,
+    pub commit_status_token_file: Option<PathBuf>,
     /// The root of the host's API [default: derived from --repo]
     #[arg(
         long,

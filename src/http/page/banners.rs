@@ -24,7 +24,7 @@ fn banner(status: &Status, view: &View, notice: &Notice) -> Markup {
             @if let Some(problem) = &notice.problem { (text::problem(status, problem)) }
             @match (notice.kind, &status.hold) {
                 (Kind::Hold, Some(hold)) => (confirmation(hold, view)),
-                (Kind::Paused, _) => (resumption(view)),
+                (Kind::Paused, _) if !view.is_read_only => (resumption(view)),
                 _ => {}
             }
         }
@@ -36,14 +36,16 @@ fn confirmation(hold: &Hold, view: &View) -> Markup {
     let count = hold.units.len();
     html! {
         details id=(text::element_id("hold", (&hold.commit, &hold.units))) {
-            summary { "Review the " (text::counted(count, "unit")) " and confirm" }
+            summary { "Review the " (text::counted(count, "unit")) @if !view.is_read_only { " and confirm" } }
             ul.held tabindex="0" aria-label="Units that would be deleted" {
                 @for unit in hold.units.iter().take(MAX_HELD) { li { (text::name(unit)) } }
                 @if count > MAX_HELD { li.quiet { "and " (text::number(count - MAX_HELD)) " more" } }
             }
-            form method="post" action=(view.address()) {
-                input type="hidden" name="confirm-prune" value=(hold.commit);
-                button.danger { "Confirm the prune of " (short(&hold.commit)) }
+            @if !view.is_read_only {
+                form method="post" action=(view.address()) {
+                    input type="hidden" name="confirm-prune" value=(hold.commit);
+                    button.danger { "Confirm the prune of " (short(&hold.commit)) }
+                }
             }
         }
     }

@@ -21,7 +21,11 @@ pub fn render(status: &Status, view: &View, notices: &[Notice], now: Timestamp) 
                         @if !status.path.is_empty() { " · " (text::name(&status.path)) }
                     }
                 }
-                form #sync method="post" action=(view.address()) { button.main { "Sync" } }
+                @if view.is_read_only {
+                    p #read-only .quiet { "Read-only" }
+                } @else {
+                    form #sync method="post" action=(view.address()) { button.main { "Sync" } }
+                }
             }
             dl.facts {
                 @if let Some(commit) = &status.commit {

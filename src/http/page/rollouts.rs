@@ -57,7 +57,7 @@ fn card(status: &Status, rollout: &RolloutStatus, view: &View, content: Markup) 
                 (text::capitalized(&rollout.progress())) "."
             }
             (content)
-            @if !status.paused { (buttons(rollout, view)) }
+            @if !status.paused && !view.is_read_only { (buttons(rollout, view)) }
         }
     }
 }

@@ -12,6 +12,9 @@ pub struct View {
     pub like: Option<String>,
     /// Of the list, from 1.
     pub page: Option<usize>,
+    /// The viewer may change nothing, and so gets no buttons.
+    #[serde(skip)]
+    pub is_read_only: bool,
 }
 
 impl View {

@@ -11,6 +11,7 @@ mod options;
 mod reference;
 mod revision;
 mod settings;
+mod signatures;
 mod socket;
 mod working_tree;
 
@@ -28,6 +29,7 @@ use self::followed::FollowedRef;
 pub use self::history::History;
 use self::reference::{Resolved, find_locally, is_commit_id};
 pub use self::settings::Settings;
+pub use self::signatures::AllowedSigners;
 use self::working_tree::WorkingTree;
 use super::address::Address;
 use super::error::ReadError;
@@ -94,6 +96,10 @@ impl GitSource {
         let (Address::Local(path), None) = (&self.address, &self.settings.reference) else {
             return Ok(Vec::new());
         };
+        // What is not committed is not signed either.
+        if self.settings.allowed_signers_file.is_some() {
+            return Ok(Vec::new());
+        }
         self.working_tree = WorkingTree::capture(path).map_err(|error| {
             let cause = format!(
                 "the working tree can't be read, so HEAD is: {}",
@@ -145,6 +151,10 @@ impl GitSource {
         let (repository, resolved) = self.resolve(&name, deadline)?;
         if pinned.is_none() {
             self.followed.check(&resolved)?;
+        }
+        // Before any of its files is read, and also for the commit in hand, whose key may have been withdrawn.
+        if let Some(file) = &self.settings.allowed_signers_file {
+            signatures::verify(&repository, resolved.id, file)?;
         }
         if let Some(last) = &self.last
             && last.revision.id == resolved.id.to_string()

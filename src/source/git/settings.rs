@@ -14,4 +14,5 @@ pub struct Settings {
     pub proxy: Option<String>,
     pub ssh_key_file: Option<PathBuf>,
     pub known_hosts_file: Option<PathBuf>,
+    pub allowed_signers_file: Option<PathBuf>,
 }

@@ -13,7 +13,7 @@ use crate::programs::ALLOCATOR;
 use crate::sandbox::Sandbox;
 
 static COLLECTOR: LazyLock<PathBuf> =
-    LazyLock::new(|| tools::build_go("tests/collector", "remove_all_sd,enable_kubernetes_sd"));
+    LazyLock::new(|| tools::build_go("tests/collector", "remove_all_sd,enable_kubernetes_sd", &[]));
 
 /// The name that the sandbox gives a program as its pod's.
 pub const POD: &str = "pod";

@@ -9,6 +9,7 @@ mod injection;
 mod intended;
 mod isolation;
 mod outcome;
+mod take_over;
 
 use std::collections::BTreeMap;
 use std::path::Path;
