@@ -11,17 +11,19 @@ pub const INLINE_CREDENTIAL: &str = "inline-credential";
 /// A token or secret, less the white space around it. An empty one would match too much, so it is refused.
 pub fn read(file: &Path) -> Result<String, Problem> {
     let name = file.display();
-    match read_untrimmed(file)?.trim() {
+    let text = std::fs::read_to_string(file).map_err(|error| unreadable(file, &error))?;
+    match text.trim() {
         "" => Err(Problem::error(format!("{name} is empty")).fix("put the secret in it")),
         secret => Ok(secret.to_owned()),
     }
 }
 
-pub fn read_untrimmed(file: &Path) -> Result<String, Problem> {
-    std::fs::read_to_string(file).map_err(|error| {
-        Problem::error(format!("can't read {}: {error}", file.display()))
-            .fix("check the path and its permissions")
-    })
+pub fn unreadable(file: &Path, error: &std::io::Error) -> Problem {
+    let fix = match error.kind() {
+        std::io::ErrorKind::InvalidData => "save it as text, in UTF-8",
+        _ => "check the path and its permissions",
+    };
+    Problem::error(format!("can't read {}: {error}", file.display())).fix(fix)
 }
 
 /// `text` without any of `secrets`, and without the credentials of any URL in it.

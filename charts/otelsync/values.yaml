@@ -15,8 +15,9 @@ credentials:
   gitProxy: {value: "", existingSecret: "", key: proxy}
   sshKey: {value: "", existingSecret: "", key: ssh-privatekey}
   sshKnownHosts: {value: "", existingSecret: "", key: known_hosts}
-  # The SSH and OpenPGP keys by which commits must be signed; see docs/trust.md. Empty takes any commit.
-  allowedSigners: {value: "", existingSecret: "", key: allowed-signers}
+  # The SSH and OpenPGP keys by which commits must be signed; see docs/trust.md. With no `value` and no
+  # `existingSecret`, any commit is taken. An empty `value` is an error, as it may be a list that went wrong.
+  allowedSigners: {existingSecret: "", key: allowed-signers}
   webhookSecret: {value: "", existingSecret: "", key: webhook-secret}
   # Defaults to gitToken.
   commitStatusToken: {value: "", existingSecret: "", key: token}

@@ -176,9 +176,14 @@ impl Client {
 
     fn no_answer(&self, cause: &str) -> Problem {
         let message = format!("no answer from a daemon at {}: {cause}", self.url);
-        let fix = if cause.contains("certificate") {
-            "pass --ca-file, and --server-name if the certificate is for another name"
-        } else if cause.contains("HTTP version") {
+        let says = |words| cause.to_lowercase().replace(' ', "").contains(words);
+        let fix = if says("expired") {
+            "renew the daemon's certificate"
+        } else if says("notvalidforname") {
+            "pass --ca-file, and as --server-name a name that the certificate has"
+        } else if says("certificate") {
+            "pass as --ca-file the authority of the daemon's present certificate, or that certificate itself"
+        } else if says("httpversion") {
             "if it serves TLS, write https:// in --url"
         } else {
             "check --url"

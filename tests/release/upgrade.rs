@@ -201,7 +201,8 @@ fn going_back_is_refused_while_the_old_release_would_misread_the_repository() {
     drop(old);
 
     release.set(&json!({}));
-    let layers = json!({"metadata": {"annotations": {"otelsync/layers": "kubernetes-attributes@v1"}}});
+    let layers =
+        json!({"metadata": {"annotations": {"otelsync/layers": "kubernetes-attributes@v1"}}});
     write(&world, "a", merged(gateway("a"), layers));
     world.repo.commit("Take a layer");
     start(&release, &binary()).daemon.sync();

@@ -241,6 +241,7 @@ fn wrong_values_are_refused_and_nothing_random_is_rendered() {
     for (values, cause) in [
         (&[][..], "repo"),
         (&[REPO, "replcas=2"], "replcas"),
+        (&[REPO, "credentials.allowedSigners.value="], "is empty"),
         (&[REPO, "flow.interval=15"], "interval"),
         (&[REPO, "flow.interval=off"], "interval"),
         (&["repo.url=https://me:password@host/r"], "repo"),

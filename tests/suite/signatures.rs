@@ -111,6 +111,10 @@ fn each_kind_of_openpgp_key_is_taken_only_if_it_is_listed() {
     keyring.configure("digest-algo SHA1");
     keyring.commit(&signed.repo, &keys[2]);
     signed.assert_refused(&listed, &["SHA-1"]);
+    keyring.configure("");
+    let rare = keyring.add_key("rare", "brainpoolP256r1", "sign", "1y");
+    keyring.commit(&signed.repo, &rare);
+    signed.assert_refused(&keyring.export(&[&rare]), &["not supported"]);
 }
 
 #[test]
@@ -133,6 +137,15 @@ fn an_openpgp_key_or_subkey_is_refused_once_it_has_expired_or_is_revoked() {
     keyring.gpg(&["--quick-set-expire", &key, "never", &subkey]);
     let renewed = keyring.export(&[&key]);
     signed.assert_taken(&(expired + &renewed));
+    for (hour, part) in [(3, &[][..]), (5, &[&*subkey])] {
+        let set_expiry = |hour, expiry| {
+            keyring.configure(&format!("faked-system-time 20200101T0{hour}0000"));
+            keyring.gpg(&[&["--quick-set-expire", &key, expiry], part].concat());
+        };
+        set_expiry(hour, "1d");
+        signed.assert_refused(&(keyring.export(&[&key]) + &renewed), &["has expired"]);
+        set_expiry(hour + 1, "never");
+    }
 
     keyring.configure("");
     keyring.edit(&key, "key 1\nrevkey\ny\n0\n\ny\nsave\n");

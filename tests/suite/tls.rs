@@ -92,6 +92,16 @@ fn a_renewed_certificate_is_served_and_a_broken_one_is_not() {
     assert_mentions(&at_start, &["can't serve", "tls.key"]);
     let shown = at_start + &replica.daemon.process.log();
     assert!(!shown.contains(key.lines().nth(1).unwrap()));
+
+    let mut old = rcgen::CertificateParams::default();
+    old.not_after = rcgen::date_time_ymd(2020, 1, 1);
+    let old = old.self_signed(&rcgen::KeyPair::from_pem(&key).unwrap());
+    replica.files.write("tls.crt", old.unwrap().pem());
+    eventually("it tells of the expiry", || {
+        replica.daemon.process.log().contains("has expired")
+    });
+    assert_mentions(status(&authority, &[]).expect(1).stderr, &["renew"]);
+    assert_mentions(world.run(&["doctor"]).expect(1).stdout, &["has expired"]);
 }
 
 #[test]

@@ -20,8 +20,12 @@ impl Architecture {
         format!("{}-unknown-linux-musl", self.processor())
     }
 
-    pub fn zig_target(self) -> String {
-        format!("{}-linux-musl", self.processor())
+    pub fn zig_flags(self) -> &'static str {
+        match self {
+            // OpenSSL has functions for AVX-512, which it calls only where the processor has that. The flag lets them compile.
+            Self::Amd64 => "--target=x86_64-linux-musl -Xclang -target-feature -Xclang +evex512",
+            Self::Arm64 => "--target=aarch64-linux-musl",
+        }
     }
 }
 

@@ -68,7 +68,7 @@ fn add_target(cargo: &mut Command, architecture: Architecture) {
     }
     let suffix = target.replace('-', "_");
     // Zig knows the target by another name than the one that build scripts pass, and takes the last that it is given.
-    let compile = format!("cc \"$@\" --target={}", architecture.zig_target());
+    let compile = format!("cc \"$@\" {}", architecture.zig_flags());
     cargo
         .args(["--target", &target])
         .env(

@@ -6,6 +6,9 @@
 {{- if and $files.sshKey (not $files.sshKnownHosts) }}
 {{- fail "credentials.sshKey needs credentials.sshKnownHosts: an unknown host is refused" }}
 {{- end }}
+{{- if and (not $files.allowedSigners) (kindIs "string" (.Values.credentials.allowedSigners | default dict).value) }}
+{{- fail "credentials.allowedSigners.value is empty: list a key, or set it to null to take any commit" }}
+{{- end }}
 {{- $flags := dict "repo" .Values.repo.url "ref" .Values.repo.ref "path" .Values.repo.path "git-username" .Values.repo.username }}
 {{- $flags = merge $flags (dict "instance" (include "otelsync.instance" .) "interval" .Values.interval "schedule" .Values.schedule) }}
 {{- $flags = merge $flags (dict "default-namespace" .Values.defaultNamespace "prune" (toString .Values.prune) "log-format" .Values.logFormat) }}

@@ -27,7 +27,7 @@ pub fn check(run: &Run, token: &Result<Option<String>, Problem>) -> Check {
     let webhook = run.notifying.notify_url_file.as_deref();
     outcomes.extend(webhook.map(|file| notify::read_url(file).map(drop)));
     let certificates = run.serving.certificates().transpose();
-    outcomes.extend(certificates.map(|it| it.map(drop)));
+    outcomes.extend(certificates.map(|it| it?.check_expiry()));
     let usable = outcomes.iter().filter(|it| it.is_ok()).count();
     let detail = match outcomes.len() {
         0 => "none are given".to_owned(),

@@ -6,9 +6,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::RwLock;
-use rustls::ServerConfig;
-use rustls::server::{ClientHello, ResolvesServerCert};
+use rustls::client::verify_server_cert_signed_by_trust_anchor;
+use rustls::pki_types::UnixTime;
+use rustls::server::{ClientHello, ParsedCertificate, ResolvesServerCert};
 use rustls::sign::CertifiedKey;
+use rustls::{CertificateError, Error, RootCertStore, ServerConfig};
 use tokio::sync::watch;
 use tokio_rustls::TlsAcceptor;
 
@@ -47,8 +49,12 @@ impl Pair {
         let fingerprint = pem::fingerprint(&chain[0]);
         let certified = CertifiedKey::from_der(chain, key, &provider()).map_err(|error| {
             let (certificate, key) = (certificate_file.display(), key_file.display());
-            Problem::error(format!("can't serve {certificate} with {key}: {error}"))
-                .fix("give a certificate with a subjectAltName first, and its own key")
+            let fix = match error {
+                Error::InconsistentKeys(_) => "put first the certificate that belongs to that key",
+                Error::InvalidCertificate(_) => "give a certificate of X.509 version 3",
+                _ => "use Ed25519, ECDSA on P-256 or P-384, or RSA with 2048 to 4096 bits",
+            };
+            Problem::error(format!("can't serve {certificate} with {key}: {error}")).fix(fix)
         })?;
         Ok(Self {
             certified: certified.into(),
@@ -76,6 +82,24 @@ impl Certificates {
         self.fingerprint.subscribe()
     }
 
+    /// One that has expired is still served, as the probes and the standbys get by with it.
+    pub fn check_expiry(&self) -> Result<(), Problem> {
+        let certified = self.pairs.read().current.certified.clone();
+        // With no authority it is never accepted, but its dates are looked at first.
+        let verdict = ParsedCertificate::try_from(&certified.cert[0]).and_then(|own| {
+            let nobody = RootCertStore::empty();
+            verify_server_cert_signed_by_trust_anchor(&own, &nobody, &[], UnixTime::now(), &[])
+        });
+        let Err(Error::InvalidCertificate(
+            CertificateError::Expired | CertificateError::ExpiredContext { .. },
+        )) = verdict
+        else {
+            return Ok(());
+        };
+        let file = self.certificate_file.display();
+        Err(Problem::error(format!("the certificate from {file} has expired")).fix("renew it"))
+    }
+
     pub fn acceptor(self: &Arc<Self>) -> TlsAcceptor {
         let builder = ServerConfig::builder_with_provider(provider().into())
             .with_safe_default_protocol_versions()
@@ -92,15 +116,23 @@ impl Certificates {
             let own = self.clone();
             let failure = task::blocking(move || own.reload()).await.err();
             if let Some(problem) = failure.as_ref().filter(|_| failure != told) {
-                let problem = one_line(&problem.to_string());
-                tracing::warn!("the earlier certificate stays: {problem}");
+                tracing::warn!("{}", one_line(&problem.to_string()));
             }
             told = failure;
         }
     }
 
     fn reload(&self) -> Result<(), Problem> {
-        let pair = Pair::read(&self.certificate_file, &self.key_file)?;
+        let pair =
+            Pair::read(&self.certificate_file, &self.key_file).map_err(|problem| Problem {
+                cause: format!("the earlier certificate stays: {}", problem.cause),
+                ..problem
+            })?;
+        self.switch_to(pair);
+        self.check_expiry()
+    }
+
+    fn switch_to(&self, pair: Pair) {
         let fingerprint = pair.fingerprint.clone();
         let mut pairs = self.pairs.write();
         // Replaced in any case, as the rest of the chain may be new.
@@ -110,7 +142,6 @@ impl Certificates {
             tracing::info!("serving a new certificate");
             self.fingerprint.send_replace(fingerprint);
         }
-        Ok(())
     }
 }
 

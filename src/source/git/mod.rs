@@ -96,10 +96,6 @@ impl GitSource {
         let (Address::Local(path), None) = (&self.address, &self.settings.reference) else {
             return Ok(Vec::new());
         };
-        // What is not committed is not signed either.
-        if self.settings.allowed_signers_file.is_some() {
-            return Ok(Vec::new());
-        }
         self.working_tree = WorkingTree::capture(path).map_err(|error| {
             let cause = format!(
                 "the working tree can't be read, so HEAD is: {}",
@@ -107,6 +103,12 @@ impl GitSource {
             );
             Problem::warning(cause).fix("commit what is to be compared, and pass `--ref HEAD`")
         })?;
+        let verifies = self.settings.allowed_signers_file.is_some();
+        if self.working_tree.take_if(|_| verifies).is_some() {
+            let problem =
+                Problem::warning("uncommitted edits are left out, as they are not signed");
+            return Err(problem.fix("commit them, or leave out --verify-commits"));
+        }
         let files = self
             .working_tree
             .as_ref()

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use pgp::composed::SignedPublicKey;
 
-use super::{openpgp, ssh};
+use super::{openpgp_keys, ssh};
 use crate::problem::{Position, Problem};
 use crate::secret;
 
@@ -26,12 +26,17 @@ impl AllowedSigners {
             let problem = Problem::error(format!("{name} is larger than 1 MiB"));
             return Err(problem.fix("export OpenPGP keys with `--export-options export-minimal`"));
         }
-        let text = secret::read_untrimmed(file)?;
+        let bytes = std::fs::read(file).map_err(|error| secret::unreadable(file, &error))?;
+        let text = String::from_utf8_lossy(&bytes);
         Self::parse(&text).map_err(|problem| problem.in_file(&name))
     }
 
     /// A line that can't be read fails the file, as it may have been meant to restrict a key.
     fn parse(text: &str) -> Result<Self, Problem> {
+        if text.contains('\0') {
+            let problem = Problem::error("the file is not text in UTF-8");
+            return Err(problem.fix("export OpenPGP keys with `--armor`, and save it as UTF-8"));
+        }
         let mut signers = Self::default();
         let text = text.trim_start_matches('\u{feff}');
         let mut lines = (1..).zip(text.lines().map(str::trim));
@@ -40,7 +45,9 @@ impl AllowedSigners {
             if line == BLOCK_START {
                 let rest = lines.by_ref().map(|(_, line)| line);
                 let block = take_block(rest).map_err(here)?;
-                signers.openpgp.extend(openpgp::keys(&block).map_err(here)?);
+                for key in openpgp_keys::parse(&block).map_err(here)? {
+                    openpgp_keys::merge(&mut signers.openpgp, key);
+                }
             } else if line.contains("PRIVATE KEY") && line.starts_with("-----") {
                 let problem = Problem::error("this is a private key");
                 return Err(here(problem.fix("put the public key in its place")));
@@ -63,8 +70,13 @@ fn take_block<'a>(lines: impl Iterator<Item = &'a str>) -> Result<String, Proble
         if line == BLOCK_END {
             return Ok(block.join("\n"));
         }
+        // What follows on that line would be lost, and may be a revocation.
+        if line.contains("-----") {
+            let problem = Problem::error("this OpenPGP block runs into what follows it");
+            return Err(problem.fix("give each `-----` marker a line of its own"));
+        }
     }
-    Err(Problem::error("this OpenPGP block has no end").fix(openpgp::HOW_TO_EXPORT))
+    Err(Problem::error("this OpenPGP block has no end").fix(openpgp_keys::HOW_TO_EXPORT))
 }
 
 #[cfg(test)]
@@ -87,6 +99,12 @@ mod tests {
     fn a_mistake_is_told_with_its_line_and_without_its_text() {
         for (text, line, cause) in [
             ("# nobody".to_owned(), 0, "holds no key"),
+            ("s\0s\0h\0".to_owned(), 0, "UTF-8"),
+            (
+                format!("{BLOCK_START}\n{BLOCK_END}{BLOCK_START}\n{BLOCK_END}"),
+                1,
+                "runs into",
+            ),
             (format!("{KEY}\n\nhunter2"), 3, "no SSH public key"),
             (format!("\n{BLOCK_START}\n\nhunter2"), 2, "has no end"),
             (

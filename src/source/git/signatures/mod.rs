@@ -2,6 +2,7 @@
 
 mod allowed;
 mod openpgp;
+mod openpgp_keys;
 mod refusal;
 mod ssh;
 

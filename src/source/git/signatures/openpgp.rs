@@ -3,20 +3,11 @@
 use jiff::Timestamp;
 use pgp::composed::{Deserializable, DetachedSignature, SignedPublicKey, SignedPublicSubKey};
 use pgp::crypto::hash::HashAlgorithm;
+use pgp::errors::Error;
 use pgp::packet::{Signature, SignatureType};
 use pgp::types::{ExpirationDuration, KeyDetails, Tag, VerifyingKey};
 
 use super::refusal::{Flaw, Refusal};
-use crate::problem::Problem;
-
-pub const HOW_TO_EXPORT: &str = "paste the whole output of `gpg --armor --export KEY`";
-
-pub fn keys(block: &str) -> Result<Vec<SignedPublicKey>, Problem> {
-    let parsed = SignedPublicKey::from_string_many(block);
-    let keys: Result<Vec<_>, _> = parsed.and_then(|(keys, _)| keys.collect());
-    let keys = keys.ok().filter(|keys| !keys.is_empty());
-    keys.ok_or_else(|| Problem::error("this OpenPGP block can't be read").fix(HOW_TO_EXPORT))
-}
 
 pub fn verify(
     keys: &[SignedPublicKey],
@@ -32,15 +23,10 @@ pub fn verify(
         signed,
         now,
     };
-    // A key may be there twice, as it was before and after it was renewed or revoked.
-    let verdicts: Vec<_> = keys.iter().filter_map(|key| check.by(key)).collect();
-    let flaw = if verdicts.contains(&Err(Flaw::Revoked)) {
-        Flaw::Revoked
-    } else if verdicts.contains(&Ok(())) {
+    let verdicts = keys.iter().filter_map(|key| check.by(key));
+    let best = verdicts.min_by_key(Result::is_err);
+    let Err(flaw) = best.unwrap_or(Err(Flaw::Unlisted)) else {
         return Ok(());
-    } else {
-        let first = verdicts.into_iter().find_map(Result::err);
-        first.unwrap_or(Flaw::Unlisted)
     };
     let key = format!("the OpenPGP key {issuer}");
     Err(Refusal::SignedBy { key, flaw })
@@ -104,7 +90,10 @@ impl Check<'_> {
             return Err(Flaw::WeakHash);
         }
         let verified = self.signature.verify(key, self.signed);
-        verified.map_err(|_| Flaw::Mismatch)?;
+        verified.map_err(|error| match error {
+            Error::Unsupported { .. } | Error::Unimplemented { .. } => Flaw::Unsupported,
+            _ => Flaw::Mismatch,
+        })?;
         let made = self.signature.created().ok_or(Flaw::Mismatch)?;
         self.is_within(made, self.signature.signature_expiration_time())
     }

@@ -27,6 +27,7 @@ pub enum Flaw {
     Revoked,
     NotForCommits,
     WeakHash,
+    Unsupported,
 }
 
 impl Refusal {
@@ -47,6 +48,7 @@ impl Refusal {
                     Flaw::NotYetValid => ("which is not valid yet", None),
                     Flaw::Revoked => ("which is revoked", None),
                     Flaw::NotForCommits => ("which is not for signing commits", None),
+                    Flaw::Unsupported => ("whose algorithm is not supported", None),
                     Flaw::WeakHash => ("with a hash that is not safe, such as SHA-1", None),
                 };
                 let fix = match other_fix {
