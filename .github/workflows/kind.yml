@@ -16,7 +16,7 @@ jobs:
         with:
           cluster_name: kind
           registry: true
-      - uses: mamba-org/setup-micromamba@v2
+      - uses: mamba-org/setup-micromamba@v3
         with:
           init-shell: none
       - run: rustup default 1.95

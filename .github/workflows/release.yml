@@ -14,7 +14,7 @@ jobs:
       - name: Check that the tag is the version
         run: test "$(target/image/otelsync --version)" = "otelsync ${GITHUB_REF_NAME#v}"
       - run: tar czf otelsync-macos-arm64.tar.gz LICENSE -C target/image otelsync
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: macos
           path: otelsync-*.tar.gz
@@ -31,7 +31,7 @@ jobs:
           # The upgrade test builds an earlier commit.
           fetch-depth: 0
           persist-credentials: false
-      - uses: mamba-org/setup-micromamba@v2
+      - uses: mamba-org/setup-micromamba@v3
         with:
           init-shell: none
       - run: rustup default 1.95
@@ -39,7 +39,7 @@ jobs:
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - name: Build the image and run it, and upgrade from the last release
         run: cargo test --locked --test release
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v8
         with:
           name: macos
           path: dist

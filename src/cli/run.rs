@@ -11,6 +11,7 @@ use parking_lot::RwLock;
 use super::flags::{Guarding, Notifying, Serving, Target, Writing, duration};
 use super::output::Outcome;
 use super::signals::shutdown_signal;
+use super::usage::wrong_usage;
 use crate::cluster::lease::Lease;
 use crate::daemon::Replica;
 use crate::engine::{Engine, Outputs};
@@ -59,7 +60,9 @@ pub struct Run {
 
 impl Run {
     pub async fn execute(self) -> Outcome {
-        self.serving.check_usage();
+        self.serving
+            .check_usage()
+            .unwrap_or_else(|problem| wrong_usage(problem));
         for outcome in self.check_files() {
             outcome?;
         }

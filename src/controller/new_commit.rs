@@ -41,13 +41,14 @@ pub fn prepare(desired: Arc<Desired>, units: &Units, cx: &mut Context) -> Goal {
     let state = &mut cx.store.wanted;
     state.successions = succession::after_commit(&state.successions, change, &desired, &protected);
     state.protected = protected.by_file.clone();
-    let has_newer = desired.units.values().any(|it| it.is_beyond_first_format());
-    // What a broken file held stays in the cluster.
-    state.has_newer_definitions =
-        has_newer || (state.has_newer_definitions && desired.has_broken_file());
+    state.has_newer_definitions |= has_newer_definitions(&desired);
     // A unit that has come back is asked about anew when it next leaves.
     state.confirmed.retain(|id| !desired.units.contains_key(id));
     Goal::new(desired, protected)
+}
+
+fn has_newer_definitions(desired: &Desired) -> bool {
+    desired.units.values().any(|it| it.is_beyond_first_format())
 }
 
 fn protected_units(desired: &Desired, mut absent: BTreeSet<UnitId>, view: View) -> ProtectedUnits {
@@ -88,10 +89,19 @@ pub fn record(units: &Units, cx: &mut Context) {
     let applied = view.state().kinds.iter();
     let kinds = applied.flat_map(|it| still_in_use(it, units, view));
     let kinds = kinds.collect();
+    // A unit that has failed, or whose prune waits, still runs as an earlier commit had it.
+    let is_all_applied = is_settled(units, view) && units.groups.absent.is_empty();
 
     let state = &mut cx.store.wanted;
+    if state.has_newer_definitions && is_all_applied {
+        state.has_newer_definitions = has_newer_definitions(&cx.goal.desired);
+    }
     name_commit(cx.goal, state);
     state.kinds = kinds;
+}
+
+fn is_settled(units: &Units, view: View) -> bool {
+    view.goal.is_whole && units.groups.failing.is_empty() && view.state().replacements.is_empty()
 }
 
 /// What is left of an entry. One for all namespaces may give way to those of the namespaces that have objects.
@@ -99,10 +109,8 @@ fn still_in_use(applied: &AppliedKind, units: &Units, view: View) -> Vec<Applied
     let goal = view.goal;
     let groups = &units.groups;
     let scope = applied.scope();
-    let is_settled =
-        goal.is_whole && groups.failing.is_empty() && view.state().replacements.is_empty();
     if goal.scopes.contains(&scope)
-        || !is_settled
+        || !is_settled(units, view)
         || !kinds::doubted(applied, &view.settings.namespaces, view.observed).is_empty()
     {
         return vec![applied.clone()];

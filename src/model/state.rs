@@ -132,7 +132,7 @@ pub struct State {
     /// Those that are under way or were rolled back, oldest first. A unit is in one at most.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub rollouts: Vec<Rollout>,
-    /// The commit holds definitions that a release which knows only the first format would misread.
+    /// The cluster may run definitions that a release which knows only the first format would misread.
     #[serde(
         rename = "newerDefinitions",
         skip_serializing_if = "std::ops::Not::not"
@@ -143,7 +143,7 @@ pub struct State {
 impl State {
     /// Whether a release that knows only the first format can take over without harm.
     pub fn fits_first_format(&self) -> bool {
-        self.rollouts.is_empty() && !self.has_newer_definitions
+        self.rollouts.is_empty() && self.successions.is_empty() && !self.has_newer_definitions
     }
 
     pub fn rollout_of(&self, unit: &UnitId) -> Option<&Rollout> {

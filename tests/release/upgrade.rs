@@ -206,6 +206,10 @@ fn going_back_is_refused_while_the_old_release_would_misread_the_repository() {
     write(&world, "a", merged(gateway("a"), layers));
     world.repo.commit("Take a layer");
     start(&release, &binary()).daemon.sync();
+    // The layer is out of Git, and still in what runs.
+    write(&world, "a", collector("a", json!({"replcas": 2})));
+    world.repo.commit("Make a typo");
+    start(&release, &binary()).daemon.failing_sync();
     let before = versions(&release);
 
     let go_back = || {

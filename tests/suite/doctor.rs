@@ -106,6 +106,12 @@ fn with_the_daemons_flags_it_finds_each_failure_and_writes_nothing() {
             "credentials",
             "no SSH public key",
         ),
+        (
+            ["--commit-status", "gitea"],
+            "credentials",
+            "--commit-status needs",
+        ),
+        (["--state-namespace", "absent"], "state", "absent"),
         (["--ref", "absent"], "source", "no branch, tag or commit"),
         (["--path", "absent"], "state", "belongs to"),
         (
@@ -256,4 +262,52 @@ fn from_a_laptop_it_finds_the_charts_daemon_and_checks_as_its_account() {
     ));
     from_a_laptop(&release, &viewer, &[])
         .assert_fails("rights", &["impersonate", "exec deployment/otelsync"]);
+}
+
+#[test]
+fn from_a_laptop_it_reads_the_values_as_the_pod_would_and_finds_what_keeps_that_from_starting() {
+    let world = World::new();
+    let release = Release(&world);
+    let admin = world.plane.folder.join("kubeconfig");
+    let commit = world.repo.commit("Start");
+    world.repo.commit("Go on");
+    let (_git, url) = world.repo.serve();
+    let with = |values: Value| {
+        release.set(&values);
+        from_a_laptop(&release, &admin, &[])
+    };
+    let source = json!({"configMapKeyRef": {"name": "pinned", "key": "commit"}});
+    let report = with(json!({
+        "repo": {"url": url},
+        "serviceAccount": {"create": false},
+        "extraEnv": [{"name": "PINNED", "valueFrom": source}],
+        "extraArgs": ["--ref=$(PINNED)"],
+    }));
+    report.assert_fails("installation", &["ServiceAccount", "does not exist"]);
+    report.assert_fails("credentials", &["pinned does not exist"]);
+
+    world.put(&manifest(
+        "ConfigMap",
+        "pinned",
+        json!({"data": {"commit": commit}}),
+    ));
+    let stuck = json!({"type": "Progressing", "status": "False", "message": "It has timed out."});
+    let status = json!({"status": {"replicas": 2, "readyReplicas": 1, "conditions": [stuck]}});
+    world.admin.patch(
+        &(world.path("Deployment", "otelsync") + "/status"),
+        "admin",
+        status,
+    );
+    let report = with(json!({"serviceAccount": {"create": true}}));
+    assert_mentions(report.check("source"), &[&commit[..12]]);
+    report.assert_fails("installation", &["It has timed out."]);
+
+    let only_in_pod = with(json!({"extraArgs": ["--git-ca-file=/absent/ca.crt"]}));
+    assert!(only_in_pod.with("skipped").contains(&"credentials"));
+    with(json!({"extraArgs": ["--interval=5s"]}))
+        .assert_fails("installation", &["--interval", "twice"]);
+    let report =
+        with(json!({"extraArgs": [], "credentials": {"sopsAgeKey": {"value": "hunter2"}}}));
+    report.assert_fails("installation", &["not a file of age keys"]);
+    assert!(!report.0.to_string().contains("hunter2"));
 }

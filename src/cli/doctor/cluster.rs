@@ -12,11 +12,12 @@ use crate::cluster::api::Api;
 use crate::cluster::call::Call;
 use crate::cluster::discovery::Discovery;
 use crate::cluster::error::ApiError;
+use crate::cluster::objects::{Location, built_in};
 use crate::compile::Desired;
 use crate::engine::{self, optional_rights, policy_api};
 use crate::model::settings::Settings;
 use crate::model::status::short;
-use crate::object::text;
+use crate::object::{Kind, ObjectId, text};
 use crate::problem::Problem;
 use crate::rbac::ceiling::Ceiling;
 use crate::rbac::daemon::{self, Setup};
@@ -108,6 +109,7 @@ pub async fn state(api: &Api, settings: &Settings) -> Check {
     let mut problems = Vec::from_iter(engine::check_may_lead(api, settings).await.err());
     let (instance, namespace) = (&settings.instance, &settings.state_namespace);
     let Some(state) = state else {
+        problems.extend(missing_namespace(api, namespace).await);
         let detail = format!("{instance} has none in {namespace} yet");
         return Check::new("state", detail, problems);
     };
@@ -121,6 +123,16 @@ pub async fn state(api: &Api, settings: &Settings) -> Check {
         format!("{instance} in {namespace} is at {commit}"),
         problems,
     )
+}
+
+/// A confined daemon may not look, and then nothing is said.
+async fn missing_namespace(api: &Api, name: &str) -> Option<Problem> {
+    let id = ObjectId::new(Kind::NAMESPACE, None, name);
+    let found = Location::new(built_in("v1", "Namespace"), &id)
+        .get(api)
+        .await;
+    let problem = Problem::error(format!("the namespace {name} does not exist"));
+    matches!(found, Ok(None)).then(|| problem.fix("create it, or correct --state-namespace"))
 }
 
 pub async fn served_apis(discovery: &Discovery, desired: &Desired) -> Check {

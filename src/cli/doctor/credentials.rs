@@ -22,8 +22,15 @@ pub async fn token(run: &Run, api: &Api, state_namespace: &str) -> Result<Option
 pub fn check(run: &Run, token: &Result<Option<String>, Problem>) -> Check {
     let mut outcomes = run.target.repository.check_files();
     outcomes.extend(run.check_files());
-    let status_token = run.writing.commit_status_token_file.as_deref();
-    outcomes.extend(status_token.map(|file| secret::read(file).map(drop)));
+    outcomes.extend(run.writing.check_token(&run.target));
+    // It was read with the flags.
+    outcomes.extend(
+        run.target
+            .reading
+            .sops_age_key_file
+            .as_ref()
+            .map(|_| Ok(())),
+    );
     let webhook = run.notifying.notify_url_file.as_deref();
     outcomes.extend(webhook.map(|file| notify::read_url(file).map(drop)));
     let certificates = run.serving.certificates().transpose();
@@ -33,6 +40,7 @@ pub fn check(run: &Run, token: &Result<Option<String>, Problem>) -> Check {
         0 => "none are given".to_owned(),
         all => format!("{usable} of {all} can be read"),
     };
+    outcomes.push(run.serving.check_usage());
     let token = token.clone();
     outcomes.push(token.and_then(|it| run.serving.check_tokens_differ(it.as_deref())));
     let mut problems: Vec<_> = outcomes.into_iter().filter_map(Result::err).collect();

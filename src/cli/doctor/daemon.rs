@@ -44,7 +44,16 @@ impl Leader {
         let certificate = self.holder.certificate.as_deref();
         let certificate = certificate.filter(|_| url.is_none_or(is_loopback));
         let client = Client::new(url.or(address)?, token, certificate.map(Trust::exactly));
-        Some(async { client?.status(&Detail::default()).await }.await)
+        let status = async { client?.status(&Detail::default()).await }.await;
+        Some(status.map_err(|problem| {
+            if problem.cause.contains("token") {
+                problem.fix("give the daemon's own token with --token-file, or restart it if its Secret has changed")
+            } else if url.is_none() {
+                problem.fix("see whether it runs, and that no NetworkPolicy keeps its replicas apart")
+            } else {
+                problem
+            }
+        }))
     }
 
     pub fn check(

@@ -97,11 +97,8 @@ impl Examination<'_> {
         let mounts = &installation.mounts;
         if !mounts.problems.is_empty() {
             Check::new("credentials", "", mounts.problems.clone())
-        } else if mounts.is_denied {
-            let why = format!(
-                "you may not read its Secrets; {}",
-                installation.in_the_pod()
-            );
+        } else if let Some(gap) = mounts.gap {
+            let why = format!("{gap}; {}", installation.in_the_pod());
             Check::skipped("credentials", why)
         } else {
             credentials::check(self.run, token).map_problems(|it| mounts.as_in_pod(it))

@@ -3,19 +3,17 @@
 use serde_json::Value;
 
 use super::mounts::Mounts;
-use super::report::Check;
 use crate::cluster::api::Api;
 use crate::cluster::daemon;
 use crate::cluster::error::ApiError;
-use crate::model::pod::first_crash;
-use crate::object::{Instance, entries, text};
+use crate::object::{Instance, text};
 use crate::problem::Problem;
 
 /// The flag's default, which the chart never gives.
 const NO_INSTANCE: &str = "otelsync";
 
 pub struct Installation {
-    deployment: Value,
+    pub deployment: Value,
     pub mounts: Mounts,
 }
 
@@ -68,8 +66,7 @@ impl Installation {
     /// Those after `run`, with the paths of the copied files.
     pub fn arguments(&self) -> Vec<String> {
         let listed = daemon::arguments_of(&self.deployment).into_iter().skip(1);
-        // Kubernetes takes `$$` for `$`.
-        let listed = listed.map(|argument| argument.replace("$$", "$"));
+        let listed = listed.map(|argument| self.mounts.expand(&argument));
         listed.filter_map(|it| self.mounts.relocate(&it)).collect()
     }
 
@@ -78,57 +75,6 @@ impl Installation {
         let memory = mebibytes(limit).map(|it| ("OTELSYNC_MEMORY".to_owned(), it.to_string()));
         let variables = self.mounts.variables.iter().cloned();
         memory.into_iter().chain(variables).collect()
-    }
-
-    pub async fn check(&self, api: &Api) -> Check {
-        let wanted = self.deployment["spec"]["replicas"].as_u64().unwrap_or(1);
-        let ready = self.deployment["status"]["readyReplicas"]
-            .as_u64()
-            .unwrap_or(0);
-        let name = text(&self.deployment["metadata"]["name"]);
-        let namespace = self.namespace();
-        let detail = format!("{ready} of {wanted} replica(s) of {namespace}/{name} are ready");
-        let mut problems = self.crashes(api).await;
-        if wanted == 0 {
-            let problem = Problem::error("it is scaled to zero");
-            problems.push(problem.fix(format!("run `{} --replicas 1`", self.kubectl("scale"))));
-        } else if ready < wanted && problems.is_empty() {
-            let problem = match ready {
-                0 => Problem::error("no replica is ready"),
-                _ => Problem::warning("a replica is not ready"),
-            };
-            let (describe, logs) = (self.kubectl("describe"), self.kubectl("logs"));
-            problems.push(problem.fix(format!(
-                "mend what fails below, or see `{describe}` and `{logs}`"
-            )));
-        }
-        Check::new("installation", detail, problems)
-    }
-
-    async fn crashes(&self, api: &Api) -> Vec<Problem> {
-        // The count of ready replicas tells the main thing without them.
-        let pods = daemon::pods(api, self.namespace())
-            .await
-            .unwrap_or_default();
-        let selector = &self.deployment["spec"]["selector"]["matchLabels"];
-        let is_ours = |pod: &&Value| {
-            entries(selector).all(|(key, value)| pod["metadata"]["labels"][key] == *value)
-        };
-        let crash = |pod: &Value| {
-            let crash = first_crash(&pod["status"])?;
-            let name = text(&pod["metadata"]["name"]);
-            let last_line = crash.last_words.lines().last().unwrap_or_default();
-            let fix = if crash.reason.contains("Image") {
-                "check the chart's image.repository, image.tag and image.pullSecrets".to_owned()
-            } else if crash.reason.contains("OOMKilled") {
-                "raise the chart's resources.limits.memory".to_owned()
-            } else {
-                format!("see `{} --previous`", self.kubectl("logs"))
-            };
-            let cause = format!("the pod {name} is in {}: {last_line}", crash.reason);
-            Some(Problem::error(cause.trim_end_matches([':', ' '])).fix(fix))
-        };
-        pods.iter().filter(is_ours).filter_map(crash).collect()
     }
 }
 

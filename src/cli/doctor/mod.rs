@@ -7,8 +7,11 @@ mod examination;
 mod installation;
 mod metrics;
 mod mounts;
+mod replicas;
 mod report;
 
+use clap::builder::Resettable;
+use clap::error::{ContextKind, ErrorKind};
 use clap::{Args, FromArgMatches};
 
 use self::examination::Examination;
@@ -18,7 +21,7 @@ use super::output::{Format, Outcome, print, print_json};
 use super::run::Run;
 use super::signals::shutdown_signal;
 use crate::cluster::api::{Api, is_in_pod};
-use crate::problem::{Problem, one_line};
+use crate::problem::Problem;
 use crate::source::address::Address;
 
 const NAME: &str = "doctor";
@@ -66,7 +69,7 @@ impl Doctor {
         let not_found = |problem| Check::failed("installation", problem);
         let (mut doctor, installation) = self.complete(&api, cli).await.map_err(not_found)?;
         if let Some(installation) = &installation {
-            report.add(installation.check(&api).await);
+            report.add(replicas::check(&api, installation).await);
         }
         let repository = &mut doctor.run.target.repository;
         if let Err(cause) = Address::parse(&repository.repo) {
@@ -120,16 +123,21 @@ impl Doctor {
             }
         };
         let cli = cli.mut_subcommand(NAME, |doctor| {
-            let doctor = doctor.args_override_self(true).mut_args(with_variable);
             // A token that is given here stands in for the daemon's Secret.
-            doctor.mut_arg("token_secret", |it| {
-                it.conflicts_with(clap::builder::Resettable::Reset)
-            })
+            let beside_token_file = |it: clap::Arg| it.conflicts_with(Resettable::Reset);
+            doctor
+                .mut_args(with_variable)
+                .mut_arg("token_secret", beside_token_file)
         });
-        let all = ["otelsync".to_owned(), NAME.to_owned()]
+        let theirs = ["otelsync".to_owned(), NAME.to_owned()]
             .into_iter()
             .chain(arguments);
-        let matches = cli.try_get_matches_from(all.map(Into::into).chain(own));
+        // By themselves first, as the daemon exits on a flag that it is given twice.
+        cli.clone()
+            .try_get_matches_from(theirs.clone())
+            .map_err(unreadable_flags)?;
+        let cli = cli.mut_subcommand(NAME, |doctor| doctor.args_override_self(true));
+        let matches = cli.try_get_matches_from(theirs.map(Into::into).chain(own));
         let matches = matches.map_err(unreadable_flags)?;
         let (_, matches) = matches.subcommand().expect("a command is required");
         Self::from_arg_matches(matches).map_err(unreadable_flags)
@@ -138,16 +146,25 @@ impl Doctor {
 
 /// Names the flag alone, as its value may be a credential.
 fn unreadable_flags(error: clap::Error) -> Problem {
-    let flag = error.get(clap::error::ContextKind::InvalidArg);
+    let flag = error.get(ContextKind::InvalidArg);
     let flag = flag.map(ToString::to_string).unwrap_or_default();
     let name = flag.split([' ', '=']).next().unwrap_or_default();
-    let cause = format!(
-        "the daemon's flag `{}` is not accepted: {}",
-        one_line(name),
-        error.kind()
-    );
-    Problem::error(cause)
-        .fix("correct the chart's values, or run the daemon's own version of otelsync")
+    let is_repeated = error.get(ContextKind::PriorArg) == error.get(ContextKind::InvalidArg);
+    let reason = match std::error::Error::source(&error) {
+        Some(reason) => reason.to_string(),
+        None if is_repeated => "it is given twice".to_owned(),
+        None => error.kind().to_string(),
+    };
+    let fix = match error.kind() {
+        ErrorKind::UnknownArgument => {
+            "correct the chart's extraArgs, or run the daemon's own version of otelsync"
+        }
+        _ => "correct the chart's values",
+    };
+    Problem::error(format!(
+        "the daemon's flag `{name}` is not accepted: {reason}"
+    ))
+    .fix(fix)
 }
 
 /// In the chart's pod that is the daemon, and `kubectl exec` passes its variables on.

@@ -1,4 +1,4 @@
-//! Copies of what a daemon's pod takes from Secrets, so that its flags work outside the pod.
+//! Copies of what a daemon's pod takes from Secrets and ConfigMaps, so that its flags work outside the pod.
 
 use std::path::{Path, PathBuf};
 
@@ -20,8 +20,8 @@ pub struct Mounts {
     pub variables: Vec<(String, String)>,
     /// Secrets and keys that the pod needs and that are not there.
     pub problems: Vec<Problem>,
-    /// This user may not read them, so nothing is known of them.
-    pub is_denied: bool,
+    /// Why some of what the pod has can't be had here.
+    pub gap: Option<&'static str>,
 }
 
 impl Mounts {
@@ -31,7 +31,7 @@ impl Mounts {
             copies: Vec::new(),
             variables: Vec::new(),
             problems: Vec::new(),
-            is_denied: false,
+            gap: None,
         };
         let namespace = text(&deployment["metadata"]["namespace"]);
         let pod = &deployment["spec"]["template"]["spec"];
@@ -44,19 +44,53 @@ impl Mounts {
             }
         }
         for variable in items(&container["env"]) {
-            let source = &variable["valueFrom"]["secretKeyRef"];
-            let value = if source.is_object() && source["optional"] != true {
-                let bytes = mounts
-                    .read(api, namespace, &source["name"], &source["key"])
-                    .await?;
-                bytes.map(|it| String::from_utf8_lossy(&it).into_owned())
-            } else {
-                variable["value"].as_str().map(str::to_owned)
-            };
+            let value = mounts.value_of(api, namespace, variable).await?;
             let name = text(&variable["name"]).to_owned();
             mounts.variables.extend(value.map(|value| (name, value)));
         }
+        for argument in items(&container["args"]).iter().map(text) {
+            let (flag, path) = argument.split_once('=').unwrap_or_default();
+            let names_file = flag.ends_with("-file") || flag == "--verify-commits";
+            if names_file && mounts.copies.iter().all(|(known, _)| known != path) {
+                mounts.copies.push((path.to_owned(), None));
+                mounts.gap = Some("its flags name a file that only its pod has");
+            }
+        }
         Ok(mounts)
+    }
+
+    async fn value_of(
+        &mut self,
+        api: &Api,
+        namespace: &str,
+        variable: &Value,
+    ) -> Result<Option<String>, Problem> {
+        for (field, kind) in [
+            ("secretKeyRef", Kind::SECRET),
+            ("configMapKeyRef", Kind::CONFIG_MAP),
+        ] {
+            let source = &variable["valueFrom"][field];
+            if source.is_object() {
+                let id = ObjectId::new(kind, Some(namespace), text(&source["name"]));
+                let is_optional = source["optional"] == true;
+                let bytes = self
+                    .read(api, &id, text(&source["key"]), is_optional)
+                    .await?;
+                return Ok(bytes.map(|it| String::from_utf8_lossy(&it).into_owned()));
+            }
+        }
+        Ok(variable["value"].as_str().map(|value| self.expand(value)))
+    }
+
+    /// Fills `$(NAME)`, and takes `$$` for `$`, as Kubernetes does.
+    pub fn expand(&self, text: &str) -> String {
+        let fill = |part: &str| {
+            let latest_first = self.variables.iter().rev();
+            latest_first.fold(part.to_owned(), |part, (name, value)| {
+                part.replace(&format!("$({name})"), value)
+            })
+        };
+        Vec::from_iter(text.split("$$").map(fill)).join("$")
     }
 
     async fn copy_volume(
@@ -70,9 +104,8 @@ impl Mounts {
         for source in items(&volume["projected"]["sources"]) {
             let secret = &source["secret"];
             for item in items(&secret["items"]) {
-                let content = self
-                    .read(api, namespace, &secret["name"], &item["key"])
-                    .await?;
+                let id = ObjectId::new(Kind::SECRET, Some(namespace), text(&secret["name"]));
+                let content = self.read(api, &id, text(&item["key"]), false).await?;
                 files.push((text(&item["path"]), content));
             }
         }
@@ -92,32 +125,31 @@ impl Mounts {
     async fn read(
         &mut self,
         api: &Api,
-        namespace: &str,
-        name: &Value,
-        key: &Value,
+        id: &ObjectId,
+        key: &str,
+        is_optional: bool,
     ) -> Result<Option<Vec<u8>>, Problem> {
-        let id = ObjectId::new(Kind::SECRET, Some(namespace), text(name));
-        let secret = match Location::new(built_in("v1", "Secret"), &id)
+        let holder = match Location::new(built_in("v1", &id.kind.name), id)
             .get_json(api)
             .await
         {
             Err(ApiError::Denied(_)) => {
-                self.is_denied = true;
+                self.gap = Some("you may not read its Secrets");
                 return Ok(None);
             }
             found => found.map_err(|error| error.problem(format!("read {id}")))?,
         };
-        let key = text(key);
-        let cause = match &secret {
-            Some(secret) => match secret["data"][key].as_str() {
-                Some(encoded) => return Ok(BASE64_STANDARD.decode(encoded).ok()),
-                None => format!("{id} has nothing under `{key}`, so the pod can't start"),
-            },
+        let cause = match holder.as_ref().map(|it| it["data"][key].as_str()) {
+            Some(Some(encoded)) if id.kind == Kind::SECRET => {
+                return Ok(BASE64_STANDARD.decode(encoded).ok());
+            }
+            Some(Some(value)) => return Ok(Some(value.into())),
+            Some(None) => format!("{id} has nothing under `{key}`, so the pod can't start"),
             None => format!("{id} does not exist, so the pod can't start"),
         };
-        let problem = Problem::error(cause)
-            .fix("add it, or correct `existingSecret` and `key` in the chart's values");
-        if !self.problems.contains(&problem) {
+        let problem =
+            Problem::error(cause).fix("add it, or correct its name and key in the chart's values");
+        if !is_optional && !self.problems.contains(&problem) {
             self.problems.push(problem);
         }
         Ok(None)

@@ -36,7 +36,7 @@ pub struct Reading {
     var: Vec<(String, String)>,
     /// Decrypts the Secrets that SOPS has encrypted. It holds one or more age keys, and is read at start
     #[arg(long, env = "OTELSYNC_SOPS_AGE_KEY_FILE", value_name = "FILE", value_parser = age_keys)]
-    sops_age_key_file: Option<AgeKeys>,
+    pub sops_age_key_file: Option<AgeKeys>,
     /// This installation's name, which marks its objects
     #[arg(
         long,

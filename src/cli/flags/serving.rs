@@ -7,7 +7,6 @@ use std::sync::Arc;
 use clap::Args;
 use tokio::net::TcpListener;
 
-use crate::cli::usage::wrong_usage;
 use crate::cluster::api::Api;
 use crate::cluster::gate::Clearance;
 use crate::cluster::secrets::StoredSecret;
@@ -62,17 +61,17 @@ pub struct Serving {
 }
 
 impl Serving {
-    pub fn check_usage(&self) {
-        let needs_token = |why| wrong_usage(format!("{why}: pass --token-file or --token-secret"));
-        if self.token_file.is_some() || self.token_secret.is_some() {
-            return;
-        }
-        if !self.listen.ip().is_loopback() {
-            needs_token("--listen is off loopback, so a token is required")
-        }
-        if self.read_token_file.is_some() {
-            needs_token("--read-token-file restricts nobody while no token is required")
-        }
+    pub fn check_usage(&self) -> Result<(), Problem> {
+        let cause = if self.token_file.is_some() || self.token_secret.is_some() {
+            return Ok(());
+        } else if !self.listen.ip().is_loopback() {
+            "--listen is off loopback, so a token is required"
+        } else if self.read_token_file.is_some() {
+            "--read-token-file restricts nobody while no token is required"
+        } else {
+            return Ok(());
+        };
+        Err(Problem::error(cause).fix("pass --token-file or --token-secret"))
     }
 
     pub fn token_files(&self) -> impl Iterator<Item = &PathBuf> {

@@ -12,6 +12,7 @@ use crate::cli::usage::wrong_usage;
 use crate::http;
 use crate::problem::Problem;
 use crate::report::commit_status::{self, Host, Poster};
+use crate::secret;
 
 /// For the commands that write to a cluster.
 #[derive(Args)]
@@ -44,7 +45,7 @@ pub struct Writing {
         value_name = "FILE",
         help_heading = "Commit status"
     )]
-    pub commit_status_token_file: Option<PathBuf>,
+    commit_status_token_file: Option<PathBuf>,
     /// The root of the host's API [default: derived from --repo]
     #[arg(
         long,
@@ -72,16 +73,36 @@ pub struct Writing {
 }
 
 impl Writing {
+    fn token_file<'a>(&'a self, target: &'a Target) -> Result<&'a PathBuf, Problem> {
+        let own = self.commit_status_token_file.as_ref();
+        own.or(target.repository.git_token_file.as_ref())
+            .ok_or_else(|| {
+                Problem::error(
+                    "--commit-status needs --commit-status-token-file or --git-token-file",
+                )
+                .fix("pass one, or give the chart credentials.commitStatusToken")
+            })
+    }
+
+    /// `None` if no status is to be posted.
+    pub fn check_token(&self, target: &Target) -> Option<Result<(), Problem>> {
+        self.commit_status?;
+        Some(
+            self.token_file(target)
+                .and_then(|file| secret::read(file))
+                .map(drop),
+        )
+    }
+
     /// Starts posting in the background, if that is asked for.
     pub fn poster(&self, target: &Target) -> Result<Option<Arc<Poster>>, Problem> {
         let Some(host) = self.commit_status else {
             return Ok(None);
         };
         let repository = &target.repository;
-        let own_token_file = self.commit_status_token_file.as_ref();
-        let Some(token_file) = own_token_file.or(repository.git_token_file.as_ref()) else {
-            wrong_usage("--commit-status needs --commit-status-token-file or --git-token-file");
-        };
+        let token_file = self
+            .token_file(target)
+            .unwrap_or_else(|problem| wrong_usage(problem));
         let default_name = format!("otelsync/{}", target.reading.instance);
         let settings = commit_status::Settings {
             host,
