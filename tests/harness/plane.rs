@@ -77,34 +77,34 @@ impl Plane {
         };
         plane.start_etcd();
         plane.start_api_server();
-        let kubeconfig = plane.kubeconfig(
+        plane.kubeconfig(
             "kubeconfig",
             &plane.admin.url,
             &plane.admin.token,
             "default",
         );
-        if controllers != Controllers::None {
-            let mut manager = tools::command("kube-controller-manager");
-            manager.arg("--kubeconfig").arg(kubeconfig).args([
-                "--leader-elect=false",
-                "--secure-port=0",
-                "--kube-api-qps=200",
-            ]);
-            manager.arg(if controllers == Controllers::All {
-                // It would take a node that no kubelet reports on for lost, and its pods with it.
-                "--controllers=*,-node-lifecycle-controller"
-            } else {
-                "--controllers=garbagecollector,namespace"
-            });
-            plane.processes.lock().unwrap().insert(
-                0,
-                Process::start(
-                    manager.current_dir(&*plane.folder),
-                    plane.folder.join("controllers.log"),
-                ),
-            );
-        }
+        plane.start_controllers(controllers);
         plane
+    }
+
+    /// The garbage collector takes half a minute to notice a CRD that comes after it.
+    pub fn start_controllers(&self, controllers: Controllers) {
+        let chosen = match controllers {
+            Controllers::None => return,
+            Controllers::Cleanup => "--controllers=garbagecollector,namespace",
+            // It would take a node that no kubelet reports on for lost, and its pods with it.
+            Controllers::All => "--controllers=*,-node-lifecycle-controller",
+        };
+        let mut manager = tools::command("kube-controller-manager");
+        manager.current_dir(&*self.folder).args([
+            "--kubeconfig=kubeconfig",
+            "--leader-elect=false",
+            "--secure-port=0",
+            "--kube-api-qps=200",
+            chosen,
+        ]);
+        let manager = Process::start(&mut manager, self.folder.join("controllers.log"));
+        self.processes.lock().unwrap().insert(0, manager);
     }
 
     fn start_etcd(&self) {

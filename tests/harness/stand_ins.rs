@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU8, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -12,7 +13,7 @@ use serde_json::{Value, json};
 use super::kube::{Kube, path_of};
 use super::pod::Pod;
 use super::task::Task;
-use super::text;
+use super::{items, text};
 
 const PAUSE: Duration = Duration::from_millis(100);
 const NODE_OF_A_DAEMON: &str = "/spec/affinity/nodeAffinity/requiredDuringSchedulingIgnoredDuringExecution/nodeSelectorTerms/0/matchFields/0/values/0";
@@ -102,6 +103,27 @@ pub fn schedule(pod: &Pod) {
     });
     pod.admin
         .post(&format!("{}/binding", path_of(&pod.object)), &binding);
+}
+
+/// Schedules it and makes it ready at an address for documentation, as no endpoint can be on loopback. The flow must
+/// not be read, so that nothing connects there.
+pub fn run_as_endpoint(mut pod: Pod) {
+    static LAST_ADDRESS: AtomicU8 = AtomicU8::new(1);
+    schedule(&pod);
+    pod.ip = [192, 0, 2, LAST_ADDRESS.fetch_add(1, Ordering::Relaxed)].into();
+    pod.mark_running();
+}
+
+pub fn ready_endpoints(admin: &Kube, namespace: &str, service: &str) -> usize {
+    let slices = admin.get(&format!(
+        "/apis/discovery.k8s.io/v1/namespaces/{namespace}/endpointslices?labelSelector=kubernetes.io/service-name={service}"
+    ));
+    let endpoints = items(&slices["items"])
+        .iter()
+        .flat_map(|it| items(&it["endpoints"]));
+    endpoints
+        .filter(|it| it["conditions"]["ready"] == true)
+        .count()
 }
 
 fn uid(pod: &Value) -> &str {

@@ -2,32 +2,22 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU8, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
 
 use crate::harness::pod::Pod;
 use crate::harness::process::{output, run};
-use crate::harness::stand_ins::{StandIns, add_nodes, schedule};
+use crate::harness::stand_ins::{self, StandIns, add_nodes, run_as_endpoint};
 use crate::harness::task::Task;
 use crate::prelude::*;
 
 const NAME: &str = "shop-opentelemetry-collector";
 const NODES: usize = 3;
-static LAST_ADDRESS: AtomicU8 = AtomicU8::new(1);
 
 fn ready_endpoints(world: &World) -> impl Fn() -> usize + Send + 'static {
     let (admin, namespace) = (world.admin.clone(), world.ns.clone());
-    move || {
-        let slices = admin.get(&format!("/apis/discovery.k8s.io/v1/namespaces/{namespace}/endpointslices?labelSelector=kubernetes.io/service-name={NAME}"));
-        let endpoints = items(&slices["items"])
-            .iter()
-            .flat_map(|it| items(&it["endpoints"]));
-        endpoints
-            .filter(|it| it["conditions"]["ready"] == true)
-            .count()
-    }
+    move || stand_ins::ready_endpoints(&admin, &namespace, NAME)
 }
 
 /// Returns the fewest ready endpoints that there were.
@@ -50,12 +40,7 @@ fn take_over(plane: &Plane, kind: &str, pods: usize) -> usize {
         "--set",
         &format!("kind={kind}"),
     ]);
-    let _kubelets = StandIns::start(world.admin, &world.ns, "", |mut pod| {
-        schedule(&pod);
-        // No endpoint can be on loopback. Nothing connects to these, as the flow is not read.
-        pod.ip = [192, 0, 2, LAST_ADDRESS.fetch_add(1, Ordering::Relaxed)].into();
-        pod.mark_running();
-    });
+    let _kubelets = StandIns::start(world.admin, &world.ns, "", run_as_endpoint);
     let ready = ready_endpoints(&world);
     eventually("the release serves", || ready() == pods);
     let before = ["Service", kind].map(|kind| world.get(kind, NAME));

@@ -201,11 +201,7 @@ impl Cluster {
     }
 
     pub fn start() -> Self {
-        Self::with(Controllers::None)
-    }
-
-    pub fn with(controllers: Controllers) -> Self {
-        let plane = Plane::start(controllers);
+        let plane = Plane::start(Controllers::None);
         let files = Scratch::new();
         let certificates = files.join("k8s-webhook-server/serving-certs");
         std::fs::create_dir_all(&certificates).unwrap();

@@ -9,10 +9,10 @@ use crate::harness::daemon::Daemon;
 use crate::harness::kube::path_of;
 use crate::harness::plane::Controllers;
 use crate::harness::process::{output, run};
-use crate::harness::stand_ins::{StandIns, add_nodes, schedule};
+use crate::harness::stand_ins::{StandIns, add_nodes, ready_endpoints, run_as_endpoint};
 use crate::harness::task::Task;
 use crate::harness::world::{World, collector, merged, scraping};
-use crate::harness::{assert_mentions, eventually, items, text, until};
+use crate::harness::{assert_mentions, eventually, items, text};
 
 const NAMES: [&str; 3] = ["agent", "gateway", "scraper"];
 
@@ -31,18 +31,6 @@ fn definitions(namespace: &str) -> [Value; 3] {
             json!({"metadata": {"namespace": namespace}, "spec": {"image": null}}),
         )
     })
-}
-
-fn ready_endpoints(admin: &crate::harness::kube::Kube, namespace: &str, service: &str) -> usize {
-    let slices = admin.get(&format!(
-        "/apis/discovery.k8s.io/v1/namespaces/{namespace}/endpointslices?labelSelector=kubernetes.io/service-name={service}"
-    ));
-    let endpoints = items(&slices["items"])
-        .iter()
-        .flat_map(|it| items(&it["endpoints"]));
-    endpoints
-        .filter(|it| it["conditions"]["ready"] == true)
-        .count()
 }
 
 fn services() -> Vec<String> {
@@ -101,14 +89,13 @@ fn uids(objects: &BTreeMap<String, Value>) -> BTreeMap<&String, &Value> {
 #[test]
 fn running_collectors_are_taken_over_with_no_fight_and_no_gap() {
     Cluster::prepare();
-    let cluster = Cluster::with(Controllers::All);
+    let cluster = Cluster::start();
+    cluster.plane.start_controllers(Controllers::All);
     let mut world = World::on(&cluster.plane);
+    world.set("flow-interval", 0);
     let namespace = world.ns.clone();
     add_nodes(world.admin, 2);
-    let _pods = StandIns::start(world.admin, &namespace, "", |pod| {
-        schedule(&pod);
-        pod.mark_running();
-    });
+    let _pods = StandIns::start(world.admin, &namespace, "", run_as_endpoint);
     for definition in definitions(&namespace) {
         cluster.reconcile(&definition).unwrap();
     }
@@ -135,7 +122,7 @@ fn running_collectors_are_taken_over_with_no_fight_and_no_gap() {
     let mut import = world.command(&["import", "."]);
     run(import.env("KUBECONFIG", world.plane.folder.join("kubeconfig"))).expect(0);
     world.run(&["check", "."]).expect(0);
-    world.set("flow-interval", 0).commit();
+    world.commit();
     assert_mentions(world.run(&["sync"]).expect(1).stdout, &["is not ours"]);
     world.set("adopt", "$NS/*").commit();
     assert_mentions(world.run(&["sync"]).expect(1).stdout, &["still manages"]);
@@ -166,15 +153,9 @@ fn running_collectors_are_taken_over_with_no_fight_and_no_gap() {
         &namespace,
     ];
     output(world.plane.command("kubectl").args(resources));
-    until("all that was left to the operator is gone", || {
-        let is_left = |it: &Value| {
-            it["metadata"]["namespace"] != *world.home && !taken.contains_key(&path_of(it))
-        };
-        let left = cluster.objects().into_iter().filter(is_left);
-        let left: Vec<_> = left
-            .filter(|it| !text(&it["metadata"]["name"]).contains("newcomer"))
-            .collect();
-        left.is_empty().then_some(())
+    eventually("all that was left to the operator is gone", || {
+        let mut paths = cluster.objects().into_iter().map(|it| path_of(&it));
+        paths.all(|path| path.contains("newcomer") || taken.contains_key(&path))
     });
     let after = world.owned();
     assert_eq!(uids(&after), uids(&taken));
