@@ -173,6 +173,10 @@ impl ApiError {
 
 /// An apply that would create is authorized twice, so only the message tells which verb RBAC denied.
 fn denied_verb(message: &str) -> Option<&str> {
+    // Older servers give no reason at all for the second refusal.
+    if message.trim_end().ends_with("\" is forbidden:") {
+        return Some("create");
+    }
     let (_, rest) = message.split_once("\" cannot ")?;
     let (verb, _) = rest.split_once(" resource ")?;
     Some(verb)

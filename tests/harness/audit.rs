@@ -10,6 +10,7 @@ use super::{eventually, text};
 
 #[derive(Clone, Debug)]
 pub struct Request {
+    id: String,
     pub verb: String,
     pub resource: String,
     pub namespace: String,
@@ -83,6 +84,9 @@ impl<'a> Audit<'a> {
                 requests.extend(line.contains(&self.user).then(|| parse(&line)).flatten());
             }
         });
+        // Kubernetes 1.30 logs the start of a watch twice.
+        let mut seen = std::collections::HashSet::new();
+        requests.retain(|request: &Request| seen.insert(request.id.clone()));
         requests
     }
 
@@ -112,6 +116,7 @@ fn parse(line: &str) -> Option<Request> {
         .map(|name| format!("/{name}"))
         .unwrap_or_default();
     (event["verb"] != "watch" || event["stage"] == "ResponseStarted").then(|| Request {
+        id: text(&event["auditID"]).to_owned(),
         verb: text(&event["verb"]).to_owned(),
         resource: about("resource") + &subresource,
         namespace: about("namespace"),

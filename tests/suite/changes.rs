@@ -183,10 +183,12 @@ fn a_replacement_keeps_the_pods_and_the_count_and_is_finished_after_a_crash() {
         world.get("PersistentVolumeClaim", "data-a-collector-1")["metadata"]["uid"].clone();
 
     let mut audit = world.audit();
-    world.push("a.yaml", stateful("-1Gi"));
+    let invalid =
+        json!({"spec": {"persistentVolumeClaimRetentionPolicy": {"whenDeleted": "Never"}}});
+    world.push("a.yaml", merged(stateful("2Gi"), invalid));
     assert_mentions(
         world.run(&["sync"]).expect(1).stdout,
-        &["must be greater than zero"],
+        &["whenDeleted", "supported values"],
     );
     assert_eq!(audit.writes(), NO_WRITES);
 
