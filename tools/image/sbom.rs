@@ -18,7 +18,7 @@ const C_LIBRARIES: [(&str, &str, &str); 4] = [
     ("libssh2", "include/libssh2.h", "LIBSSH2_VERSION"),
     (
         "openssl",
-        "openssl-build/install/include/openssl/opensslv.h",
+        "openssl-build/install/usr/local/include/openssl/opensslv.h",
         "OPENSSL_FULL_VERSION_STR",
     ),
     ("zlib", "include/zlib.h", "ZLIB_VERSION"),
