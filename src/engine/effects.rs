@@ -116,7 +116,8 @@ pub fn carry_out(effect: Effect, term: &mut TermResources, outputs: &Outputs, co
 }
 
 fn spawn(term: &mut TermResources, span: Span, work: impl Future<Output = Input> + Send + 'static) {
-    term.tasks.spawn(work.instrument(span).map(Some));
+    // Boxed, as tokio aligns a task, and glibc before 2.38 hardly reuses a large aligned block that was freed.
+    term.tasks.spawn(Box::pin(work).instrument(span).map(Some));
 }
 
 fn scrape(term: &mut TermResources, outputs: &Outputs, unit: UnitId, targets: Vec<Target>) {
