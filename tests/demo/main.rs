@@ -135,9 +135,9 @@ fn walk_through() {
         stdout_of(&world, &["status", "--url", &daemon.url])
     );
 
-    println!("== Restarting the daemon with --rollout and a soak of 10 s. No pod restarts.");
+    println!("== Restarting the daemon with --rollout and a soak of 5 s. No pod restarts.");
     daemon.stop();
-    world.set("rollout", "true").set("rollout-soak", "10s");
+    world.set("rollout", "true").set("rollout-soak", "5s");
     world.grant(&stdout_of(&world, &["permissions"]));
     let daemon = world.start();
     daemon.sync();

@@ -15,8 +15,12 @@ pub static COLLECTOR: LazyLock<PathBuf> = LazyLock::new(|| match env!("CARGO_CRA
     // A newcomer waits for this one.
     "demo" => tools::build_go(
         "tests/collector",
-        "core",
-        &["-gcflags=all=-N -l -dwarf=false"],
+        "core,netgo,osusergo",
+        &[
+            "-gcflags=all=-N -l -dwarf=false",
+            "-ldflags=-s -w",
+            "-buildvcs=false",
+        ],
     ),
     _ => tools::build_go("tests/collector", "remove_all_sd,enable_kubernetes_sd", &[]),
 });

@@ -122,6 +122,8 @@ pub fn build_go(folder: &str, tags: &str, flags: &[&str]) -> PathBuf {
         command("go")
             .arg("build")
             .args(flags)
+            // The compiler then spends less of its time collecting garbage.
+            .env("GOGC", "400")
             .args(["-tags", tags, "-o"])
             .arg(&binary)
             .current_dir(super::project(folder)),
