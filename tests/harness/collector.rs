@@ -12,7 +12,7 @@ use super::world::{World, collector, merged};
 use super::{eventually, items, text, tools};
 
 pub static COLLECTOR: LazyLock<PathBuf> = LazyLock::new(|| match env!("CARGO_CRATE_NAME") {
-    // A newcomer waits for this one.
+    // A newcomer waits for this one. tests/demo/run has the same flags.
     "demo" => tools::build_go(
         "tests/collector",
         "core,netgo,osusergo",
